@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+obj-m := loadshare.o
+loadshare-y := $(addprefix kmod/,main.o judge.o netlink.o settings.o state.o sysfs.o)

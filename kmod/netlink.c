@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The generic netlink family. uapi/loadshare.h is its reference. */
+#include <linux/module.h>
+#include <linux/notifier.h>
+#include <net/genetlink.h>
+
+#include "module.h"
+
+static struct genl_family family;
+
+/* The port that sends the samples, or zero. Under the state lock. */
+static u32 owner;
+
+static int put_report(struct sk_buff *skb, const struct ls_report *report)
+{
+	struct nlattr *nest;
+
+	if (nla_put_u32(skb, LOADSHARE_A_STATE, report->state) ||
+	    nla_put_u32(skb, LOADSHARE_A_CPUS, report->cpus) ||
+	    nla_put_u32(skb, LOADSHARE_A_RESERVED, report->reserved))
+		return -EMSGSIZE;
+	nest = nla_nest_start(skb, LOADSHARE_A_LOAD);
+	if (!nest)
+		return -EMSGSIZE;
+	for_each_descriptor(d)
+		if ((report->load.measured & BIT(d)) &&
+		    nla_put_u64_64bit(skb, d, report->load.value[d], LOADSHARE_D_PAD))
+			return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int put_setting(struct sk_buff *skb, const struct ls_settings *settings,
+		       unsigned int setting)
+{
+	char name[LOADSHARE_TEXT_SIZE], text[LOADSHARE_TEXT_SIZE];
+	struct nlattr *nest = nla_nest_start(skb, LOADSHARE_A_SETTING);
+
+	ls_setting_name(setting, name);
+	ls_setting_show(settings, setting, text);
+	if (!nest || nla_put_string(skb, LOADSHARE_A_NAME, name) ||
+	    nla_put_string(skb, LOADSHARE_A_TEXT, text) ||
+	    nla_put_u32(skb, LOADSHARE_A_AUTHORITY, settings->authority[setting]))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+/* One message to a buffer, so the header is always at its start. */
+static struct sk_buff *message_new(u32 port, u32 sequence, u8 command)
+{
+	struct sk_buff *skb = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+
+	if (skb && !genlmsg_put(skb, port, sequence, &family, 0, command)) {
+		nlmsg_free(skb);
+		return NULL;
+	}
+	return skb;
+}
+
+/* Sends @skb as the reply to @info, or with no @info as an event. Frees it if @err is set. */
+static int message_send(struct sk_buff *skb, struct genl_info *info, int err)
+{
+	if (err) {
+		nlmsg_free(skb);
+		return err;
+	}
+	nlmsg_end(skb, nlmsg_hdr(skb));
+	return info ? genlmsg_reply(skb, info) : genlmsg_multicast(&family, skb, 0, 0, GFP_KERNEL);
+}
+
+void ls_netlink_announce_state(const struct ls_report *report)
+{
+	struct sk_buff *skb = message_new(0, 0, LOADSHARE_CMD_STATE_CHANGED);
+
+	if (skb)
+		message_send(skb, NULL, put_report(skb, report));
+	else
+		genl_set_err(&family, &init_net, 0, 0, ENOBUFS);
+}
+
+void ls_netlink_announce_setting(const struct ls_settings *settings, unsigned int setting)
+{
+	struct sk_buff *skb = message_new(0, 0, LOADSHARE_CMD_SETTING_CHANGED);
+
+	if (skb)
+		message_send(skb, NULL, put_setting(skb, settings, setting));
+	else
+		genl_set_err(&family, &init_net, 0, 0, ENOBUFS);
+}
+
+static bool lacks(struct genl_info *info, int attribute)
+{
+	if (!GENL_REQ_ATTR_CHECK(info, attribute))
+		return false;
+	GENL_SET_ERR_MSG(info, "a required attribute is missing");
+	return true;
+}
+
+/* Runs under the state lock and fills @reply. */
+typedef int handler_t(struct genl_info *info, struct sk_buff *reply, struct ls_judge *judge,
+		      u64 now_ns);
+
+static int get_state(struct genl_info *info, struct sk_buff *reply, struct ls_judge *judge,
+		     u64 now_ns)
+{
+	return put_report(reply, &judge->report);
+}
+
+static int get_settings(struct genl_info *info, struct sk_buff *reply, struct ls_judge *judge,
+			u64 now_ns)
+{
+	for (unsigned int setting = 0; setting < LS_SETTING_COUNT; setting++)
+		if (put_setting(reply, &judge->settings, setting))
+			return -EMSGSIZE;
+	return 0;
+}
+
+static int take_sample(struct genl_info *info, struct sk_buff *reply, struct ls_judge *judge,
+		       u64 now_ns)
+{
+	struct ls_sample sample = {};
+	struct nlattr *attribute;
+	int remaining;
+
+	if (lacks(info, LOADSHARE_A_CPUS) || lacks(info, LOADSHARE_A_JOBS) ||
+	    lacks(info, LOADSHARE_A_SPAN_NS) || lacks(info, LOADSHARE_A_LOAD))
+		return -EINVAL;
+	if (owner && owner != info->snd_portid) {
+		GENL_SET_ERR_MSG(info, "another agent owns the module");
+		return -EBUSY;
+	}
+
+	sample.cpus = nla_get_u32(info->attrs[LOADSHARE_A_CPUS]);
+	sample.jobs = nla_get_u32(info->attrs[LOADSHARE_A_JOBS]);
+	sample.span_ns = nla_get_u64(info->attrs[LOADSHARE_A_SPAN_NS]);
+	nla_for_each_nested(attribute, info->attrs[LOADSHARE_A_LOAD], remaining) {
+		/* load_policy has refused any other type or length. */
+		unsigned int d = nla_type(attribute);
+
+		sample.load.measured |= BIT(d);
+		sample.load.value[d] = nla_get_u64(attribute);
+	}
+
+	owner = info->snd_portid;
+	ls_judge_sample(judge, &sample, now_ns);
+	return put_report(reply, &judge->report);
+}
+
+static int admit(struct genl_info *info, struct sk_buff *reply, struct ls_judge *judge, u64 now_ns)
+{
+	struct ls_admission admission;
+
+	if (lacks(info, LOADSHARE_A_CPUS))
+		return -EINVAL;
+	admission = ls_judge_admit(judge, nla_get_u32(info->attrs[LOADSHARE_A_CPUS]),
+				   nla_get_flag(info->attrs[LOADSHARE_A_FORCE]), now_ns);
+	if (nla_put_u32(reply, LOADSHARE_A_GRADE, admission.grade) ||
+	    (admission.token &&
+	     nla_put_u64_64bit(reply, LOADSHARE_A_TOKEN, admission.token, LOADSHARE_A_PAD)))
+		return -EMSGSIZE;
+	return put_report(reply, &judge->report);
+}
+
+static int use_token(struct genl_info *info, struct sk_buff *reply, struct ls_judge *judge,
+		     u64 now_ns)
+{
+	struct nlattr *token = info->attrs[LOADSHARE_A_TOKEN];
+	int err;
+
+	if (lacks(info, LOADSHARE_A_TOKEN))
+		return -EINVAL;
+	if (info->genlhdr->cmd == LOADSHARE_CMD_START)
+		err = ls_judge_start(judge, nla_get_u64(token), now_ns);
+	else
+		err = ls_judge_release(judge, nla_get_u64(token), now_ns);
+	if (err) {
+		NL_SET_ERR_MSG_ATTR(info->extack, token, "no reservation has this token");
+		return err;
+	}
+	return put_report(reply, &judge->report);
+}
+
+static int judge_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	static handler_t *const handlers[] = {
+		[LOADSHARE_CMD_GET_STATE] = get_state, [LOADSHARE_CMD_GET_SETTINGS] = get_settings,
+		[LOADSHARE_CMD_SAMPLE] = take_sample,  [LOADSHARE_CMD_ADMIT] = admit,
+		[LOADSHARE_CMD_START] = use_token,     [LOADSHARE_CMD_RELEASE] = use_token,
+	};
+	u8 command = info->genlhdr->cmd;
+	struct sk_buff *reply = message_new(info->snd_portid, info->snd_seq, command);
+	struct ls_judge *judge;
+	u64 now_ns;
+	int err;
+
+	if (!reply)
+		return -ENOMEM;
+	judge = ls_state_lock(&now_ns);
+	err = handlers[command](info, reply, judge, now_ns);
+	ls_state_unlock();
+	return message_send(reply, info, err);
+}
+
+static int set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	enum loadshare_authority authority = LOADSHARE_BY_ADMINISTRATOR;
+	struct nlattr *name = info->attrs[LOADSHARE_A_NAME];
+	struct nlattr *text = info->attrs[LOADSHARE_A_TEXT];
+	const char *why;
+	int setting, err;
+
+	if (lacks(info, LOADSHARE_A_NAME) || lacks(info, LOADSHARE_A_TEXT))
+		return -EINVAL;
+	setting = ls_setting_find(nla_data(name));
+	if (setting < 0) {
+		NL_SET_ERR_MSG_ATTR(info->extack, name, "no such setting");
+		return setting;
+	}
+	if (info->attrs[LOADSHARE_A_AUTHORITY])
+		authority = nla_get_u32(info->attrs[LOADSHARE_A_AUTHORITY]);
+
+	err = ls_state_set(setting, nla_data(text), authority, &why);
+	if (err) {
+		/* The macros take only literals. This is one too, chosen elsewhere. */
+		info->extack->_msg = why;
+		NL_SET_BAD_ATTR(info->extack, text);
+	}
+	return err;
+}
+
+/* Not const: before Linux 6.7 a policy cannot point to a constant range. */
+static struct netlink_range_validation value_range = { .max = LOADSHARE_VALUE_MAX };
+static struct netlink_range_validation jobs_range = { .max = 1000000 };
+
+#define CPUS_POLICY NLA_POLICY_RANGE(NLA_U32, 1, LOADSHARE_CPUS_MAX)
+#define VALUE_POLICY NLA_POLICY_FULL_RANGE(NLA_U64, &value_range)
+
+static const struct nla_policy load_policy[] = {
+	[1 ... LOADSHARE_D_JOBS - 1] = VALUE_POLICY,
+	[LOADSHARE_D_JOBS + 1 ... LOADSHARE_D_MAX] = VALUE_POLICY,
+};
+
+static const struct nla_policy sample_policy[] = {
+	[LOADSHARE_A_CPUS] = CPUS_POLICY,
+	[LOADSHARE_A_LOAD] = NLA_POLICY_NESTED(load_policy),
+	[LOADSHARE_A_JOBS] = NLA_POLICY_FULL_RANGE(NLA_U32, &jobs_range),
+	[LOADSHARE_A_SPAN_NS] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy admit_policy[] = {
+	[LOADSHARE_A_CPUS] = CPUS_POLICY,
+	[LOADSHARE_A_FORCE] = { .type = NLA_FLAG },
+};
+
+static const struct nla_policy token_policy[] = {
+	[LOADSHARE_A_TOKEN] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy set_policy[] = {
+	[LOADSHARE_A_NAME] = { .type = NLA_NUL_STRING, .len = LOADSHARE_TEXT_SIZE - 1 },
+	[LOADSHARE_A_TEXT] = { .type = NLA_NUL_STRING, .len = LOADSHARE_TEXT_SIZE - 1 },
+	[LOADSHARE_A_AUTHORITY] = NLA_POLICY_MAX(NLA_U32, LOADSHARE_BY_ADMINISTRATOR),
+};
+
+#define CHANGE(command, function, attributes)                                   \
+	{                                                                       \
+		.cmd = (command), .doit = (function), .flags = GENL_ADMIN_PERM, \
+		.policy = (attributes), .maxattr = ARRAY_SIZE(attributes) - 1   \
+	}
+
+/* A command with no policy takes no attributes. */
+static const struct genl_ops operations[] = {
+	{ .cmd = LOADSHARE_CMD_GET_STATE, .doit = judge_doit },
+	{ .cmd = LOADSHARE_CMD_GET_SETTINGS, .doit = judge_doit },
+	CHANGE(LOADSHARE_CMD_SAMPLE, judge_doit, sample_policy),
+	CHANGE(LOADSHARE_CMD_ADMIT, judge_doit, admit_policy),
+	CHANGE(LOADSHARE_CMD_START, judge_doit, token_policy),
+	CHANGE(LOADSHARE_CMD_RELEASE, judge_doit, token_policy),
+	CHANGE(LOADSHARE_CMD_SET, set_doit, set_policy),
+};
+
+static const struct genl_multicast_group groups[] = { { .name = LOADSHARE_GENL_GROUP } };
+
+static struct genl_family family __ro_after_init = {
+	.name = LOADSHARE_GENL_NAME,
+	.version = LOADSHARE_GENL_VERSION,
+	.module = THIS_MODULE,
+	.parallel_ops = true,
+	.ops = operations,
+	.n_ops = ARRAY_SIZE(operations),
+	.mcgrps = groups,
+	.n_mcgrps = ARRAY_SIZE(groups),
+};
+
+/* When the agent's socket closes, its last sample is void and its successor may take over. */
+static int socket_released(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct netlink_notify *socket = data;
+	struct ls_judge *judge;
+	u64 now_ns;
+
+	if (event != NETLINK_URELEASE || socket->protocol != NETLINK_GENERIC ||
+	    !net_eq(socket->net, &init_net))
+		return NOTIFY_DONE;
+
+	judge = ls_state_lock(&now_ns);
+	if (socket->portid == owner) {
+		owner = 0;
+		ls_judge_sample(judge, NULL, now_ns);
+	}
+	ls_state_unlock();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block release_notifier = { .notifier_call = socket_released };
+
+int __init ls_netlink_init(void)
+{
+	int err = netlink_register_notifier(&release_notifier);
+
+	if (err)
+		return err;
+	err = genl_register_family(&family);
+	if (err)
+		netlink_unregister_notifier(&release_notifier);
+	return err;
+}
+
+void ls_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+	netlink_unregister_notifier(&release_notifier);
+}
