@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Every change needs CAP_NET_ADMIN, and no read needs anything. */
+#include "fixture.h"
+
+#include <linux/capability.h>
+
+#define NET_ADMIN (1U << CAP_NET_ADMIN)
+#define NOBODY 65534
+
+/* Keeps those of the first 32 capabilities that are in @mask, and the user id. */
+static int keep_capabilities(uint32_t mask)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {
+		{ .effective = mask, .permitted = mask },
+	};
+
+	return (int)syscall(SYS_capset, &header, data);
+}
+
+static void expect_changes(struct __test_metadata *_metadata, long long token, int error)
+{
+	struct nl_sock *sock = connect_to_module();
+
+	EXPECT_EQ(error, runqueue(sock, 1, 0).error);
+	EXPECT_EQ(error, admit(sock, 1, true).error);
+	EXPECT_EQ(error, start(sock, token).error);
+	EXPECT_EQ(error, release(sock, token).error);
+	EXPECT_EQ(error, set(sock, "rule", "idle", ABSENT).error);
+}
+
+TEST_F(module, root_without_it_changes_nothing)
+{
+	long long token = admit(self->agent, 1, true).token;
+	struct message before = get_settings(self->agent);
+
+	ASSERT_EQ(0, keep_capabilities(~NET_ADMIN));
+	expect_changes(_metadata, token, -EPERM);
+	for (int i = 0; i < before.setting_count; i++)
+		EXPECT_EQ(-EPERM, store(before.settings[i].name, before.settings[i].text));
+	EXPECT_TRUE(settings_are(self->agent, &before));
+	EXPECT_STREQ("unknown", show("state"));
+	EXPECT_STREQ("1", show("reserved"));
+}
+
+TEST_F(module, it_is_enough)
+{
+	long long token = admit(self->agent, 1, true).token;
+
+	ASSERT_EQ(0, keep_capabilities(NET_ADMIN));
+	expect_changes(_metadata, token, 0);
+	EXPECT_EQ(0, store("hysteresis", "20"));
+}
+
+TEST_F(module, a_user_namespace_does_not_confer_it)
+{
+	ASSERT_EQ(0, unshare(CLONE_NEWUSER));
+	expect_changes(_metadata, 1, -EPERM);
+	EXPECT_EQ(-EPERM, store("hysteresis", "20"));
+}
+
+TEST_F(module, anyone_may_read)
+{
+	struct nl_sock *sock;
+	struct message all;
+
+	runqueue(self->agent, 1, 500);
+	ASSERT_EQ(0, setuid(NOBODY));
+	sock = subscribe();
+	EXPECT_EQ(LOADSHARE_UNDERLOADED, get_state(sock).state);
+	EXPECT_STREQ("underloaded", show("state"));
+	EXPECT_STREQ("0", show("reserved"));
+	EXPECT_STREQ("0.5", show("load/runqueue"));
+
+	all = get_settings(sock);
+	ASSERT_GT(all.setting_count, 0);
+	for (int i = 0; i < all.setting_count; i++) {
+		EXPECT_STREQ(all.settings[i].text, show(all.settings[i].name));
+		EXPECT_EQ(-EACCES, store(all.settings[i].name, all.settings[i].text));
+	}
+}
+
+TEST_HARNESS_MAIN
