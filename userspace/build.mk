@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The programs and the library, twice: as shipped in build/, and for tests in build/sanitized/.
+
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH=$$PATH:/usr/sbin command -v bpftool)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation $(WERROR)
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote userspace -iquote . \
+	-isystem build/generated $(LIBNL_FLAGS)
+LIBNL_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libnl-genl-3.0))
+# The kselftest runner preloads a library, which a shared ASan refuses to come after.
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -static-libasan \
+	-static-libubsan -U_FORTIFY_SOURCE -fno-omit-frame-pointer -O1
+BPF_FLAGS = -target bpf -O2 -g -Wall $(WERROR) -idirafter /usr/include/$(shell $(CC) -dumpmachine)
+
+# Each program names only what it uses, through --as-needed.
+LIBRARIES := -Wl,--as-needed -levent_core -lprotobuf-c -ljansson -linih -lzmq -lbpf -lnl-genl-3 \
+	-lnl-3 -lcap -lm
+SONAME := libloadshare.so.0
+
+SCHEMAS := $(patsubst userspace/%.proto,build/generated/%.pb-c,$(wildcard userspace/wire/*.proto))
+GENERATED := $(SCHEMAS:=.h) build/generated/telemetry.skel.h
+
+sources = $(wildcard $(patsubst %,userspace/%/*.c,$(1)))
+objects = $(patsubst %.c,$(1)/obj/%.o,$(2))
+LIBRARY_SOURCES := $(call sources,lib wire) $(SCHEMAS:=.c) \
+	$(addprefix userspace/base/,error.c loop.c)
+PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/judge.c kmod/settings.c \
+	$(filter-out %/main.c,$(call sources,base policy node cluster job agent)))
+
+# $(1) is the directory and $(2) its own compiler flags.
+define flavour
+$(1)/obj/%.o: %.c | $(GENERATED)
+	$$(call say,CC,$$@)
+	$(Q)mkdir -p $$(@D)
+	$(Q)$$(CC) $$(SOURCE_FLAGS) $$(WARNINGS) $$(CPPFLAGS) $$(CFLAGS) $(2) -fPIC -MD -MP -c -o $$@ $$<
+
+$(1)/obj/parts.a: $(call objects,$(1),$(PART_SOURCES))
+	$(Q)rm -f $$@ && $$(AR) qcs $$@ $$^
+
+$(1)/bin/lsctl: $(call objects,$(1),$(call sources,lsctl)) $(1)/obj/parts.a
+$(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/parts.a
+$(1)/bin/lsctl $(1)/bin/loadshared:
+	$$(call say,LINK,$$@)
+	$(Q)mkdir -p $$(@D)
+	$(Q)$$(CC) $(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
+
+-include $(wildcard $(1)/obj/*/*.d $(1)/obj/*/*/*.d $(1)/obj/*/*/*/*.d)
+endef
+
+$(eval $(call flavour,build))
+$(eval $(call flavour,build/sanitized,$(SANITIZE)))
+
+build/lib/libloadshare.so: $(call objects,build,$(LIBRARY_SOURCES)) userspace/lib/exports.map
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(LDFLAGS) -shared -o $(@D)/$(SONAME) $(filter %.o,$^) $(LIBRARIES) \
+		-Wl,--no-undefined,-soname,$(SONAME),--version-script,$(filter %.map,$^)
+	$(Q)ln -sf $(SONAME) $@
+
+build/generated/%.pb-c.c build/generated/%.pb-c.h: userspace/%.proto
+	$(call say,PROTOC,$<)
+	$(Q)mkdir -p build/generated
+	$(Q)protoc-c -Iuserspace --c_out=build/generated $<
+
+build/generated/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h)
+	$(call say,BPF,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -c -o $@ $<
+	$(Q)llvm-strip -g $@
+
+build/generated/%.skel.h: build/generated/%.bpf.o
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
