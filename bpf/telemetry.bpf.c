@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Counts runnable tasks, context switches, system calls and page faults for each CPU, in memory
+ * that the agent maps. The hot paths write nothing that all CPUs share.
+ *
+ * Faults are not traced. The kernel already counts them for each task, and a task's counts move
+ * only while it runs, so they are collected when it leaves the CPU. That costs nothing per fault,
+ * tells major from minor and works on every architecture.
+ *
+ * Weaknesses: our own tasks are left out of the run queue while they run but not while they wait,
+ * and tasks throttled by cpu.max are on no run queue.
+ */
+#include "telemetry.h"
+#include "kernel.h"
+
+/* Anyone can be called lsctl, so the name excuses only as much work as starting up takes. */
+#define CLIENT_NAME "lsctl"
+#define CLIENT_GRACE_NS 250000000ULL
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	/* The agent sizes it before loading. */
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cpu_telemetry);
+} cpus SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1);
+} bell SEC(".maps");
+
+int agent_tgid;
+/* The agent sets this to be woken, once, by the next change of any run queue. */
+volatile __u32 armed;
+
+static __always_inline struct cpu_telemetry *telemetry_of(__u32 cpu)
+{
+	return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
+static __always_inline void ring(__u32 reason)
+{
+	bpf_ringbuf_output(&bell, &reason, sizeof(reason), 0);
+}
+
+static __always_inline void gauge_set(volatile struct gauge *gauge, __u32 level)
+{
+	__u64 now_ns;
+
+	if (gauge->level == level)
+		return;
+	gauge->sequence++;
+	now_ns = bpf_ktime_get_ns();
+	gauge->area += gauge->level * (now_ns - gauge->since_ns);
+	gauge->since_ns = now_ns;
+	gauge->level = level;
+	gauge->sequence++;
+}
+
+static __always_inline bool is_own(struct task_struct *task)
+{
+	if (task->tgid == agent_tgid)
+		return true;
+#pragma unroll
+	for (unsigned int i = 0; i < sizeof(CLIENT_NAME); i++)
+		if (task->comm[i] != CLIENT_NAME[i])
+			return false;
+	return task->se.sum_exec_runtime < CLIENT_GRACE_NS;
+}
+
+/* @task has the CPU from now on. */
+static __always_inline void note_running(struct cpu_telemetry *cpu, struct task_struct *task)
+{
+	__u32 others;
+
+	gauge_set(&cpu->own, is_own(task));
+	others = cpu->runnable.level - cpu->own.level;
+	if (others == cpu->others)
+		return;
+	cpu->others = others;
+	cpu->changes++;
+	if (armed) {
+		armed = 0;
+		ring(BELL_RUNQUEUE);
+	}
+}
+
+static __always_inline void hand_over_faults(struct cpu_telemetry *cpu, struct task_struct *prev,
+					     struct task_struct *next)
+{
+	if (cpu->primed) {
+		cpu->minor_faults += prev->min_flt - cpu->task_minor_faults;
+		cpu->major_faults += prev->maj_flt - cpu->task_major_faults;
+	}
+	cpu->task_minor_faults = next->min_flt;
+	cpu->task_major_faults = next->maj_flt;
+	cpu->primed = true;
+}
+
+/* This does not say which task came or went, so the bell waits for the switch that follows. */
+SEC("tp_btf/sched_update_nr_running_tp")
+int BPF_PROG(ls_enqueue, struct rq *rq)
+{
+	struct cpu_telemetry *cpu = telemetry_of(rq->cpu);
+
+	if (cpu)
+		gauge_set(&cpu->runnable, rq_runnable(rq));
+	return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(ls_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	struct cpu_telemetry *cpu = telemetry_of(bpf_get_smp_processor_id());
+
+	if (!cpu)
+		return 0;
+	cpu->context_switches++;
+	hand_over_faults(cpu, prev, next);
+	/* A sleep that leaves the task queued, and its waking, pass ls_enqueue by. */
+	gauge_set(&cpu->runnable, rq_runnable(task_rq(next)));
+	note_running(cpu, next);
+	return 0;
+}
+
+/* A shell's child becomes a client without leaving the CPU. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(ls_exec, struct task_struct *task)
+{
+	struct cpu_telemetry *cpu = telemetry_of(bpf_get_smp_processor_id());
+
+	if (cpu)
+		note_running(cpu, task);
+	return 0;
+}
+
+/* Not attached with the others: see node/syscall_rate.c. */
+SEC("tp_btf/sys_enter")
+int BPF_PROG(ls_syscall)
+{
+	struct cpu_telemetry *cpu = telemetry_of(bpf_get_smp_processor_id());
+
+	if (cpu && ++cpu->syscalls == cpu->syscall_alarm)
+		ring(BELL_SYSCALLS);
+	return 0;
+}
+
+/*
+ * The agent runs this on a CPU of its choice, by interrupt. A task that has a CPU to itself may
+ * never switch, and would otherwise keep its faults, or at start-up its very presence, to itself.
+ */
+SEC("raw_tp")
+int ls_visit(void *context)
+{
+	struct cpu_telemetry *cpu = telemetry_of(bpf_get_smp_processor_id());
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!cpu)
+		return 0;
+	if (!cpu->primed)
+		gauge_set(&cpu->runnable, rq_runnable(task_rq(task)));
+	hand_over_faults(cpu, task, task);
+	note_running(cpu, task);
+	return 0;
+}
+
+/* The agent runs this once, since in a container getpid() is not the kernel's number for it. */
+SEC("raw_tp")
+int ls_claim(void *context)
+{
+	agent_tgid = (int)(bpf_get_current_pid_tgid() >> 32);
+	return 0;
+}
+
+char LICENSE[] SEC("license") = "GPL";
