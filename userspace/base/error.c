@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+int error_set(struct error *error, int code, const char *format, ...)
+{
+	/* Apart, so that the old text can be an argument. */
+	struct error formatted;
+	va_list arguments;
+
+	errno = code;
+	va_start(arguments, format);
+	vsnprintf(formatted.text, sizeof(formatted.text), format, arguments);
+	va_end(arguments);
+	*error = formatted;
+	return -code;
+}
+
+void make_printable(char *text)
+{
+	for (u8 *p = (u8 *)text; *p; p++) {
+		/* U+0080 to U+009F are controls too. */
+		if (p[0] == 0xc2 && p[1] >= 0x80 && p[1] <= 0x9f)
+			p[0] = p[1] = '?';
+		else if (*p < ' ' || *p == 0x7f)
+			*p = '?';
+	}
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "base/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+
+#include "base/error.h"
+
+void say(const char *format, ...)
+{
+	va_list arguments;
+	char line[2048];
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	make_printable(line);
+	fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
+}
+
+void *must(void *allocation)
+{
+	if (!allocation) {
+		say("out of memory");
+		abort();
+	}
+	return allocation;
+}
+
+u64 random_u64(void)
+{
+	u64 value;
+
+	arc4random_buf(&value, sizeof(value));
+	return value;
+}
+
+void occupy_standard_descriptors(void)
+{
+	for (int fd = 0; fd < 3; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			abort();
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a program may do and the library may not: print, and give up when memory runs out. */
+#ifndef LOADSHARE_BASE_PROGRAM_H
+#define LOADSHARE_BASE_PROGRAM_H
+
+#include <stdlib.h>
+
+#include "base/base.h"
+
+/* One line on stderr, after the program's name. */
+void say(const char *format, ...) __printf(1, 2);
+
+/* Returns @allocation, or aborts if it is NULL. */
+void *must(void *allocation) __attribute__((returns_nonnull));
+
+#define allocate(type) ((type *)must(calloc(1, sizeof(type))))
+
+u64 random_u64(void);
+
+/* Opens /dev/null for any of stdin, stdout and stderr that is closed, so no socket can take its
+ * place. */
+void occupy_standard_descriptors(void);
+
+#endif

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "wire/link.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#define PACKET_MAX (WIRE_EVENT_MAX + 128)
+/* More than the windows of a job's streams, so only a stalled reader loses relays. */
+#define RELAY_QUEUE_MAX (4U << 20)
+#define QUEUE_MAX (RELAY_QUEUE_MAX + WIRE_MESSAGE_MAX)
+#define CONNECT_TIMEOUT_S 5
+
+struct packet {
+	ProtobufCBinaryData bytes;
+	struct packet *prev, *next;
+};
+
+struct link {
+	int fd;
+	struct watch readable, writable;
+	const struct link_ops *ops;
+	void *context;
+	struct packet *queue;
+	size_t queued;
+	/* Of a large message, while it arrives. */
+	struct evbuffer *parts;
+};
+
+int link_address(struct sockaddr_un *address, const char *path)
+{
+	if (strlen(path) >= sizeof(address->sun_path))
+		return -ENAMETOOLONG;
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	copy_text(address->sun_path, path);
+	return 0;
+}
+
+int link_connect(const char *path)
+{
+	struct timeval patience = { .tv_sec = CONNECT_TIMEOUT_S };
+	struct sockaddr_un address;
+	int err = link_address(&address, path), fd;
+
+	if (err)
+		return err;
+	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return -errno;
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	if (connect(fd, (struct sockaddr *)&address, sizeof(address))) {
+		err = -errno;
+		close(fd);
+		return err;
+	}
+	return fd;
+}
+
+static void drop_first(struct link *link)
+{
+	struct packet *packet = link->queue;
+
+	DL_DELETE(link->queue, packet);
+	link->queued -= packet->bytes.len;
+	free(packet->bytes.data);
+	free(packet);
+}
+
+static void flush(void *context)
+{
+	struct link *link = context;
+
+	while (link->queue) {
+		ProtobufCBinaryData bytes = link->queue->bytes;
+
+		if (send(link->fd, bytes.data, bytes.len, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
+			if (errno == EAGAIN) {
+				watch_start(&link->writable);
+				return;
+			}
+			/* The reading side reports it, after what is left to read. */
+			shutdown(link->fd, SHUT_RDWR);
+		}
+		drop_first(link);
+	}
+	watch_stop(&link->writable);
+}
+
+static int enqueue(struct link *link, ProtobufCBinaryData bytes)
+{
+	struct packet *packet = bytes.data ? malloc(sizeof(*packet)) : NULL;
+	bool blocked = link->queue;
+
+	if (!packet) {
+		free(bytes.data);
+		return -ENOMEM;
+	}
+	packet->bytes = bytes;
+	DL_APPEND(link->queue, packet);
+	link->queued += bytes.len;
+	if (!blocked)
+		flush(link);
+	return 0;
+}
+
+int link_send(struct link *link, const Wire__Local *message)
+{
+	ProtobufCBinaryData whole;
+	int err = 0;
+
+	if (link->queued > (message->relay ? RELAY_QUEUE_MAX : QUEUE_MAX))
+		return -ENOBUFS;
+	whole = wire_pack(&message->base);
+	if (!whole.data || whole.len <= PACKET_MAX)
+		return enqueue(link, whole);
+
+	for (size_t done = 0; !err && done < whole.len; done += WIRE_CHUNK_MAX) {
+		ProtobufCBinaryData part = { min(whole.len - done, WIRE_CHUNK_MAX),
+					     whole.data + done };
+		Wire__Local packet = WIRE(local);
+
+		*(done + part.len < whole.len ? &packet.part : &packet.last_part) = part;
+		err = enqueue(link, wire_pack(&packet.base));
+	}
+	free(whole.data);
+	return err;
+}
+
+/* Consumes *@message, a part, and leaves the whole there once it is complete. */
+static int assemble(struct link *link, Wire__Local **message)
+{
+	bool last = (*message)->last_part.len;
+	ProtobufCBinaryData part = last ? (*message)->last_part : (*message)->part;
+	int err = evbuffer_add(link->parts, part.data, part.len);
+	size_t size = evbuffer_get_length(link->parts);
+	const u8 *whole;
+
+	wire__local__free_unpacked(*message, NULL);
+	*message = NULL;
+	if (err || size > WIRE_MESSAGE_MAX)
+		return -EMSGSIZE;
+	if (!last)
+		return 0;
+	whole = evbuffer_pullup(link->parts, -1);
+	*message = whole ? wire__local__unpack(NULL, size, whole) : NULL;
+	evbuffer_drain(link->parts, size);
+	return *message ? 0 : -EBADMSG;
+}
+
+static void receive(void *context)
+{
+	struct link *link = context;
+	Wire__Local *message = NULL;
+	u8 packet[PACKET_MAX];
+	ssize_t size = recv(link->fd, packet, sizeof(packet), MSG_DONTWAIT | MSG_TRUNC);
+
+	/* A reset is reported ahead of the other end's last words. The end of file follows them. */
+	if (size < 0 && (errno == EAGAIN || errno == ECONNRESET))
+		return;
+	if (size > 0 && (size_t)size <= sizeof(packet))
+		message = wire__local__unpack(NULL, size, packet);
+
+	if (!message ||
+	    ((message->part.len || message->last_part.len) && assemble(link, &message))) {
+		watch_stop(&link->readable);
+		link->ops->closed(link->context);
+	} else if (message) {
+		link->ops->receive(link->context, message);
+		wire__local__free_unpacked(message, NULL);
+	}
+}
+
+struct link *link_new(struct event_base *loop, int fd, const struct link_ops *ops, void *context)
+{
+	struct link *link = calloc(1, sizeof(*link));
+
+	if (link)
+		link->parts = evbuffer_new();
+	if (!link || !link->parts) {
+		free(link);
+		close(fd);
+		return NULL;
+	}
+	link->fd = fd;
+	link_hand_over(link, ops, context);
+	watch_fd(&link->readable, loop, fd, EV_READ, receive, link);
+	watch_fd(&link->writable, loop, fd, EV_WRITE, flush, link);
+	watch_start(&link->readable);
+	return link;
+}
+
+void link_hand_over(struct link *link, const struct link_ops *ops, void *context)
+{
+	link->ops = ops;
+	link->context = context;
+}
+
+void link_free(struct link *link)
+{
+	if (!link)
+		return;
+	watch_stop(&link->readable);
+	watch_stop(&link->writable);
+	while (link->queue)
+		drop_first(link);
+	evbuffer_free(link->parts);
+	close(link->fd);
+	free(link);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A connection on one machine: Local messages over a SOCK_SEQPACKET socket, never blocking. */
+#ifndef LOADSHARE_WIRE_LINK_H
+#define LOADSHARE_WIRE_LINK_H
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/loop.h"
+#include "wire/wire.h"
+
+struct link;
+
+/* Called from the loop only, never from link_send(). Either may free the link. */
+struct link_ops {
+	void (*receive)(void *context, Wire__Local *message);
+	/* The other end has gone, or sent nonsense. Nothing more comes. */
+	void (*closed)(void *context);
+};
+
+int link_address(struct sockaddr_un *address, const char *path);
+/* Returns a socket or -errno. */
+int link_connect(const char *path);
+
+/* Takes over @fd, even when it fails. */
+struct link *link_new(struct event_base *loop, int fd, const struct link_ops *ops, void *context);
+void link_hand_over(struct link *link, const struct link_ops *ops, void *context);
+void link_free(struct link *link);
+
+/* Queues what the socket will not take. A relay is dropped instead once the queue is long. */
+int link_send(struct link *link, const Wire__Local *message);
+
+/* link_tell(link, .relay = relay) */
+#define link_tell(link, ...) link_send(link, &(Wire__Local)WIRE(local, __VA_ARGS__))
+
+#endif
