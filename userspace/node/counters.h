@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The machine's running totals. Two readings give a rate. */
+#ifndef LOADSHARE_NODE_COUNTERS_H
+#define LOADSHARE_NODE_COUNTERS_H
+
+#include "base/base.h"
+
+struct counters {
+	u64 at_ns;
+	u64 context_switches;
+	/* Minor and major. */
+	u64 page_faults;
+	u64 major_faults;
+	/* In clock ticks. */
+	u64 idle_time, all_time;
+};
+
+#endif

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "node/cpus.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/program.h"
+#include "base/words.h"
+#include "kmod/uapi/loadshare.h"
+
+/* Reads up to two numbers. A missing file or "max" leaves them alone. */
+static void read_numbers(const char *directory, const char *name, long long *first,
+			 long long *second)
+{
+	char path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	file = fopen(path, "re");
+	if (!file)
+		return;
+	if (fscanf(file, "%lld", first) == 1 && second && fscanf(file, "%lld", second) != 1)
+		*first = 0;
+	fclose(file);
+}
+
+static u32 apply_quotas(u32 cpus, const char *mount, const char *cgroup)
+{
+	char directory[PATH_MAX], *slash;
+
+	snprintf(directory, sizeof(directory), "%s%s/", mount, cgroup);
+	while ((slash = strrchr(directory + strlen(mount), '/'))) {
+		long long quota = 0, period = 0;
+
+		*slash = '\0';
+		read_numbers(directory, "cpu.max", &quota, &period);
+		read_numbers(directory, "cpu.cfs_quota_us", &quota, NULL);
+		read_numbers(directory, "cpu.cfs_period_us", &period, NULL);
+		if (quota > 0 && period > 0)
+			cpus = min((long long)cpus, (quota + period - 1) / period);
+	}
+	return cpus;
+}
+
+static bool has_cpu_controller(const char *controllers)
+{
+	char word[PATH_MAX];
+
+	while (next_word(&controllers, word))
+		if (!strcmp(word, "cpu"))
+			return true;
+	return false;
+}
+
+u32 cpus_within_quota(u32 cpus, const char *membership, const char *root)
+{
+	FILE *file = fopen(membership, "re");
+	char line[PATH_MAX], mount[PATH_MAX];
+
+	/* Each line is id:controllers:path, and version 2 lists no controllers. */
+	while (file && fgets(line, sizeof(line), file)) {
+		char *rest = line, *controllers;
+
+		strsep(&rest, ":");
+		controllers = strsep(&rest, ":");
+		if (!rest || (*controllers && !has_cpu_controller(controllers)))
+			continue;
+		snprintf(mount, sizeof(mount), "%s/%s", root, controllers);
+		cpus = apply_quotas(cpus, mount, strsep(&rest, "\n"));
+	}
+	if (file)
+		fclose(file);
+	return cpus;
+}
+
+u32 cpus_available(void)
+{
+	size_t size = CPU_ALLOC_SIZE(LOADSHARE_CPUS_MAX);
+	cpu_set_t *affinity = must(CPU_ALLOC(LOADSHARE_CPUS_MAX));
+	u32 cpus = sched_getaffinity(0, size, affinity) ? 1 : CPU_COUNT_S(size, affinity);
+
+	CPU_FREE(affinity);
+	return cpus_within_quota(cpus, "/proc/self/cgroup", "/sys/fs/cgroup");
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "node/meter.h"
+
+#include "node/procfs.h"
+
+#define TICK_NS NSEC_PER_SEC
+/* So that a new agent has rates before long. */
+#define FIRST_TICK_NS (100 * NSEC_PER_MSEC)
+
+/* A negative value is one that could not be measured. */
+static void record(struct ls_load *load, enum loadshare_descriptor d, double value)
+{
+	if (value < 0)
+		return;
+	load->value[d] = (u64)min(value * LOADSHARE_UNIT + 0.5, (double)LOADSHARE_VALUE_MAX);
+	load->measured |= BIT(d);
+}
+
+static bool read_counters(struct meter *meter, struct counters *counters)
+{
+	if (meter->telemetry)
+		telemetry_events(meter->telemetry, counters);
+	counters->at_ns = clock_ns();
+	return (meter->telemetry || procfs_events(counters)) && procfs_cpu_time(counters);
+}
+
+static void record_rates(struct meter *meter, const struct counters *old,
+			 const struct counters *new)
+{
+	double cpu_seconds = (double)(new->at_ns - old->at_ns) / NSEC_PER_SEC * meter->cpus;
+	/* The kernel's iowait can run backwards. */
+	double idle = max((double)new->idle_time - (double)old->idle_time, 0.0);
+	double all = max((double)new->all_time - (double)old->all_time, 1.0);
+	struct ls_load *load = &meter->load;
+
+	record(load, LOADSHARE_D_CONTEXT_SWITCHES,
+	       (double)(new->context_switches - old->context_switches) / cpu_seconds);
+	record(load, LOADSHARE_D_PAGE_FAULTS,
+	       (double)(new->page_faults - old->page_faults) / cpu_seconds);
+	record(load, LOADSHARE_D_MAJOR_FAULTS,
+	       (double)(new->major_faults - old->major_faults) / cpu_seconds);
+	record(load, LOADSHARE_D_IDLE, 100 * min(idle / all, 1.0));
+}
+
+static void tick(void *context)
+{
+	struct meter *meter = context;
+	struct ls_load *load = &meter->load;
+	struct counters counters = {};
+
+	watch_after(&meter->tick, TICK_NS);
+	*load = (struct ls_load){};
+	if (read_counters(meter, &counters)) {
+		record_rates(meter, &meter->counters, &counters);
+		meter->rates_since_ns = meter->counters.at_ns;
+		meter->counters = counters;
+	}
+	if (meter->telemetry)
+		record(load, LOADSHARE_D_SYSCALLS,
+		       syscall_rate_take(&meter->syscall_rate) / meter->cpus);
+	record(load, LOADSHARE_D_LOADAVG, procfs_loadavg() / meter->cpus);
+	record(load, LOADSHARE_D_FREE_MEMORY, (double)procfs_available_kib() / 1024);
+
+	runqueue_measure(&meter->runqueue);
+	meter->sampled(meter->context);
+}
+
+static void runqueue_measured(void *context)
+{
+	struct meter *meter = context;
+
+	if (meter->runqueue.tasks == meter->tasks && !meter->awaited)
+		return;
+	meter->tasks = meter->runqueue.tasks;
+	meter->sampled(meter->context);
+}
+
+static void bell_rang(void *context)
+{
+	struct meter *meter = context;
+	u32 rung = telemetry_answer_bell(meter->telemetry);
+
+	if (rung & BIT(BELL_RUNQUEUE))
+		runqueue_measure(&meter->runqueue);
+	if (rung & BIT(BELL_SYSCALLS))
+		syscall_rate_over_budget(&meter->syscall_rate);
+}
+
+u32 meter_descriptors(const struct meter *meter)
+{
+	return meter->telemetry ? ~0U : ~BIT(LOADSHARE_D_SYSCALLS);
+}
+
+void meter_focus(struct meter *meter, u32 wanted, bool awaited)
+{
+	meter->wanted = wanted;
+	meter->awaited = awaited;
+	runqueue_set_prompt(&meter->runqueue, wanted & BIT(LOADSHARE_D_RUNQUEUE));
+	if (awaited)
+		runqueue_measure(&meter->runqueue);
+}
+
+bool meter_sample(const struct meter *meter, struct ls_sample *sample)
+{
+	u64 now_ns = clock_ns(), since_ns = now_ns;
+
+	if (!meter->runqueue.since_ns || !meter->load.measured)
+		return false;
+
+	/* A job has shown once everything that the rule looks at was measured with it running. */
+	if (meter->wanted & BIT(LOADSHARE_D_RUNQUEUE))
+		since_ns = meter->runqueue.since_ns;
+	if (meter->wanted & ~(BIT(LOADSHARE_D_RUNQUEUE) | BIT(LOADSHARE_D_JOBS)))
+		since_ns = min(since_ns, meter->rates_since_ns);
+
+	*sample = (struct ls_sample){ meter->load, meter->cpus, .span_ns = now_ns - since_ns };
+	sample->load.value[LOADSHARE_D_RUNQUEUE] = meter->tasks * LOADSHARE_UNIT / meter->cpus;
+	sample->load.measured |= BIT(LOADSHARE_D_RUNQUEUE);
+	return true;
+}
+
+void meter_init(struct meter *meter, struct event_base *loop, struct telemetry *telemetry, u32 cpus,
+		u64 window_ns, watch_fn *sampled, void *context)
+{
+	*meter = (struct meter){ telemetry, cpus, sampled, context, .awaited = true };
+	runqueue_init(&meter->runqueue, loop, telemetry, window_ns, runqueue_measured, meter);
+	if (telemetry) {
+		syscall_rate_init(&meter->syscall_rate, loop, telemetry);
+		watch_fd(&meter->bell, loop, telemetry_bell_fd(telemetry), EV_READ, bell_rang,
+			 meter);
+		watch_start(&meter->bell);
+	}
+	read_counters(meter, &meter->counters);
+	watch_timer(&meter->tick, loop, tick, meter);
+	watch_after(&meter->tick, FIRST_TICK_NS);
+}
+
+void meter_exit(struct meter *meter)
+{
+	watch_stop(&meter->tick);
+	watch_stop(&meter->bell);
+	syscall_rate_exit(&meter->syscall_rate);
+	runqueue_exit(&meter->runqueue);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Makes the samples that the judge works from: the run queue as it changes, the rest each second.
+ */
+#ifndef LOADSHARE_NODE_METER_H
+#define LOADSHARE_NODE_METER_H
+
+#include "kmod/judge.h"
+#include "node/runqueue.h"
+#include "node/syscall_rate.h"
+
+struct meter {
+	/* NULL when /proc is the source. */
+	struct telemetry *telemetry;
+	u32 cpus;
+	watch_fn *sampled;
+	void *context;
+
+	struct runqueue runqueue;
+	struct syscall_rate syscall_rate;
+	struct watch bell, tick;
+	/* The descriptors that can sway the state, and whether anything waits on the next sample.
+	 */
+	u32 wanted;
+	bool awaited;
+
+	struct counters counters;
+	struct ls_load load;
+	u32 tasks;
+	/* When the second behind the rates began. */
+	u64 rates_since_ns;
+};
+
+/* @sampled is called from the loop whenever meter_sample() has something new. */
+void meter_init(struct meter *meter, struct event_base *loop, struct telemetry *telemetry, u32 cpus,
+		u64 window_ns, watch_fn *sampled, void *context);
+void meter_exit(struct meter *meter);
+
+/* BIT() of each descriptor that this source can give. */
+u32 meter_descriptors(const struct meter *meter);
+
+/* While @awaited, as reservations are, a sample follows every window. */
+void meter_focus(struct meter *meter, u32 wanted, bool awaited);
+
+/* False until the first measurement. The caller fills in .jobs. */
+bool meter_sample(const struct meter *meter, struct ls_sample *sample);
+
+#endif

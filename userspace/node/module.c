@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "node/module.h"
+
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+
+#include "base/program.h"
+
+static void read_report(struct ls_report *report, struct nlattr **attributes)
+{
+	struct nlattr *value;
+	int remaining;
+
+	*report = (struct ls_report){
+		.state = nla_get_u32(attributes[LOADSHARE_A_STATE]),
+		.cpus = nla_get_u32(attributes[LOADSHARE_A_CPUS]),
+		.reserved = nla_get_u32(attributes[LOADSHARE_A_RESERVED]),
+	};
+	nla_for_each_nested(value, attributes[LOADSHARE_A_LOAD], remaining) {
+		int d = nla_type(value);
+
+		/* A newer module may know more descriptors. */
+		if (d == LOADSHARE_D_PAD || d > LOADSHARE_D_MAX)
+			continue;
+		report->load.value[d] = nla_get_u64(value);
+		report->load.measured |= BIT(d);
+	}
+}
+
+static void read_settings(struct module *module, struct nlmsghdr *header)
+{
+	struct nlattr *nest, *fields[LOADSHARE_A_MAX + 1];
+	struct genlmsghdr *body = genlmsg_hdr(header);
+	int remaining, setting;
+
+	nla_for_each_attr(nest, genlmsg_attrdata(body, 0), genlmsg_attrlen(body, 0), remaining) {
+		if (nla_type(nest) != LOADSHARE_A_SETTING ||
+		    nla_parse_nested(fields, LOADSHARE_A_MAX, nest, NULL))
+			continue;
+		setting = ls_setting_find(nla_get_string(fields[LOADSHARE_A_NAME]));
+		if (setting >= 0)
+			module->ops->setting_changed(module->context, setting,
+						     nla_get_string(fields[LOADSHARE_A_TEXT]),
+						     nla_get_u32(fields[LOADSHARE_A_AUTHORITY]));
+	}
+}
+
+/* Any process may write to a netlink socket. */
+static bool is_from_kernel(struct nl_msg *message)
+{
+	return nlmsg_get_src(message)->nl_pid == 0;
+}
+
+static int drop_forgeries(struct nl_msg *message, void *context)
+{
+	return is_from_kernel(message) ? NL_OK : NL_SKIP;
+}
+
+static int take_reply(struct nl_msg *message, void *context)
+{
+	struct nlattr *attributes[LOADSHARE_A_MAX + 1];
+	struct module *module = context;
+
+	if (genlmsg_parse(nlmsg_hdr(message), 0, attributes, LOADSHARE_A_MAX, NULL))
+		return NL_SKIP;
+	if (attributes[LOADSHARE_A_STATE])
+		read_report(&module->report, attributes);
+	if (attributes[LOADSHARE_A_GRADE])
+		module->admission = (struct ls_admission){
+			.grade = nla_get_u32(attributes[LOADSHARE_A_GRADE]),
+			.token = nla_get_u64(attributes[LOADSHARE_A_TOKEN]),
+		};
+	read_settings(module, nlmsg_hdr(message));
+	return NL_OK;
+}
+
+/* With NETLINK_CAP_ACK, the extended ack follows the error directly. */
+static int take_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *context)
+{
+	struct nlmsghdr *header = (struct nlmsghdr *)((char *)error - NLMSG_HDRLEN);
+	struct nlattr *words = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
+	struct module *module = context;
+
+	module->err = words ? error_set(&module->error, -error->error, "%s",
+					nla_get_string(words)) :
+			      error_set(&module->error, -error->error, "%m");
+	return NL_STOP;
+}
+
+static struct nl_msg *request_new(const struct module *module, enum loadshare_command command)
+{
+	struct nl_msg *request = must(nlmsg_alloc());
+
+	/* It has a page of room, so neither this nor any nla_put() here can fail. */
+	genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, module->family, 0, 0, command,
+		    LOADSHARE_GENL_VERSION);
+	return request;
+}
+
+static int request_send(struct module *module, struct nl_msg *request)
+{
+	int err;
+
+	module->err = 0;
+	err = nl_send_sync(module->requests, request);
+	if (err && !module->err)
+		return error_set(&module->error, EIO, "%s", nl_geterror(err));
+	return module->err;
+}
+
+int module_get_state(struct module *module)
+{
+	return request_send(module, request_new(module, LOADSHARE_CMD_GET_STATE));
+}
+
+int module_get_settings(struct module *module)
+{
+	return request_send(module, request_new(module, LOADSHARE_CMD_GET_SETTINGS));
+}
+
+int module_sample(struct module *module, const struct ls_sample *sample)
+{
+	struct nl_msg *request = request_new(module, LOADSHARE_CMD_SAMPLE);
+	struct nlattr *load;
+
+	nla_put_u32(request, LOADSHARE_A_CPUS, sample->cpus);
+	nla_put_u32(request, LOADSHARE_A_JOBS, sample->jobs);
+	nla_put_u64(request, LOADSHARE_A_SPAN_NS, sample->span_ns);
+	load = nla_nest_start(request, LOADSHARE_A_LOAD | NLA_F_NESTED);
+	for_each_descriptor(d)
+		if (sample->load.measured & BIT(d))
+			nla_put_u64(request, (int)d, sample->load.value[d]);
+	nla_nest_end(request, load);
+	return request_send(module, request);
+}
+
+int module_admit(struct module *module, u32 cpus, bool force)
+{
+	struct nl_msg *request = request_new(module, LOADSHARE_CMD_ADMIT);
+
+	nla_put_u32(request, LOADSHARE_A_CPUS, cpus);
+	if (force)
+		nla_put_flag(request, LOADSHARE_A_FORCE);
+	return request_send(module, request);
+}
+
+int module_use_token(struct module *module, enum loadshare_command command, u64 token)
+{
+	struct nl_msg *request = request_new(module, command);
+
+	nla_put_u64(request, LOADSHARE_A_TOKEN, token);
+	return request_send(module, request);
+}
+
+int module_set(struct module *module, unsigned int setting, const char *text,
+	       enum loadshare_authority authority)
+{
+	struct nl_msg *request = request_new(module, LOADSHARE_CMD_SET);
+	char name[LOADSHARE_TEXT_SIZE];
+
+	ls_setting_name(setting, name);
+	nla_put_string(request, LOADSHARE_A_NAME, name);
+	nla_put_string(request, LOADSHARE_A_TEXT, text);
+	nla_put_u32(request, LOADSHARE_A_AUTHORITY, authority);
+	return request_send(module, request);
+}
+
+static int take_event(struct nl_msg *message, void *context)
+{
+	struct nlmsghdr *header = nlmsg_hdr(message);
+	struct module *module = context;
+	struct nlattr *family;
+
+	if (header->nlmsg_type == GENL_ID_CTRL) {
+		family = nlmsg_find_attr(header, GENL_HDRLEN, CTRL_ATTR_FAMILY_NAME);
+		if (family && !nla_strcmp(family, LOADSHARE_GENL_NAME))
+			module->ops->reset(module->context);
+	} else if (genlmsg_hdr(header)->cmd == LOADSHARE_CMD_STATE_CHANGED) {
+		module->ops->state_changed(module->context);
+	} else {
+		read_settings(module, header);
+	}
+	return NL_OK;
+}
+
+static void read_events(void *context)
+{
+	struct module *module = context;
+
+	/* This is how libnl says ENOBUFS. */
+	if (nl_recvmsgs_default(module->events) == -NLE_NOMEM)
+		module->ops->reset(module->context);
+}
+
+static int join_group(struct module *module, const char *family, const char *group)
+{
+	int id = genl_ctrl_resolve_grp(module->requests, family, group);
+	int err = id < 0 ? id : nl_socket_add_membership(module->events, id);
+
+	return err ? error_set(&module->error, EIO, "%s", nl_geterror(err)) : 0;
+}
+
+int module_find(struct module *module)
+{
+	module->family = genl_ctrl_resolve(module->requests, LOADSHARE_GENL_NAME);
+	return module->family < 0 ? error_set(&module->error, ENOENT, "it is not loaded") : 0;
+}
+
+int module_subscribe(struct module *module)
+{
+	return join_group(module, LOADSHARE_GENL_NAME, LOADSHARE_GENL_GROUP);
+}
+
+static struct nl_sock *socket_new(struct module *module, nl_recvmsg_msg_cb_t take)
+{
+	struct nl_sock *socket = must(nl_socket_alloc());
+
+	nl_socket_modify_cb(socket, NL_CB_MSG_IN, NL_CB_CUSTOM, drop_forgeries, NULL);
+	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take, module);
+	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, module);
+	return socket;
+}
+
+int module_init(struct module *module, struct event_base *loop, const struct module_ops *ops,
+		void *context)
+{
+	int err, on = 1;
+
+	*module = (struct module){ ops, context };
+	module->requests = socket_new(module, take_reply);
+	module->events = socket_new(module, take_event);
+	nl_socket_disable_seq_check(module->events);
+	err = genl_connect(module->requests)	   ?:
+		      genl_connect(module->events) ?:
+						     nl_socket_set_nonblocking(module->events);
+	if (err)
+		return error_set(&module->error, EIO, "no netlink: %s", nl_geterror(err));
+
+	setsockopt(nl_socket_get_fd(module->requests), SOL_NETLINK, NETLINK_EXT_ACK, &on,
+		   sizeof(on));
+	setsockopt(nl_socket_get_fd(module->requests), SOL_NETLINK, NETLINK_CAP_ACK, &on,
+		   sizeof(on));
+	/* libnl's own size holds too few events for a full set of settings. */
+	nl_socket_set_buffer_size(module->events, 1 << 20, 0);
+	watch_fd(&module->readable, loop, nl_socket_get_fd(module->events), EV_READ, read_events,
+		 module);
+	watch_start(&module->readable);
+	return join_group(module, "nlctrl", "notify");
+}
+
+void module_exit(struct module *module)
+{
+	watch_stop(&module->readable);
+	nl_socket_free(module->events);
+	nl_socket_free(module->requests);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The client of loadshare.ko's netlink family: judge.h's calls, made to the kernel. */
+#ifndef LOADSHARE_NODE_MODULE_H
+#define LOADSHARE_NODE_MODULE_H
+
+#include "base/error.h"
+#include "base/loop.h"
+#include "kmod/judge.h"
+
+struct module_ops {
+	/* It was loaded or unloaded, or events were lost. What is known of it is void. */
+	void (*reset)(void *context);
+	void (*state_changed)(void *context);
+	/* Also called during module_get_settings(), for each. */
+	void (*setting_changed)(void *context, unsigned int setting, const char *text,
+				enum loadshare_authority authority);
+};
+
+struct module {
+	const struct module_ops *ops;
+	void *context;
+	struct nl_sock *requests, *events;
+	struct watch readable;
+	int family;
+
+	/* From the last call: what the module replied, or why it failed in the kernel's words. */
+	struct ls_report report;
+	struct ls_admission admission;
+	struct error error;
+	int err;
+};
+
+/* Succeeds whether or not the module is loaded. */
+int module_init(struct module *module, struct event_base *loop, const struct module_ops *ops,
+		void *context);
+void module_exit(struct module *module);
+
+/* All return 0 or -errno. Finding the family, or -ENOENT, comes before the rest. */
+int module_find(struct module *module);
+int module_subscribe(struct module *module);
+
+int module_get_state(struct module *module);
+int module_sample(struct module *module, const struct ls_sample *sample);
+int module_admit(struct module *module, u32 cpus, bool force);
+/* @command is LOADSHARE_CMD_START or LOADSHARE_CMD_RELEASE. */
+int module_use_token(struct module *module, enum loadshare_command command, u64 token);
+int module_get_settings(struct module *module);
+int module_set(struct module *module, unsigned int setting, const char *text,
+	       enum loadshare_authority authority);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The load as /proc tells it. Each returns false, or a negative number, if /proc does not. */
+#ifndef LOADSHARE_NODE_PROCFS_H
+#define LOADSHARE_NODE_PROCFS_H
+
+#include "node/counters.h"
+
+bool procfs_cpu_time(struct counters *counters);
+/* What BPF counts when it is available. */
+bool procfs_events(struct counters *counters);
+
+double procfs_loadavg(void);
+/* At this instant, apart from the caller. */
+long procfs_runnable(void);
+long procfs_available_kib(void);
+
+#endif

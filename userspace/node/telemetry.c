@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "node/telemetry.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/program.h"
+#include "telemetry.skel.h"
+
+#define for_each_cpu(cpu, telemetry)                                 \
+	for (volatile struct cpu_telemetry *cpu = (telemetry)->cpus; \
+	     cpu < (telemetry)->cpus + (telemetry)->cpu_count; cpu++)
+
+struct telemetry {
+	struct telemetry_bpf *bpf;
+	struct ring_buffer *bell;
+	u32 rung;
+	struct cpu_telemetry *cpus;
+	int cpu_count;
+};
+
+static int run_on(const struct bpf_program *program, int cpu)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU,
+		    .cpu = max(cpu, 0));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
+}
+
+static int note_bell(void *context, void *record, size_t size)
+{
+	struct telemetry *telemetry = context;
+
+	telemetry->rung |= BIT(*(u32 *)record);
+	return 0;
+}
+
+static int load(struct telemetry *telemetry)
+{
+	struct telemetry_bpf *bpf = telemetry->bpf = telemetry_bpf__open();
+	void *cpus;
+	int err;
+
+	if (!bpf)
+		return -errno;
+	telemetry->cpu_count = libbpf_num_possible_cpus();
+	if (telemetry->cpu_count < 0)
+		return telemetry->cpu_count;
+	bpf_program__set_autoattach(bpf->progs.ls_syscall, false);
+	err = bpf_map__set_max_entries(bpf->maps.cpus, telemetry->cpu_count)  ?:
+		      bpf_map__set_max_entries(bpf->maps.bell, getpagesize()) ?:
+		      telemetry_bpf__load(bpf)				      ?:
+		      run_on(bpf->progs.ls_claim, -1)			      ?:
+		      telemetry_bpf__attach(bpf);
+	if (err)
+		return err;
+
+	cpus = mmap(NULL, telemetry->cpu_count * sizeof(*telemetry->cpus), PROT_READ | PROT_WRITE,
+		    MAP_SHARED, bpf_map__fd(bpf->maps.cpus), 0);
+	if (cpus == MAP_FAILED)
+		return -errno;
+	telemetry->cpus = cpus;
+	telemetry->bell = ring_buffer__new(bpf_map__fd(bpf->maps.bell), note_bell, telemetry, NULL);
+	if (!telemetry->bell)
+		return -errno;
+
+	/* This fails on a CPU that is offline, which has nothing to tell. */
+	for (int cpu = 0; cpu < telemetry->cpu_count; cpu++)
+		run_on(bpf->progs.ls_visit, cpu);
+	return 0;
+}
+
+struct telemetry *telemetry_load(struct error *error)
+{
+	struct telemetry *telemetry = allocate(struct telemetry);
+	int err;
+
+	/* libbpf's own account blames RLIMIT_MEMLOCK for a plain lack of privilege. */
+	if (!getenv("LOADSHARE_DEBUG_BPF"))
+		libbpf_set_print(NULL);
+	err = load(telemetry);
+	if (!err)
+		return telemetry;
+	error_set(error, -err,
+		  "cannot load the BPF programs (%m): they need root and a kernel with BTF");
+	telemetry_free(telemetry);
+	return NULL;
+}
+
+void telemetry_free(struct telemetry *telemetry)
+{
+	if (!telemetry)
+		return;
+	ring_buffer__free(telemetry->bell);
+	if (telemetry->cpus)
+		munmap(telemetry->cpus, telemetry->cpu_count * sizeof(*telemetry->cpus));
+	telemetry_bpf__destroy(telemetry->bpf);
+	free(telemetry);
+}
+
+int telemetry_bell_fd(const struct telemetry *telemetry)
+{
+	return bpf_map__fd(telemetry->bpf->maps.bell);
+}
+
+u32 telemetry_answer_bell(struct telemetry *telemetry)
+{
+	telemetry->rung = 0;
+	ring_buffer__consume(telemetry->bell);
+	return telemetry->rung;
+}
+
+/* The writer runs with interrupts off, so it is never at work for long. */
+static u64 gauge_area(const volatile struct gauge *gauge, u64 at_ns)
+{
+	u32 sequence;
+	u64 area;
+
+	do {
+		sequence = gauge->sequence;
+		atomic_thread_fence(memory_order_acquire);
+		area = gauge->area + gauge->level * (at_ns - gauge->since_ns);
+		atomic_thread_fence(memory_order_acquire);
+	} while ((sequence & 1) || sequence != gauge->sequence);
+	return area;
+}
+
+struct runqueue_reading telemetry_runqueue(const struct telemetry *telemetry)
+{
+	struct runqueue_reading reading = { clock_ns() };
+
+	for_each_cpu(cpu, telemetry) {
+		reading.area += gauge_area(&cpu->runnable, reading.at_ns) -
+				gauge_area(&cpu->own, reading.at_ns);
+		reading.changes += cpu->changes;
+	}
+	return reading;
+}
+
+void telemetry_arm(struct telemetry *telemetry)
+{
+	telemetry->bpf->bss->armed = 1;
+	/* The caller goes on to look for a change that came just before. */
+	atomic_thread_fence(memory_order_seq_cst);
+}
+
+void telemetry_events(struct telemetry *telemetry, struct counters *counters)
+{
+	counters->context_switches = counters->page_faults = counters->major_faults = 0;
+	for_each_cpu(cpu, telemetry) {
+		/* Idle CPUs have handed their faults over, and are left to sleep. */
+		if (cpu->others)
+			run_on(telemetry->bpf->progs.ls_visit, (int)(cpu - telemetry->cpus));
+		counters->context_switches += cpu->context_switches;
+		counters->page_faults += cpu->minor_faults + cpu->major_faults;
+		counters->major_faults += cpu->major_faults;
+	}
+}
+
+int telemetry_count_syscalls(struct telemetry *telemetry, bool on)
+{
+	struct bpf_link **link = &telemetry->bpf->links.ls_syscall;
+
+	if (on && !*link) {
+		*link = bpf_program__attach(telemetry->bpf->progs.ls_syscall);
+		return *link ? 0 : -errno;
+	}
+	if (!on) {
+		bpf_link__destroy(*link);
+		*link = NULL;
+	}
+	return 0;
+}
+
+u64 telemetry_syscalls(const struct telemetry *telemetry)
+{
+	u64 total = 0;
+
+	for_each_cpu(cpu, telemetry)
+		total += cpu->syscalls;
+	return total;
+}
+
+void telemetry_set_syscall_alarm(struct telemetry *telemetry, u64 more)
+{
+	for_each_cpu(cpu, telemetry)
+		cpu->syscall_alarm = cpu->syscalls + more;
+}

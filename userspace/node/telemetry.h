@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The agent's side of bpf/telemetry.bpf.c. Only loading needs privilege. */
+#ifndef LOADSHARE_NODE_TELEMETRY_H
+#define LOADSHARE_NODE_TELEMETRY_H
+
+#include "base/error.h"
+#include "bpf/telemetry.h"
+#include "node/counters.h"
+
+struct telemetry;
+
+struct runqueue_reading {
+	u64 at_ns;
+	/* Task-nanoseconds of runnable tasks other than our own. */
+	u64 area;
+	/* Moves whenever their number does. */
+	u32 changes;
+};
+
+struct telemetry *telemetry_load(struct error *error);
+void telemetry_free(struct telemetry *telemetry);
+
+/* Readable when the bell has rung. Answering it returns BIT() of each enum telemetry_bell. */
+int telemetry_bell_fd(const struct telemetry *telemetry);
+u32 telemetry_answer_bell(struct telemetry *telemetry);
+
+struct runqueue_reading telemetry_runqueue(const struct telemetry *telemetry);
+/* The bell will ring once, at the next change. */
+void telemetry_arm(struct telemetry *telemetry);
+
+/* Fills in the context switches and faults. */
+void telemetry_events(struct telemetry *telemetry, struct counters *counters);
+
+/* System calls are counted only while this is on, which slows every one of them. */
+int telemetry_count_syscalls(struct telemetry *telemetry, bool on);
+u64 telemetry_syscalls(const struct telemetry *telemetry);
+/* Rings the bell when any one CPU has made @more of them. */
+void telemetry_set_syscall_alarm(struct telemetry *telemetry, u64 more);
+
+#endif
