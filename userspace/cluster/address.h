@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Network addresses as text: HOST, HOST:PORT, or [IPV6]:PORT. */
+#ifndef LOADSHARE_CLUSTER_ADDRESS_H
+#define LOADSHARE_CLUSTER_ADDRESS_H
+
+#include <netdb.h>
+
+#include "base/base.h"
+
+#define DEFAULT_PORT 7401
+/* Holds any numeric address with its port. */
+#define ADDRESS_SIZE 80
+
+struct host_port {
+	char host[256];
+	u32 port;
+};
+
+bool address_parse(const char *text, struct host_port *parsed);
+void address_format(char address[ADDRESS_SIZE], const char *numeric_host, u32 port);
+
+/* The host of one result of getaddrinfo(). */
+bool address_numeric_host(const struct addrinfo *result, char host[ADDRESS_SIZE]);
+
+#endif

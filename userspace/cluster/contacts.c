@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cluster/contacts.h"
+
+#include <string.h>
+#include <uthash.h>
+#include <utlist.h>
+
+#include "base/program.h"
+#include "base/words.h"
+
+#define ROUND_NS NSEC_PER_SEC
+#define LOOKUP_POLL_NS (10 * NSEC_PER_MSEC)
+/* Seeds are tried again for ever, which joins the halves of a cluster that formed apart. */
+#define LOOKUP_AGAIN_NS (30 * NSEC_PER_SEC)
+#define LOOKUP_RETRY_NS (2 * NSEC_PER_SEC)
+#define PATIENCE_NS (LOOKUP_AGAIN_NS + 2 * ROUND_NS)
+
+struct contact {
+	char address[ADDRESS_SIZE];
+	struct dialer *dialer;
+	u64 until_ns;
+	UT_hash_handle hh;
+};
+
+/* Looked up on a thread of libc's, since a slow name server must not stop our heartbeat. */
+struct seed {
+	struct host_port name;
+	struct gaicb lookup;
+	bool looking, complained;
+	u64 due_ns;
+	struct seed *next;
+};
+
+void contacts_add(struct contacts *contacts, const char *address, bool for_ever)
+{
+	struct contact *contact;
+
+	if (contacts->ops->is_member(contacts->context, address))
+		return;
+	HASH_FIND_STR(contacts->table, address, contact);
+	if (!contact) {
+		contact = allocate(struct contact);
+		copy_text(contact->address, address);
+		contact->dialer = dialer_new(contacts->transport, address);
+		HASH_ADD_STR(contacts->table, address, contact);
+		contacts->ops->greet(contacts->context, contact->dialer, address);
+	}
+	contact->until_ns = max(contact->until_ns, for_ever ? ~0ULL : clock_ns() + PATIENCE_NS);
+}
+
+static void contact_free(struct contacts *contacts, struct contact *contact)
+{
+	HASH_DEL(contacts->table, contact);
+	dialer_free(contact->dialer);
+	free(contact);
+}
+
+void contacts_remove(struct contacts *contacts, const char *address)
+{
+	struct contact *contact;
+
+	HASH_FIND_STR(contacts->table, address, contact);
+	if (contact)
+		contact_free(contacts, contact);
+}
+
+static void greet_all(void *context)
+{
+	struct contacts *contacts = context;
+	struct contact *contact, *next;
+
+	HASH_ITER(hh, contacts->table, contact, next) {
+		if (clock_ns() > contact->until_ns) {
+			contact_free(contacts, contact);
+			continue;
+		}
+		dialer_refresh(contact->dialer);
+		contacts->ops->greet(contacts->context, contact->dialer, contact->address);
+	}
+	watch_after(&contacts->round, ROUND_NS);
+}
+
+static void finish_lookup(struct contacts *contacts, struct seed *seed, int err)
+{
+	char host[ADDRESS_SIZE], address[ADDRESS_SIZE];
+
+	seed->looking = false;
+	seed->due_ns = clock_ns() + (err ? LOOKUP_RETRY_NS : LOOKUP_AGAIN_NS);
+	if (err && !seed->complained)
+		say("cannot find the peer %s: %s; still trying", seed->name.host,
+		    gai_strerror(err));
+	seed->complained = err;
+	if (err)
+		return;
+
+	for (struct addrinfo *result = seed->lookup.ar_result; result; result = result->ai_next) {
+		if (!address_numeric_host(result, host))
+			continue;
+		address_format(address, host, seed->name.port);
+		contacts_add(contacts, address, false);
+	}
+	freeaddrinfo(seed->lookup.ar_result);
+}
+
+static void tend_lookups(void *context)
+{
+	static const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
+	struct contacts *contacts = context;
+	struct seed *seed;
+
+	LL_FOREACH(contacts->seeds, seed) {
+		struct gaicb *lookup = &seed->lookup;
+		int err = 0;
+
+		if (!seed->looking && clock_ns() >= seed->due_ns) {
+			*lookup = (struct gaicb){ .ar_name = seed->name.host,
+						  .ar_request = &hints };
+			err = getaddrinfo_a(GAI_NOWAIT, &lookup, 1, NULL);
+			seed->looking = true;
+		}
+		err = err ?: gai_error(lookup);
+		if (seed->looking && err != EAI_INPROGRESS)
+			finish_lookup(contacts, seed, err);
+		watch_within(&contacts->lookups, seed->looking ? LOOKUP_POLL_NS : LOOKUP_RETRY_NS);
+	}
+}
+
+void contacts_init(struct contacts *contacts, struct event_base *loop, struct transport *transport,
+		   const char *seeds, const struct contacts_ops *ops, void *context)
+{
+	char word[PATH_MAX];
+
+	*contacts = (struct contacts){ transport, ops, context };
+	while (next_word(&seeds, word)) {
+		struct seed *seed = allocate(struct seed);
+
+		address_parse(word, &seed->name);
+		LL_PREPEND(contacts->seeds, seed);
+	}
+	watch_timer(&contacts->round, loop, greet_all, contacts);
+	watch_after(&contacts->round, ROUND_NS);
+	watch_timer(&contacts->lookups, loop, tend_lookups, contacts);
+	watch_soon(&contacts->lookups);
+}
+
+void contacts_exit(struct contacts *contacts)
+{
+	struct seed *seed, *next;
+
+	watch_stop(&contacts->lookups);
+	watch_stop(&contacts->round);
+	while (contacts->table)
+		contact_free(contacts, contacts->table);
+	LL_FOREACH_SAFE(contacts->seeds, seed, next) {
+		/* A lookup under way cannot be stopped, and will write to its seed. */
+		if (seed->looking && gai_cancel(&seed->lookup) == EAI_NOTCANCELED)
+			continue;
+		if (seed->looking && !gai_error(&seed->lookup))
+			freeaddrinfo(seed->lookup.ar_result);
+		free(seed);
+	}
+}

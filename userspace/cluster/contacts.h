@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Addresses where a member may be: the configured seeds, those that others told us of, and members
+ * that fell silent. Each is greeted once a second until it answers. Hearsay makes no one a member;
+ * only an answer does.
+ */
+#ifndef LOADSHARE_CLUSTER_CONTACTS_H
+#define LOADSHARE_CLUSTER_CONTACTS_H
+
+#include "cluster/transport.h"
+
+struct contacts_ops {
+	/* Whether a member that is up is already known to be there. */
+	bool (*is_member)(void *context, const char *address);
+	void (*greet)(void *context, struct dialer *dialer, const char *address);
+};
+
+struct contacts {
+	struct transport *transport;
+	const struct contacts_ops *ops;
+	void *context;
+	struct contact *table;
+	struct seed *seeds;
+	struct watch round, lookups;
+};
+
+/* @seeds is a list of words that address_parse() accepts. Every address of a name is tried. */
+void contacts_init(struct contacts *contacts, struct event_base *loop, struct transport *transport,
+		   const char *seeds, const struct contacts_ops *ops, void *context);
+void contacts_exit(struct contacts *contacts);
+
+void contacts_add(struct contacts *contacts, const char *address, bool for_ever);
+void contacts_remove(struct contacts *contacts, const char *address);
+
+#endif

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cluster/transport.h"
+
+#include <errno.h>
+#include <string.h>
+#include <zmq.h>
+
+#include "base/program.h"
+#include "wire/wire.h"
+
+#define ZAP_ENDPOINT "inproc://zeromq.zap.01"
+#define SOCKETS_MAX 16384
+#define QUEUE_MESSAGES 4096
+#define RECONNECT_SLOWEST_MS 1000
+#define HANDSHAKE_MS 10000
+#define FAIR_CHANCE_NS (5 * NSEC_PER_SEC)
+/* Messages to take before the rest of the loop has its turn. */
+#define BATCH 64
+
+struct transport {
+	void *zmq, *router, *zap;
+	struct watch router_ready, zap_ready, more;
+	u8 secret[KEY_SIZE], public[KEY_SIZE];
+	transport_receive_fn *receive;
+	void *context;
+};
+
+struct dialer {
+	struct transport *transport;
+	char endpoint[ADDRESS_SIZE + 8];
+	void *socket[LANE_COUNT];
+	u64 dialed_ns;
+};
+
+static int set_option(void *socket, int option, int value)
+{
+	return zmq_setsockopt(socket, option, &value, sizeof(value));
+}
+
+/* Reads one message, and keeps its first @count frames. Returns how many it had, or 0 for none. */
+static size_t receive_frames(void *socket, zmq_msg_t *frames, size_t count)
+{
+	size_t received = 0;
+	zmq_msg_t frame;
+
+	for (size_t i = 0; i < count; i++)
+		zmq_msg_init(&frames[i]);
+	zmq_msg_init(&frame);
+	for (bool more = true; more; received++) {
+		int size;
+
+		while ((size = zmq_msg_recv(&frame, socket, ZMQ_DONTWAIT)) < 0 && errno == EINTR)
+			;
+		if (size < 0)
+			break;
+		more = zmq_msg_more(&frame);
+		if (received < count)
+			zmq_msg_move(&frames[received], &frame);
+	}
+	zmq_msg_close(&frame);
+	return received;
+}
+
+static void close_frames(zmq_msg_t *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		zmq_msg_close(&frames[i]);
+}
+
+/* CURVE proves that a client holds some key. That it is ours is for this handler to say. */
+static void authenticate(void *context)
+{
+	enum {
+		ZAP_VERSION,
+		ZAP_ID,
+		ZAP_CREDENTIAL = 6,
+		ZAP_FRAMES
+	};
+	struct transport *transport = context;
+	zmq_msg_t request[ZAP_FRAMES];
+	size_t count;
+
+	while ((count = receive_frames(transport->zap, request, ZAP_FRAMES))) {
+		zmq_msg_t *key = &request[ZAP_CREDENTIAL];
+		bool member = count == ZAP_FRAMES && zmq_msg_size(key) == KEY_SIZE &&
+			      !memcmp(zmq_msg_data(key), transport->public, KEY_SIZE);
+
+		zmq_msg_send(&request[ZAP_VERSION], transport->zap, ZMQ_SNDMORE);
+		zmq_msg_send(&request[ZAP_ID], transport->zap, ZMQ_SNDMORE);
+		zmq_send(transport->zap, member ? "200" : "400", 3, ZMQ_SNDMORE);
+		/* The status text, the user and the metadata. */
+		zmq_send(transport->zap, "", 0, ZMQ_SNDMORE);
+		zmq_send(transport->zap, "", 0, ZMQ_SNDMORE);
+		zmq_send(transport->zap, "", 0, 0);
+		close_frames(request, ZAP_FRAMES);
+	}
+}
+
+/* The descriptor signals only an edge, so the socket is read dry or the watch fired again. */
+static void receive_batch(void *context)
+{
+	enum {
+		IDENTITY,
+		BODY,
+		FRAMES
+	};
+	struct transport *transport = context;
+	zmq_msg_t frames[FRAMES];
+
+	for (unsigned int i = 0; i < BATCH; i++) {
+		size_t count = receive_frames(transport->router, frames, FRAMES);
+
+		if (count == FRAMES)
+			transport->receive(transport->context, zmq_msg_data(&frames[BODY]),
+					   zmq_msg_size(&frames[BODY]),
+					   zmq_msg_gets(&frames[BODY], "Peer-Address") ?: "");
+		close_frames(frames, FRAMES);
+		if (!count)
+			return;
+	}
+	watch_after(&transport->more, 0);
+}
+
+static void watch_socket(struct watch *watch, struct event_base *loop, void *socket, watch_fn *fire,
+			 void *context)
+{
+	size_t size = sizeof(int);
+	int fd = -1;
+
+	zmq_getsockopt(socket, ZMQ_FD, &fd, &size);
+	watch_fd(watch, loop, fd, EV_READ, fire, context);
+	watch_start(watch);
+	watch_soon(watch);
+}
+
+static int set_keys(struct transport *transport, const u8 key[KEY_SIZE])
+{
+	char secret[41], public[41];
+
+	memcpy(transport->secret, key, KEY_SIZE);
+	if (zmq_curve_public(public, zmq_z85_encode(secret, key, KEY_SIZE)))
+		return -1;
+	zmq_z85_decode(transport->public, public);
+	return 0;
+}
+
+static int listen_at(struct transport *transport, const char *address)
+{
+	void *router = transport->router = zmq_socket(transport->zmq, ZMQ_ROUTER);
+	int64_t size_max = WIRE_MESSAGE_MAX;
+	char endpoint[ADDRESS_SIZE + 8];
+
+	transport->zap = zmq_socket(transport->zmq, ZMQ_REP);
+	snprintf(endpoint, sizeof(endpoint), "tcp://%s", address);
+	/* With a domain, a missing handler refuses everyone rather than no one. */
+	return zmq_bind(transport->zap, ZAP_ENDPOINT) ||
+	       zmq_setsockopt(router, ZMQ_ZAP_DOMAIN, "loadshare", 9) ||
+	       set_option(router, ZMQ_CURVE_SERVER, 1) ||
+	       zmq_setsockopt(router, ZMQ_CURVE_SECRETKEY, transport->secret, KEY_SIZE) ||
+	       zmq_setsockopt(router, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
+	       set_option(router, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS) ||
+	       set_option(router, ZMQ_TCP_KEEPALIVE, 1) || set_option(router, ZMQ_BACKLOG, 4096) ||
+	       set_option(router, ZMQ_IPV6, *address == '[') || zmq_bind(router, endpoint);
+}
+
+struct transport *transport_new(struct event_base *loop, const u8 key[KEY_SIZE],
+				const char *address, transport_receive_fn *receive, void *context,
+				struct error *error)
+{
+	struct transport *transport = allocate(struct transport);
+
+	transport->receive = receive;
+	transport->context = context;
+	transport->zmq = must(zmq_ctx_new());
+	zmq_ctx_set(transport->zmq, ZMQ_MAX_SOCKETS, SOCKETS_MAX);
+	zmq_ctx_set(transport->zmq, ZMQ_BLOCKY, false);
+	if (set_keys(transport, key) || listen_at(transport, address)) {
+		error_set(error, errno, "cannot listen on %s: %s; check cluster.listen", address,
+			  zmq_strerror(errno));
+		transport_free(transport);
+		return NULL;
+	}
+	watch_timer(&transport->more, loop, receive_batch, transport);
+	watch_socket(&transport->zap_ready, loop, transport->zap, authenticate, transport);
+	watch_socket(&transport->router_ready, loop, transport->router, receive_batch, transport);
+	return transport;
+}
+
+void transport_free(struct transport *transport)
+{
+	if (!transport)
+		return;
+	watch_stop(&transport->router_ready);
+	watch_stop(&transport->zap_ready);
+	watch_stop(&transport->more);
+	zmq_close(transport->router);
+	zmq_close(transport->zap);
+	while (zmq_ctx_term(transport->zmq) && errno == EINTR)
+		;
+	free(transport);
+}
+
+static void *dial(const struct dialer *dialer)
+{
+	const struct transport *transport = dialer->transport;
+	void *socket = zmq_socket(transport->zmq, ZMQ_DEALER);
+	int64_t size_max = 1024;
+
+	if (!socket || zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, transport->public, KEY_SIZE) ||
+	    zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, transport->public, KEY_SIZE) ||
+	    zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, transport->secret, KEY_SIZE) ||
+	    zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
+	    set_option(socket, ZMQ_SNDHWM, QUEUE_MESSAGES) ||
+	    set_option(socket, ZMQ_RECONNECT_IVL_MAX, RECONNECT_SLOWEST_MS) ||
+	    set_option(socket, ZMQ_IPV6, !!strchr(dialer->endpoint, '[')) ||
+	    zmq_connect(socket, dialer->endpoint)) {
+		say("cannot dial %s: %s", dialer->endpoint, zmq_strerror(errno));
+		zmq_close(socket);
+		return NULL;
+	}
+	return socket;
+}
+
+static void hang_up(struct dialer *dialer)
+{
+	for (unsigned int lane = 0; lane < LANE_COUNT; lane++) {
+		zmq_close(dialer->socket[lane]);
+		dialer->socket[lane] = NULL;
+	}
+	dialer->dialed_ns = clock_ns();
+}
+
+struct dialer *dialer_new(struct transport *transport, const char *address)
+{
+	struct dialer *dialer = allocate(struct dialer);
+
+	dialer->transport = transport;
+	dialer->dialed_ns = clock_ns();
+	snprintf(dialer->endpoint, sizeof(dialer->endpoint), "tcp://%s", address);
+	return dialer;
+}
+
+void dialer_free(struct dialer *dialer)
+{
+	if (dialer)
+		hang_up(dialer);
+	free(dialer);
+}
+
+void dialer_refresh(struct dialer *dialer)
+{
+	if (clock_ns() - dialer->dialed_ns >= FAIR_CHANCE_NS)
+		hang_up(dialer);
+}
+
+static void free_bytes(void *bytes, void *hint)
+{
+	free(bytes);
+}
+
+void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size)
+{
+	void **socket = &dialer->socket[lane];
+	zmq_msg_t message;
+
+	*socket = *socket ?: dial(dialer);
+	if (zmq_msg_init_data(&message, bytes, size, free_bytes, NULL))
+		free(bytes);
+	else if (zmq_msg_send(&message, *socket, ZMQ_DONTWAIT) < 0)
+		zmq_msg_close(&message);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Bytes between agents, over ZeroMQ with CURVE. Each agent binds one ROUTER, which only receives,
+ * and dials the others with DEALERs, which only send. All use the cluster key for both ends, so a
+ * stranger can neither connect nor pose as a member.
+ *
+ * Sending never blocks and never fails: what cannot be queued is lost, as is whatever was in
+ * flight when a connection broke.
+ */
+#ifndef LOADSHARE_CLUSTER_TRANSPORT_H
+#define LOADSHARE_CLUSTER_TRANSPORT_H
+
+#include "base/loop.h"
+#include "cluster/address.h"
+#include "cluster/key.h"
+
+struct transport;
+struct dialer;
+
+/* Separate connections, so that a job's output cannot delay a heartbeat. Each keeps its order. */
+enum lane {
+	LANE_CONTROL,
+	LANE_BULK,
+	LANE_COUNT,
+};
+
+typedef void transport_receive_fn(void *context, const u8 *bytes, size_t size,
+				  const char *sender_host);
+
+/* @address is numeric, as is a dialer's. This starts threads. */
+struct transport *transport_new(struct event_base *loop, const u8 key[KEY_SIZE],
+				const char *address, transport_receive_fn *receive, void *context,
+				struct error *error);
+/* After all its dialers. */
+void transport_free(struct transport *transport);
+
+struct dialer *dialer_new(struct transport *transport, const char *address);
+void dialer_free(struct dialer *dialer);
+
+/* Takes over @bytes, which are from malloc(). */
+void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size);
+
+/*
+ * Call when the other end seems not to hear us. After an outage TCP can take minutes to try again,
+ * so this drops any connections that have had their chance.
+ */
+void dialer_refresh(struct dialer *dialer);
+
+#endif
