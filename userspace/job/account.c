@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "job/account.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <shadow.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <unistd.h>
+
+#include "base/program.h"
+#include "base/words.h"
+
+#define NOBODY_UID 65534
+#define SECONDS_PER_DAY 86400
+
+bool account_in_groups(const struct passwd *user, const char *groups)
+{
+	gid_t *gids = must(calloc(NGROUPS_MAX, sizeof(*gids)));
+	int count = NGROUPS_MAX;
+	char word[PATH_MAX];
+	bool found = false;
+
+	if (getgrouplist(user->pw_name, user->pw_gid, gids, &count) < 0)
+		count = 0;
+	while (!found && next_word(&groups, word)) {
+		const struct group *group = getgrnam(word);
+
+		for (int i = 0; group && i < count; i++)
+			found |= gids[i] == group->gr_gid;
+	}
+	free(gids);
+	return found;
+}
+
+static bool has_expired(const char *name)
+{
+	const struct spwd *shadow = getspnam(name);
+
+	return shadow && shadow->sp_expire >= 0 &&
+	       time(NULL) / SECONDS_PER_DAY >= shadow->sp_expire;
+}
+
+static int check(const struct passwd *user, const struct access_rules *rules, struct error *error)
+{
+	const char *name = user->pw_name;
+
+	if (user->pw_uid == 0)
+		return rules->allow_root ?
+			       0 :
+			       error_set(
+				       error, EPERM,
+				       "root may not run jobs there; use another account, or set jobs.allow_root = yes");
+	if (user->pw_uid < rules->min_uid || user->pw_uid == NOBODY_UID)
+		return error_set(error, EPERM, "%s is a system account there; see jobs.min_uid",
+				 name);
+	if (has_expired(name))
+		return error_set(error, EPERM, "the account %s has expired there", name);
+	if (*rules->allow_groups && !account_in_groups(user, rules->allow_groups))
+		return error_set(error, EPERM, "%s is in none of jobs.allow_groups (%s) there",
+				 name, rules->allow_groups);
+	return 0;
+}
+
+static int drop_capabilities(void)
+{
+	cap_t none = must(cap_init());
+	int err = cap_set_proc(none);
+
+	cap_free(none);
+	return err;
+}
+
+int account_become(const char *name, const struct access_rules *rules, struct error *error)
+{
+	struct passwd user, *found = NULL;
+	char strings[16384];
+	int err;
+
+	getpwnam_r(name, &user, strings, sizeof(strings), &found);
+	if (!found)
+		return error_set(error, ENOENT, "there is no account %s there; create it", name);
+
+	if (geteuid() != 0) {
+		if (user.pw_uid != geteuid())
+			return error_set(
+				error, EPERM,
+				"its agent was not started by root, and serves only uid %u",
+				geteuid());
+	} else {
+		err = check(&user, rules, error);
+		if (err)
+			return err;
+		if (initgroups(user.pw_name, user.pw_gid) ||
+		    setresgid(user.pw_gid, user.pw_gid, user.pw_gid) ||
+		    setresuid(user.pw_uid, user.pw_uid, user.pw_uid))
+			return error_set(error, errno, "cannot become %s: %m", name);
+	}
+	/* A service manager may have arranged for some to survive the change. */
+	if (user.pw_uid != 0 && drop_capabilities())
+		return error_set(error, errno, "cannot drop capabilities: %m");
+	return 0;
+}

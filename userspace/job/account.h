@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* This machine's user accounts, and which of them may run jobs. */
+#ifndef LOADSHARE_JOB_ACCOUNT_H
+#define LOADSHARE_JOB_ACCOUNT_H
+
+#include <pwd.h>
+
+#include "base/error.h"
+
+#define USER_NAME_SIZE 256
+
+struct access_rules {
+	bool allow_root;
+	u32 min_uid;
+	/* A list of words. Empty allows all. */
+	const char *allow_groups;
+};
+
+/* Whether @user is in any of @groups, a list of words. */
+bool account_in_groups(const struct passwd *user, const char *groups);
+
+/*
+ * Turns this process into @name for good, with that user's groups and no capabilities, if @rules
+ * allow it. A process that is not root can only stay who it is, and @rules do not apply.
+ */
+int account_become(const char *name, const struct access_rules *rules, struct error *error);
+
+#endif

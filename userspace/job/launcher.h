@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The launcher is the one process that stays root. It takes a user's name and a socket, and forks
+ * a supervisor that becomes that user, if the rules that it was started with allow it. It trusts
+ * the agent no further than that, and never sees a command or its environment.
+ */
+#ifndef LOADSHARE_JOB_LAUNCHER_H
+#define LOADSHARE_JOB_LAUNCHER_H
+
+#include "job/account.h"
+#include "job/supervisor.h"
+
+/*
+ * Forks the launcher, which lives until the returned socket closes. Call it before there are any
+ * threads, or secrets in memory: users can come to own copies of this process. Or returns -errno.
+ */
+int launcher_start(const struct access_rules *rules, const struct job_site *site);
+
+/* Returns a socket to a new supervisor, which awaits a Start. Or returns -errno. */
+int launcher_spawn(int launcher, const char *user);
+
+#endif
