@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* loadshared's parts, set up in the one order that is safe, and wired to one loop. */
+#ifndef LOADSHARE_AGENT_AGENT_H
+#define LOADSHARE_AGENT_AGENT_H
+
+#include "agent/config.h"
+
+/* Returns 0 after SIGINT or SIGTERM. */
+int agent_run(struct config *config, struct error *error);
+
+#endif

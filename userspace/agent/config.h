@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The agent's settings, by the keys that the configuration file and lsctl use. */
+#ifndef LOADSHARE_AGENT_CONFIG_H
+#define LOADSHARE_AGENT_CONFIG_H
+
+#include "base/error.h"
+#include "kmod/settings.h"
+
+#define DEFAULT_CONFIG "/etc/loadshare/loadshare.conf"
+#define CONFIG_KEY_SIZE (LOADSHARE_TEXT_SIZE + 8)
+
+enum role {
+	ROLE_SERVER,
+	ROLE_CLIENT
+};
+enum source {
+	SOURCE_AUTO,
+	SOURCE_BPF,
+	SOURCE_PROC
+};
+
+/* No string is NULL. A choice is the index of its word, and "no" comes first. */
+struct config {
+	char *name, *socket, *state_dir, *user, *labels, *admin_group;
+	u32 cpus, role;
+
+	/* All empty in a cluster of one. */
+	char *listen, *key_file, *peers;
+
+	u32 source, use_module, window_ms;
+	/* As the file has them. The gate has the current ones. */
+	struct ls_settings load;
+
+	char *policy;
+	u32 hold_ms;
+
+	u32 allow_root, min_uid;
+	char *allow_groups, *shared_dirs;
+
+	u32 gang_max_share;
+};
+
+/* With no @path, reads DEFAULT_CONFIG if there is one. Call config_exit() even after a failure. */
+int config_read(struct config *config, const char *path, struct error *error);
+void config_exit(struct config *config);
+
+/* The key of each index from zero, until this returns false. */
+bool config_key(unsigned int index, char key[CONFIG_KEY_SIZE]);
+
+/* The judge's setting that @key stands for, or -ENOENT. */
+int config_load_setting(const char *key);
+
+/* The value as text, to be freed, with @load for the judge's settings. NULL for an unknown key. */
+char *config_show(const struct config *config, const struct ls_settings *load, const char *key);
+
+/* Changes one of the agent's own settings, if that can be done while it runs. */
+int config_change(struct config *config, const char *key, const char *value, struct error *why);
+
+#endif

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/privilege.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/program.h"
+
+/* Heartbeats and verdicts matter most on a node that is swamped. */
+#define AGENT_NICE (-10)
+
+static int keep_only(bool net_admin)
+{
+	cap_t current = must(cap_get_proc()), kept;
+	cap_flag_value_t permitted = CAP_CLEAR;
+	int err;
+
+	/* In a container, root may lack it. */
+	cap_get_flag(current, CAP_NET_ADMIN, CAP_PERMITTED, &permitted);
+	kept = must(cap_from_text(net_admin && permitted ? "cap_net_admin=ep" : "="));
+	err = cap_set_proc(kept);
+	cap_free(kept);
+	cap_free(current);
+	return err;
+}
+
+int privilege_drop(const char *name, bool for_module, struct error *error)
+{
+	const struct passwd *user;
+
+	if (geteuid() != 0)
+		return 0;
+	user = *name ? getpwnam(name) : getpwnam("loadshare") ?: getpwnam("nobody");
+	if (!user || user->pw_uid == 0)
+		return error_set(error, ENOENT,
+				 "the agent needs an account to run as; set node.user");
+	if (cap_setgroups(user->pw_gid, 0, NULL) || cap_setuid(user->pw_uid) ||
+	    keep_only(for_module) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_DUMPABLE, 0))
+		return error_set(error, errno, "cannot become %s: %m", user->pw_name);
+	return 0;
+}
+
+void privilege_use(void)
+{
+	struct rlimit files;
+
+	setpriority(PRIO_PROCESS, 0, AGENT_NICE);
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/queries.h"
+
+#include <jansson.h>
+
+#include "agent/values.h"
+#include "base/program.h"
+#include "base/words.h"
+#include "policy/policy.h"
+
+struct question {
+	const Wire__Query *query;
+	const struct load *load;
+	struct origin *origin;
+	int err;
+	struct error error;
+};
+
+/* JSON holds only UTF-8. */
+static json_t *json_text(const char *text)
+{
+	return json_string(text) ?: json_string("(not UTF-8)");
+}
+
+static json_t *json_decimal(u64 thousandths)
+{
+	if (thousandths % LOADSHARE_UNIT)
+		return json_real((double)thousandths / LOADSHARE_UNIT);
+	return json_integer((json_int_t)(thousandths / LOADSHARE_UNIT));
+}
+
+static json_t *describe_member(const struct member *member)
+{
+	const struct node_status *status = &member->status;
+	json_t *load = json_object(), *labels = json_array();
+	const char *list = status->labels;
+	char label[PATH_MAX];
+
+	for_each_descriptor(d)
+		json_object_set_new(load, ls_descriptors[d].name,
+				    member->up && (status->load.measured & BIT(d)) ?
+					    json_decimal(status->load.value[d]) :
+					    json_null());
+	while (next_word(&list, label))
+		json_array_append_new(labels, json_text(label));
+	return json_pack("{so ss ss ss sI sI so so so}", "name", json_text(member->name), "health",
+			 member->up ? "up" : "down", "state",
+			 ls_state_name(member->up ? status->state : LOADSHARE_UNKNOWN), "role",
+			 status->takes_jobs ? "server" : "client", "cpus", (json_int_t)status->cpus,
+			 "running", (json_int_t)status->running, "load", load, "labels", labels,
+			 "address", *member->address ? json_text(member->address) : json_null());
+}
+
+static json_t *answer_status(struct question *question)
+{
+	const struct gate *gate = &question->load->gate;
+	const struct ls_settings *settings = gate_settings(gate);
+	json_t *status = describe_member(question->origin->cluster->self);
+	json_t *thresholds = json_object();
+	char rule[LOADSHARE_TEXT_SIZE];
+
+	for_each_descriptor(d)
+		json_object_set_new(thresholds, ls_descriptors[d].name,
+				    json_decimal(settings->value[LS_THRESHOLD(d)]));
+	json_object_set_new(thresholds, "sum", json_decimal(settings->value[LS_THRESHOLD_SUM]));
+	ls_setting_show(settings, LS_RULE, rule);
+	json_object_update_new(status,
+			       json_pack("{ss sb ss? sI ss so ss}", "source",
+					 question->load->meter.telemetry ? "bpf" : "proc", "module",
+					 gate->in_module, "why_no_module",
+					 gate->in_module ? NULL : gate->why_not.text, "reserved",
+					 (json_int_t)gate_report(gate)->reserved, "rule", rule,
+					 "thresholds", thresholds, "policy",
+					 question->origin->config->policy));
+	return status;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strverscmp((*(struct member *const *)a)->name, (*(struct member *const *)b)->name);
+}
+
+/* To be freed. */
+static struct member **members_by_name(const struct cluster *cluster)
+{
+	size_t size = cluster->member_count * sizeof(struct member *);
+	struct member **members = memcpy(must(malloc(size)), cluster->members, size);
+
+	qsort(members, cluster->member_count, sizeof(struct member *), compare_names);
+	return members;
+}
+
+static json_t *answer_nodes(struct question *question)
+{
+	const struct cluster *cluster = question->origin->cluster;
+	struct member **members = members_by_name(cluster);
+	json_t *nodes = json_array();
+
+	for (unsigned int i = 0; i < cluster->member_count; i++)
+		json_array_append_new(nodes, describe_member(members[i]));
+	free(members);
+	return nodes;
+}
+
+static json_t *describe_odds(const struct odds *odds, const struct cluster *cluster)
+{
+	struct member **members = members_by_name(cluster);
+	json_t *actions = json_array();
+
+	for (unsigned int i = 0; i < cluster->member_count; i++) {
+		const struct action_odds *action = &odds->action[members[i]->index];
+
+		if (action->offered)
+			json_array_append_new(actions,
+					      json_pack("{so sf sI sI}", "node",
+							json_text(members[i]->name), "probability",
+							action->probability, "rewards",
+							(json_int_t)action->rewards, "penalties",
+							(json_int_t)action->penalties));
+	}
+	free(members);
+	return actions;
+}
+
+static json_t *answer_automaton(struct question *question)
+{
+	const char *name = *question->query->key ? question->query->key :
+						   question->origin->config->policy;
+	struct placer *placer = &question->origin->placer;
+	const struct policy *policy = policy_find(name);
+	json_t *states;
+
+	question->err = check_policy(name, &question->error);
+	if (question->err)
+		return NULL;
+	states = json_array();
+	for (unsigned int state = 0; policy->states && state < policy->states(placer); state++)
+		json_array_append_new(
+			states,
+			json_pack("{so so}", "first_free",
+				  policy->state_node ?
+					  json_text(placer->nodes[policy->state_node(placer, state)]
+							    .name) :
+					  json_null(),
+				  "actions",
+				  describe_odds(policy_odds(placer, policy, state),
+						question->origin->cluster)));
+	return json_pack("{ss so}", "policy", policy->name, "states", states);
+}
+
+static json_t *answer_get(struct question *question)
+{
+	const char *wanted = question->query->key;
+	json_t *settings = json_object();
+	char key[CONFIG_KEY_SIZE], *value;
+
+	for (unsigned int i = 0; config_key(i, key); i++) {
+		if (*wanted && strcmp(key, wanted) != 0)
+			continue;
+		value = config_show(question->origin->config, gate_settings(&question->load->gate),
+				    key);
+		json_object_set_new(settings, key, json_text(value));
+		free(value);
+	}
+	if (!json_object_size(settings))
+		question->err = error_set(&question->error, ENOENT,
+					  "there is no setting '%s'; 'lsctl get' lists them",
+					  wanted);
+	return settings;
+}
+
+static json_t *answer_place(struct question *question)
+{
+	struct origin *origin = question->origin;
+	struct constraints constraints;
+	struct placement placement;
+	struct decision decision;
+	struct error warning;
+	json_t *answer = NULL;
+
+	question->err = constraints_init(&constraints, question->query->wishes, origin->cluster,
+					 origin->config, &question->error);
+	if (question->err)
+		return NULL;
+	placement = constraints_placement(&constraints);
+	decision = placer_peek(&origin->placer, &placement);
+	if (decision.kind == DECISION_FAIL) {
+		question->err = constraints_explain(&constraints, &question->error);
+	} else {
+		const struct member *node = origin->cluster->members[decision.node];
+		bool warn = node->status.state != LOADSHARE_UNDERLOADED &&
+			    constraints_kept_local(&constraints, &warning);
+
+		answer = json_pack("{so ss so}", "node", json_text(node->name), "reason",
+				   decision.reason, "warning",
+				   warn ? json_text(warning.text) : json_null());
+	}
+	constraints_exit(&constraints);
+	return answer;
+}
+
+void query_answer(struct client *client, const Wire__Query *query, const struct load *load,
+		  struct origin *origin)
+{
+	static json_t *(*const answers[])(struct question *) = {
+		[WIRE__QUERY__TOPIC__STATUS] = answer_status,
+		[WIRE__QUERY__TOPIC__NODES] = answer_nodes,
+		[WIRE__QUERY__TOPIC__AUTOMATON] = answer_automaton,
+		[WIRE__QUERY__TOPIC__GET] = answer_get,
+		[WIRE__QUERY__TOPIC__PLACE] = answer_place,
+	};
+	struct question question = { query, load, origin };
+	u32 topic = query ? query->topic : WIRE__QUERY__TOPIC__NONE;
+	json_t *answer;
+	char *text;
+
+	if (topic >= ARRAY_SIZE(answers) || !answers[topic] ||
+	    (topic == WIRE__QUERY__TOPIC__PLACE && !query->wishes)) {
+		client_answer(client, -EOPNOTSUPP,
+			      "the agent does not know this request; upgrade it");
+		return;
+	}
+	answer = answers[topic](&question);
+	text = question.err ? NULL : must(json_dumps(answer, JSON_REAL_PRECISION(15)));
+	client_answer(client, question.err, text ?: question.error.text);
+	free(text);
+	json_decref(answer);
+}

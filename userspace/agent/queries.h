@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The JSON that answers a client's questions. Users' scripts depend on every field in it. */
+#ifndef LOADSHARE_AGENT_QUERIES_H
+#define LOADSHARE_AGENT_QUERIES_H
+
+#include "agent/load.h"
+#include "agent/origin.h"
+
+void query_answer(struct client *client, const Wire__Query *query, const struct load *load,
+		  struct origin *origin);
+
+#endif

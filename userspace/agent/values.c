@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/values.h"
+
+#include <pwd.h>
+#include <stdlib.h>
+
+#include "base/words.h"
+#include "cluster/address.h"
+#include "cluster/status.h"
+#include "policy/policy.h"
+#include "wire/link.h"
+
+#define DIGITS "0123456789"
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+
+static bool consists_of(const char *text, const char *characters)
+{
+	return *text && !text[strspn(text, characters)];
+}
+
+static int check_each(const char *list, value_check_fn *check, struct error *why)
+{
+	char word[PATH_MAX];
+	int err = 0;
+
+	while (!err && next_word(&list, word))
+		err = check(word, why);
+	return err;
+}
+
+int check_nothing(const char *value, struct error *why)
+{
+	return 0;
+}
+
+int check_not_empty(const char *value, struct error *why)
+{
+	if (*value == '"' || *value == '\'')
+		return error_set(why, EINVAL, "write the value without quotes");
+	return *value ? 0 : error_set(why, EINVAL, "expected a value");
+}
+
+int check_node_name(const char *value, struct error *why)
+{
+	if (consists_of(value, WORD_CHARACTERS ".-") && *value != '-' &&
+	    strlen(value) < NODE_NAME_SIZE)
+		return 0;
+	return error_set(why, EINVAL,
+			 "expected up to %d letters, digits, dots, dashes and underscores",
+			 NODE_NAME_SIZE - 1);
+}
+
+int check_socket(const char *value, struct error *why)
+{
+	struct sockaddr_un address;
+
+	if (link_address(&address, value))
+		return error_set(why, EINVAL, "a socket's path has at most %zu bytes",
+				 sizeof(address.sun_path) - 1);
+	return check_not_empty(value, why);
+}
+
+int check_user(const char *value, struct error *why)
+{
+	const struct passwd *user = getpwnam(value);
+
+	return user && user->pw_uid ? 0 :
+				      error_set(why, EINVAL, "expected an account other than root");
+}
+
+static int check_label(const char *value, struct error *why)
+{
+	if (consists_of(value, WORD_CHARACTERS) && !isdigit((u8)*value))
+		return 0;
+	return error_set(
+		why, EINVAL,
+		"'%s' is not a label: use letters, underscores and, after the first, digits",
+		value);
+}
+
+int check_labels(const char *value, struct error *why)
+{
+	if (strlen(value) >= LABELS_SIZE)
+		return error_set(why, EINVAL, "expected at most %d bytes in all", LABELS_SIZE - 1);
+	return check_each(value, check_label, why);
+}
+
+int check_address(const char *value, struct error *why)
+{
+	struct host_port parsed;
+
+	if (address_parse(value, &parsed))
+		return 0;
+	return error_set(why, EINVAL,
+			 "'%s' is not HOST, HOST:PORT or [IPV6]:PORT with a port from 1 to 65535",
+			 value);
+}
+
+int check_addresses(const char *value, struct error *why)
+{
+	return check_each(value, check_address, why);
+}
+
+static int check_directory(const char *value, struct error *why)
+{
+	return *value == '/' ? 0 : error_set(why, EINVAL, "'%s' is not an absolute path", value);
+}
+
+int check_directories(const char *value, struct error *why)
+{
+	return check_each(value, check_directory, why);
+}
+
+/* Adds @word to the list that ends @why's text. */
+static int suggest(struct error *why, const char *word, bool first, bool last)
+{
+	return error_set(why, EINVAL, "%s%s%s", why->text,
+			 first ? " " :
+			 last  ? " or " :
+				 ", ",
+			 word);
+}
+
+int check_policy(const char *value, struct error *why)
+{
+	if (policy_find(value))
+		return 0;
+	error_set(why, EINVAL, "there is no policy '%s'; use", value);
+	for (size_t i = 0; policies[i]; i++)
+		suggest(why, policies[i]->name, !i, !policies[i + 1]);
+	return -EINVAL;
+}
+
+int parse_choice(const char *value, const char *const *words, u32 *choice, struct error *why)
+{
+	error_set(why, EINVAL, "'%s' is not supported; use", value);
+	for (u32 i = 0; words[i]; i++) {
+		if (!strcmp(value, words[i])) {
+			*choice = i;
+			return 0;
+		}
+		suggest(why, words[i], !i, !words[i + 1]);
+	}
+	return -EINVAL;
+}
+
+int parse_number(const char *value, u32 min, u32 max, u32 *number, struct error *why)
+{
+	u64 parsed = strtoull(value, NULL, 10);
+
+	if (!consists_of(value, DIGITS) || parsed < min || parsed > max)
+		return error_set(why, EINVAL, "expected a whole number from %u to %u", min, max);
+	*number = parsed;
+	return 0;
+}
