@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a child of the calling process would inherit, written down for one on another machine. */
+#ifndef LOADSHARE_LIB_CALLER_H
+#define LOADSHARE_LIB_CALLER_H
+
+#include <limits.h>
+
+#include "base/error.h"
+#include "wire/wire.h"
+
+struct caller_directory {
+	char path[PATH_MAX];
+	u64 inode;
+	bool on_network;
+};
+
+int caller_directory(struct caller_directory *directory, struct error *error);
+
+/* Whether output to both descriptors ends up in one place. */
+bool caller_merges(int output, int errors);
+
+/* Fills in the rest of @command, which has its arguments and streams, and packs it as wire_pack().
+ */
+ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_directory *directory);
+
+#endif

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The handle, and the calls that are one question each. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/session.h"
+
+#define ASK(handle, json, what, ...)                                                               \
+	session_query(handle,                                                                      \
+		      &(Wire__Query)WIRE(query, .topic = WIRE__QUERY__TOPIC__##what, __VA_ARGS__), \
+		      json)
+
+struct loadshare *loadshare_new(const char *socket)
+{
+	struct loadshare *handle = calloc(1, sizeof(*handle));
+
+	if (!handle)
+		return NULL;
+	handle->socket = strdup(socket ?: secure_getenv(SOCKET_VARIABLE) ?: DEFAULT_SOCKET);
+	if (handle->socket)
+		return handle;
+	free(handle);
+	return NULL;
+}
+
+void loadshare_free(struct loadshare *handle)
+{
+	if (handle)
+		free(handle->socket);
+	free(handle);
+}
+
+const char *loadshare_error(const struct loadshare *handle)
+{
+	return handle->error.text;
+}
+
+int loadshare_status(struct loadshare *handle, char **json)
+{
+	return ASK(handle, json, STATUS);
+}
+
+int loadshare_nodes(struct loadshare *handle, char **json)
+{
+	return ASK(handle, json, NODES);
+}
+
+int loadshare_automaton(struct loadshare *handle, const char *policy, char **json)
+{
+	return ASK(handle, json, AUTOMATON, .key = (char *)policy);
+}
+
+int loadshare_get(struct loadshare *handle, const char *key, char **json)
+{
+	return ASK(handle, json, GET, .key = (char *)key);
+}
+
+int loadshare_set(struct loadshare *handle, const char *node, const char *key, const char *value)
+{
+	return ASK(handle, NULL, SET, .node = (char *)node, .key = (char *)key,
+		   .value = (char *)value);
+}

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "lsctl/lsctl.h"
+
+static void show_actions(const json_t *actions)
+{
+	int width = strlen("NODE");
+	json_t *action;
+	size_t i;
+
+	json_array_foreach(actions, i, action)
+		width = max(width, (int)strlen(text_of(action, "node")));
+	printf("%-*s  PROBABILITY  REWARDS  PENALTIES\n", width, "NODE");
+	json_array_foreach(actions, i, action)
+		printf("%-*s  %11.3f  %7s  %9s\n", width, text_of(action, "node"),
+		       json_number_value(json_object_get(action, "probability")),
+		       text_of(action, "rewards"), text_of(action, "penalties"));
+}
+
+static void show(json_t *automaton)
+{
+	json_t *states = json_object_get(automaton, "states"), *state;
+	size_t i;
+
+	if (!json_array_size(json_object_get(json_array_get(states, 0), "actions"))) {
+		printf("The policy %s has no nodes to choose between.\n",
+		       text_of(automaton, "policy"));
+		return;
+	}
+	json_array_foreach(states, i, state) {
+		if (json_is_string(json_object_get(state, "first_free")))
+			printf("%sWhen %s is the first free node:\n", i ? "\n" : "",
+			       text_of(state, "first_free"));
+		show_actions(json_object_get(state, "actions"));
+	}
+}
+
+static int run(struct invocation *invocation)
+{
+	static const struct option options[] = {
+		COMMON_OPTIONS,
+		{ "policy", required_argument, NULL, OPTION_OWN },
+		{},
+	};
+	const char *policy = NULL;
+	char *json = NULL;
+	int err;
+
+	while (next_option(invocation, "", options, NULL) != -1)
+		policy = optarg;
+	operands(invocation, 0, 0);
+	err = loadshare_automaton(invocation->handle, policy, &json);
+	return present(invocation, err, json, show);
+}
+
+const struct command command_automaton = {
+	.name = "automaton",
+	.synopsis = "[--policy P]",
+	.summary = "Show the probabilities that this node has learned",
+	.help = "  --policy P  those of P, rather than of the policy in force\n\n"
+		"Example:\n"
+		"  lsctl automaton --policy automaton-classic\n",
+	.run = run,
+};

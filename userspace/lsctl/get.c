@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lsctl/lsctl.h"
+
+static void show_value(json_t *settings)
+{
+	puts(text_of(settings, json_object_iter_key(json_object_iter(settings))));
+}
+
+static void show_all(json_t *settings)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(settings, key, value)
+		printf("%s = %s\n", key, text_of(settings, key));
+}
+
+static int run(struct invocation *invocation)
+{
+	char *json = NULL, *key;
+	int err;
+
+	next_option(invocation, "", NULL, NULL);
+	key = operands(invocation, 0, 1)[0];
+	err = loadshare_get(invocation->handle, key, &json);
+	return present(invocation, err, json, key && *key ? show_value : show_all);
+}
+
+const struct command command_get = {
+	.name = "get",
+	.synopsis = "[KEY]",
+	.summary = "Show one of this node's settings, or all",
+	.help = "Example:\n"
+		"  lsctl get load.threshold.runqueue\n",
+	.run = run,
+};

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cluster/key.h"
+#include "lsctl/lsctl.h"
+
+static int run(struct invocation *invocation)
+{
+	struct error error;
+	const char *path;
+
+	next_option(invocation, "", NULL, NULL);
+	path = operands(invocation, 1, 1)[0];
+	if (key_generate(path, &error)) {
+		say("%s", error.text);
+		return EXIT_FAILURE;
+	}
+	if (invocation->json)
+		print_json(stdout, json_pack("{so?}", "file", json_string(path)));
+	return EXIT_SUCCESS;
+}
+
+const struct command command_keygen = {
+	.name = "keygen",
+	.synopsis = "FILE",
+	.summary = "Write a new cluster key",
+	.help = "Only its owner can read FILE, and it is never overwritten. Copy it to every node.\n\n"
+		"Example:\n"
+		"  sudo lsctl keygen /etc/loadshare/cluster.key\n",
+	.run = run,
+};

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+
+#include "lsctl/lsctl.h"
+
+#define ROW "%-*s  %-6s  %-11s %5s %5s %5s %5s %9s %9s %7s\n"
+
+static void show(json_t *nodes)
+{
+	int width = strlen("NODE");
+	json_t *node;
+	size_t i;
+
+	json_array_foreach(nodes, i, node)
+		width = max(width, (int)strlen(text_of(node, "name")));
+	printf(ROW, width, "NODE", "HEALTH", "STATE", "CPUS", "JOBS", "RUNQ", "IDLE%", "FREE-MIB",
+	       "SYSCALLS", "FAULTS");
+	json_array_foreach(nodes, i, node) {
+		const json_t *load = json_object_get(node, "load");
+
+		printf(ROW, width, text_of(node, "name"), text_of(node, "health"),
+		       text_of(node, "state"), text_of(node, "cpus"), text_of(node, "running"),
+		       text_of(load, "runqueue"), text_of(load, "idle"),
+		       text_of(load, "free_memory"), text_of(load, "syscalls"),
+		       text_of(load, "page_faults"));
+	}
+}
+
+static int run(struct invocation *invocation)
+{
+	char *json = NULL;
+	int err;
+
+	next_option(invocation, "", NULL, NULL);
+	operands(invocation, 0, 0);
+	err = loadshare_nodes(invocation->handle, &json);
+	return present(invocation, err, json, show);
+}
+
+const struct command command_nodes = {
+	.name = "nodes",
+	.synopsis = "",
+	.summary = "List the cluster's nodes and their load",
+	.help = "RUNQ is runnable tasks for each CPU. SYSCALLS and FAULTS are for one CPU and second.\n\n"
+		"Example:\n"
+		"  lsctl nodes --json | jq -r '.[] | select(.health == \"down\") | .name'\n",
+	.run = run,
+};

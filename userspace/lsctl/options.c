@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The command line after the command's name. */
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "lsctl/lsctl.h"
+
+void bad_usage(const struct invocation *invocation, const char *format, ...)
+{
+	const struct command *command = invocation->command;
+	struct error error;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(error.text, sizeof(error.text), format, arguments);
+	va_end(arguments);
+	say("%s; see 'lsctl %s%s--help'", error.text, command ? command->name : "",
+	    command ? " " : "");
+	exit(command && command->runs_job ? EXIT_OWN_FAILURE : EXIT_USAGE);
+}
+
+static _Noreturn void show_help(const struct command *command)
+{
+	printf("Usage: lsctl %s [--json]%s%s\n\n%s.\n\n%s", command->name,
+	       *command->synopsis ? " " : "", command->synopsis, command->summary, command->help);
+	exit(EXIT_SUCCESS);
+}
+
+/* getopt takes any unique prefix, which an option added later could make ambiguous. */
+static bool is_spelled_out(const struct invocation *invocation, const struct option *option)
+{
+	const char *word = invocation->argv[optind - 1];
+
+	if (optarg == word)
+		word = invocation->argv[optind - 2];
+	return strcspn(word + 2, "=") == strlen(option->name);
+}
+
+int next_option(struct invocation *invocation, const char *letters, const struct option *options,
+		struct loadshare_job *job)
+{
+	static const struct option common[] = { COMMON_OPTIONS, {} };
+	char all_letters[16];
+
+	/* A user's command ends the options, since it has its own. */
+	snprintf(all_letters, sizeof(all_letters), "%s:h%s",
+		 !invocation->command || invocation->command->runs_job ? "+" : "", letters);
+	options = options ?: common;
+	for (;;) {
+		int index = -1;
+		int option = getopt_long(invocation->argc, invocation->argv, all_letters, options,
+					 &index);
+		const char *word = invocation->argv[optind - 1];
+
+		if (option == ':')
+			bad_usage(invocation, "%s needs a value", word);
+		if (option == '?' && optopt > 0 && optopt < OPTION_JSON)
+			bad_usage(invocation, "unknown option -%c", optopt);
+		if (option == '?')
+			bad_usage(invocation, "unknown option %s", word);
+		if (index >= 0 && !is_spelled_out(invocation, &options[index]))
+			bad_usage(invocation, "write --%s in full", options[index].name);
+
+		if (option == 'h' && invocation->command)
+			show_help(invocation->command);
+		else if (option == OPTION_JSON)
+			invocation->json = true;
+		else if (option != OPTION_JOB)
+			return option;
+		else if (loadshare_job_set(job, options[index].name, optarg))
+			bad_usage(invocation, "%s", loadshare_error(invocation->handle));
+	}
+}
+
+char **operands(struct invocation *invocation, int least, int most)
+{
+	const struct command *command = invocation->command;
+	int count = invocation->argc - optind;
+
+	if (count < least)
+		bad_usage(invocation, "expected 'lsctl %s %s'", command->name, command->synopsis);
+	if (count > most)
+		bad_usage(invocation, "unexpected '%s'", invocation->argv[optind + most]);
+	return invocation->argv + optind;
+}

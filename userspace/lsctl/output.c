@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Text and JSON both come from the agent's one answer, so they cannot disagree. */
+#include "base/error.h"
+#include "lsctl/lsctl.h"
+
+int library_failed(const struct invocation *invocation)
+{
+	say("%s", loadshare_error(invocation->handle));
+	return invocation->command->runs_job ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+}
+
+void print_json(FILE *file, json_t *value)
+{
+	json_dumpf(must(value), file, JSON_REAL_PRECISION(15));
+	fputc('\n', file);
+	json_decref(value);
+}
+
+int present(const struct invocation *invocation, int err, char *json, void (*show)(json_t *answer))
+{
+	json_t *answer;
+
+	if (err)
+		return library_failed(invocation);
+	if (invocation->json) {
+		puts(json);
+	} else {
+		answer = must(json_loads(json, 0, NULL));
+		show(answer);
+		json_decref(answer);
+	}
+	free(json);
+	return EXIT_SUCCESS;
+}
+
+const char *text_of(const json_t *object, const char *key)
+{
+	static char *texts[16];
+	static unsigned int turn;
+	char **text = &texts[turn++ % ARRAY_SIZE(texts)];
+	const json_t *value = json_object_get(object, key);
+	double number = json_number_value(value);
+
+	free(*text);
+	if (json_is_number(value) ? asprintf(text, number < 100 ? "%.3g" : "%.0f", number) < 0 :
+				    asprintf(text, "%s", json_string_value(value) ?: "-") < 0)
+		*text = NULL;
+	make_printable(must(*text));
+	return *text;
+}

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lsctl/lsctl.h"
+
+static void show(json_t *placement)
+{
+	if (json_is_string(json_object_get(placement, "warning")))
+		say("%s", text_of(placement, "warning"));
+	puts(text_of(placement, "node"));
+}
+
+static int run(struct invocation *invocation)
+{
+	static const struct option options[] = { COMMON_OPTIONS, JOB_OPTIONS, {} };
+	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
+	char *json = NULL;
+	int err;
+
+	next_option(invocation, "", options, job);
+	operands(invocation, 0, 0);
+	err = loadshare_job_place(job, &json);
+	loadshare_job_free(job);
+	return present(invocation, err, json, show);
+}
+
+const struct command command_place = {
+	.name = "place",
+	.synopsis = "[OPTIONS]",
+	.summary = "Name the node that run would pick now",
+	.help = JOB_OPTIONS_HELP "\n"
+				 "Example:\n"
+				 "  ssh \"$(lsctl place --any-dir)\"\n",
+	.run = run,
+};

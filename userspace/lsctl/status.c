@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lsctl/lsctl.h"
+
+static void show(json_t *status)
+{
+	json_t *load = json_object_get(status, "load"), *value;
+	json_t *thresholds = json_object_get(status, "thresholds");
+	const char *descriptor;
+
+	printf("node     %s\n", text_of(status, "name"));
+	printf("state    %s\n", text_of(status, "state"));
+	printf("cpus     %s\n", text_of(status, "cpus"));
+	printf("running  %s\n", text_of(status, "running"));
+	printf("source   %s\n", text_of(status, "source"));
+	if (json_is_true(json_object_get(status, "module")))
+		puts("module   yes");
+	else
+		printf("module   no: %s\n", text_of(status, "why_no_module"));
+	printf("rule     %s\n", text_of(status, "rule"));
+	printf("policy   %s\n", text_of(status, "policy"));
+
+	printf("\n%-16s %10s %10s\n", "DESCRIPTOR", "LOAD", "THRESHOLD");
+	json_object_foreach(load, descriptor, value)
+		printf("%-16s %10s %10s\n", descriptor, text_of(load, descriptor),
+		       text_of(thresholds, descriptor));
+}
+
+static int run(struct invocation *invocation)
+{
+	char *json = NULL;
+	int err;
+
+	next_option(invocation, "", NULL, NULL);
+	operands(invocation, 0, 0);
+	err = loadshare_status(invocation->handle, &json);
+	return present(invocation, err, json, show);
+}
+
+const struct command command_status = {
+	.name = "status",
+	.synopsis = "",
+	.summary = "Show this node's load, thresholds and policy",
+	.help = "free_memory is in MiB and idle in percent. The rest are for one CPU, and the\n"
+		"system calls, switches and faults for one second.\n\n"
+		"Example:\n"
+		"  lsctl status --json | jq .load.runqueue\n",
+	.run = run,
+};
