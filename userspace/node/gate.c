@@ -29,7 +29,7 @@ static void deadline_passed(void *context)
 
 static void do_without(struct gate *gate, const char *why)
 {
-	if (gate->in_module || strcmp(why, gate->why_not.text) != 0)
+	if (strcmp(why, gate->why_not.text) != 0)
 		say("judging the load without the module: %s", why);
 	gate->in_module = false;
 	error_set(&gate->why_not, 0, "%s", why);
@@ -79,8 +79,8 @@ static void attach(struct gate *gate)
 				      exchange_settings(gate)	     ?:
 								       module_get_state(module)))
 		return;
-	if (!gate->in_module)
-		say("judging the load in the module");
+	say("judging the load in the module");
+	error_set(&gate->why_not, 0, "it is being checked again");
 	gate->in_module = true;
 	gate->attach_ns = 0;
 }
@@ -89,6 +89,7 @@ static void module_reset(void *context)
 {
 	struct gate *gate = context;
 
+	gate->in_module = false;
 	gate->attach_ns = clock_ns();
 	attach(gate);
 	announce(gate);

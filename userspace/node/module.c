@@ -6,6 +6,9 @@
 
 #include "base/program.h"
 
+/* In module->err, until the kernel has answered. */
+#define PENDING 1
+
 static void read_report(struct ls_report *report, struct nlattr **attributes)
 {
 	struct nlattr *value;
@@ -45,15 +48,10 @@ static void read_settings(struct module *module, struct nlmsghdr *header)
 	}
 }
 
-/* Any process may write to a netlink socket. */
-static bool is_from_kernel(struct nl_msg *message)
-{
-	return nlmsg_get_src(message)->nl_pid == 0;
-}
-
+/* Not only the kernel can write to a netlink socket. */
 static int drop_forgeries(struct nl_msg *message, void *context)
 {
-	return is_from_kernel(message) ? NL_OK : NL_SKIP;
+	return nlmsg_get_src(message)->nl_pid == 0 ? NL_OK : NL_SKIP;
 }
 
 static int take_reply(struct nl_msg *message, void *context)
@@ -72,6 +70,14 @@ static int take_reply(struct nl_msg *message, void *context)
 		};
 	read_settings(module, nlmsg_hdr(message));
 	return NL_OK;
+}
+
+static int take_ack(struct nl_msg *message, void *context)
+{
+	struct module *module = context;
+
+	module->err = 0;
+	return NL_STOP;
 }
 
 /* With NETLINK_CAP_ACK, the extended ack follows the error directly. */
@@ -99,11 +105,13 @@ static struct nl_msg *request_new(const struct module *module, enum loadshare_co
 
 static int request_send(struct module *module, struct nl_msg *request)
 {
-	int err;
+	int err = nl_send_auto(module->requests, request);
 
-	module->err = 0;
-	err = nl_send_sync(module->requests, request);
-	if (err && !module->err)
+	nlmsg_free(request);
+	/* A reply and its ack come apart. */
+	for (module->err = PENDING; err >= 0 && module->err == PENDING;)
+		err = nl_recvmsgs_default(module->requests);
+	if (module->err == PENDING)
 		return error_set(&module->error, EIO, "%s", nl_geterror(err));
 	return module->err;
 }
@@ -217,6 +225,7 @@ static struct nl_sock *socket_new(struct module *module, nl_recvmsg_msg_cb_t tak
 
 	nl_socket_modify_cb(socket, NL_CB_MSG_IN, NL_CB_CUSTOM, drop_forgeries, NULL);
 	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take, module);
+	nl_socket_modify_cb(socket, NL_CB_ACK, NL_CB_CUSTOM, take_ack, module);
 	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, module);
 	return socket;
 }
