@@ -64,7 +64,7 @@ prints() {
 is_gone() {
 	local stat
 
-	! { stat=$(<"/proc/$1/stat"); } 2>/dev/null || [[ ${stat##*) } == Z* ]]
+	! read -r stat 2>/dev/null <"/proc/$1/stat" || [[ ${stat##*) } == Z* ]]
 }
 
 # defer COMMAND...: runs it when this test, or outside one this program, ends. Last in, first out.
@@ -87,7 +87,7 @@ run_deferred() {
 end_process() {
 	local stat
 
-	{ stat=$(<"/proc/$1/stat"); } 2>/dev/null || return 0
+	read -r stat 2>/dev/null <"/proc/$1/stat" || return 0
 	read -ra stat <<<"${stat##*) }"
 	[[ ${stat[1]} == "$2" ]] || return 0
 	kill -KILL "$1" 2>/dev/null
