@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The policies, in virtual time. Node 0 is the origin, and every node has one CPU. */
+#include <kselftest_harness.h>
+
+#include "policy/policy.h"
+
+#define HOLD_NS (100 * NSEC_PER_MSEC)
+#define BUSY(tasks) ((struct node_view){ true, false, 1, tasks })
+#define FREE ((struct node_view){ true, true, 1, 0 })
+#define DOWN ((struct node_view){})
+
+FIXTURE(pool)
+{
+	struct placer placer;
+	struct placement job;
+	u32 unsuitable;
+};
+
+static bool suits(void *unsuitable, unsigned int node)
+{
+	return !(*(u32 *)unsuitable & BIT(node));
+}
+
+FIXTURE_SETUP(pool)
+{
+	placer_init(&self->placer, 42, HOLD_NS);
+	self->job = (struct placement){ &policy_automaton, suits, &self->unsuitable };
+}
+
+FIXTURE_TEARDOWN(pool)
+{
+	placer_exit(&self->placer);
+}
+
+static void report(struct placer *placer, const struct node_view *views, size_t count)
+{
+	for (unsigned int node = 0; node < count; node++)
+		placer_update(placer, node, (char[]){ (char)('a' + node), 0 }, views[node]);
+}
+
+#define NODES(...)                                                 \
+	report(&self->placer, (struct node_view[]){ __VA_ARGS__ }, \
+	       ARRAY_SIZE(((struct node_view[]){ __VA_ARGS__ })))
+
+static unsigned int offered_to(struct placer *placer, u64 now_ns)
+{
+	struct placement *job = placer_next(placer, now_ns);
+
+	return job && job->decision.kind == DECISION_OFFER ? job->decision.node : PLACER_NOWHERE;
+}
+
+static unsigned int submit(FIXTURE_DATA(pool) * self)
+{
+	placer_submit(&self->placer, &self->job, 0);
+	return offered_to(&self->placer, 0);
+}
+
+static const struct action_odds *learned(FIXTURE_DATA(pool) * self, unsigned int state,
+					 unsigned int node)
+{
+	return &policy_odds(&self->placer, self->job.policy, state)->action[node];
+}
+
+TEST_F(pool, a_free_origin_keeps_its_job)
+{
+	NODES(FREE, FREE);
+	EXPECT_EQ(0, submit(self));
+	EXPECT_FALSE(self->job.decision.force);
+}
+
+TEST_F(pool, one_busy_node_does_not_wait)
+{
+	NODES(BUSY(3));
+	EXPECT_EQ(0, submit(self));
+	EXPECT_TRUE(self->job.decision.force);
+}
+
+TEST_F(pool, only_free_and_suitable_nodes_are_drawn)
+{
+	u32 drawn = 0;
+
+	self->unsuitable = BIT(4);
+	NODES(BUSY(1), FREE, BUSY(1), DOWN, FREE, FREE);
+	for (int i = 0; i < 200; i++) {
+		drawn |= BIT(submit(self));
+		placer_withdraw(&self->placer, &self->job);
+	}
+	EXPECT_EQ(BIT(1) | BIT(5), drawn);
+}
+
+TEST_F(pool, a_refusal_is_a_penalty_and_another_is_tried)
+{
+	unsigned int first;
+
+	NODES(BUSY(1), FREE, FREE);
+	first = submit(self);
+	EXPECT_FALSE(placer_answer(&self->placer, &self->job, OFFER_REFUSED));
+	EXPECT_EQ(3 - first, offered_to(&self->placer, 0));
+	EXPECT_TRUE(placer_answer(&self->placer, &self->job, OFFER_ADMITTED));
+	EXPECT_EQ(1, learned(self, 0, first)->penalties);
+	EXPECT_EQ(1, learned(self, 0, 3 - first)->rewards);
+}
+
+TEST_F(pool, a_node_whose_word_is_bad_is_asked_seldom_but_not_never)
+{
+	unsigned int asked = 0;
+
+	for (int i = 0; i < 1000; i++) {
+		bool liar;
+
+		NODES(BUSY(1), FREE, FREE);
+		liar = submit(self) == 1;
+		asked += liar;
+		placer_answer(&self->placer, &self->job, liar ? OFFER_REFUSED : OFFER_ADMITTED);
+		placer_withdraw(&self->placer, &self->job);
+	}
+	EXPECT_GT(asked, 10);
+	EXPECT_LT(asked, 80);
+}
+
+TEST_F(pool, a_held_job_takes_the_first_node_to_come_free)
+{
+	NODES(BUSY(1), BUSY(5), BUSY(1));
+	EXPECT_EQ(PLACER_NOWHERE, submit(self));
+	EXPECT_EQ(HOLD_NS, placer_deadline(&self->placer));
+	NODES(BUSY(1), FREE, BUSY(1));
+	EXPECT_EQ(1, offered_to(&self->placer, HOLD_NS / 2));
+}
+
+TEST_F(pool, after_the_hold_it_shares_the_least_loaded)
+{
+	NODES(BUSY(2), BUSY(3), ((struct node_view){ true, false, 4, 6 }));
+	submit(self);
+	EXPECT_EQ(PLACER_NOWHERE, offered_to(&self->placer, HOLD_NS - 1));
+	EXPECT_EQ(2, offered_to(&self->placer, HOLD_NS));
+	EXPECT_TRUE(self->job.decision.force);
+}
+
+TEST_F(pool, short_jobs_are_held_briefly)
+{
+	NODES(BUSY(1), BUSY(1));
+	placer_finished(&self->placer, HOLD_NS / 10);
+	submit(self);
+	EXPECT_EQ(HOLD_NS / 10, placer_deadline(&self->placer));
+}
+
+TEST_F(pool, a_held_job_takes_a_node_that_joins)
+{
+	NODES(BUSY(1), BUSY(1));
+	submit(self);
+	NODES(BUSY(1), DOWN, FREE);
+	EXPECT_EQ(2, offered_to(&self->placer, 1));
+}
+
+TEST_F(pool, with_no_suitable_node_it_fails)
+{
+	self->unsuitable = BIT(0);
+	NODES(FREE, DOWN);
+	for (const struct policy *const *policy = policies; *policy; policy++) {
+		self->job.policy = *policy;
+		submit(self);
+		EXPECT_EQ(DECISION_FAIL, self->job.decision.kind);
+		EXPECT_EQ(PLACEMENT_IDLE, self->job.stage);
+	}
+}
+
+TEST_F(pool, a_burst_spreads_before_any_answer_comes)
+{
+	unsigned int landed[3] = {};
+	struct placement jobs[30];
+
+	NODES(FREE, FREE, FREE);
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+		jobs[i] = self->job;
+		placer_submit(&self->placer, &jobs[i], 0);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		landed[offered_to(&self->placer, HOLD_NS)]++;
+	for (size_t node = 0; node < ARRAY_SIZE(landed); node++)
+		EXPECT_EQ(10, landed[node]);
+}
+
+TEST_F(pool, peeking_foretells_the_draw)
+{
+	NODES(BUSY(1), FREE, FREE, FREE);
+	for (int i = 0; i < 50; i++) {
+		unsigned int foretold = placer_peek(&self->placer, &self->job).node;
+
+		EXPECT_EQ(foretold, submit(self));
+		placer_withdraw(&self->placer, &self->job);
+	}
+}
+
+TEST_F(pool, classic_stays_at_once_when_no_node_is_free)
+{
+	self->job.policy = &policy_automaton_classic;
+	NODES(BUSY(9), BUSY(1), BUSY(1));
+	EXPECT_EQ(0, submit(self));
+	EXPECT_TRUE(self->job.decision.force);
+}
+
+TEST_F(pool, classic_learns_the_free_node_of_each_state)
+{
+	self->job.policy = &policy_automaton_classic;
+	for (unsigned int i = 0; i < 300; i++) {
+		unsigned int free_node = 1 + i % 3, drawn;
+
+		NODES(BUSY(1), free_node == 1 ? FREE : BUSY(1), free_node == 2 ? FREE : BUSY(1),
+		      free_node == 3 ? FREE : BUSY(1));
+		drawn = submit(self);
+		ASSERT_TRUE(self->job.decision.force);
+		placer_answer(&self->placer, &self->job,
+			      drawn == free_node ? OFFER_ADMITTED : OFFER_FORCED);
+	}
+	for (unsigned int state = 0; state < 3; state++)
+		EXPECT_TRUE(learned(self, state, state + 1)->probability > 0.95);
+}
+
+static struct node_view random_view(unsigned short seed[3])
+{
+	long kind = nrand48(seed) % 3;
+
+	return kind == 0 ? DOWN : kind == 1 ? FREE : BUSY(nrand48(seed) % 4);
+}
+
+TEST_F(pool, under_churn_offers_go_to_live_nodes_and_none_is_forgotten)
+{
+	struct placement jobs[8] = {}, *job;
+	unsigned short seed[3] = { 7 };
+	unsigned int placed = 0;
+
+	NODES(FREE);
+	for (u64 now_ns = 0; now_ns < 2000 * HOLD_NS; now_ns += HOLD_NS / 10) {
+		unsigned int node = min((u32)nrand48(seed) % 6, self->placer.node_count);
+
+		placer_update(&self->placer, node, (char[]){ (char)('z' - node), 0 },
+			      random_view(seed));
+		job = &jobs[nrand48(seed) % ARRAY_SIZE(jobs)];
+		if (job->stage == PLACEMENT_IDLE) {
+			*job = self->job;
+			job->policy = policies[nrand48(seed) % 3];
+			placer_submit(&self->placer, job, now_ns);
+		} else if (job->stage == PLACEMENT_OFFERED) {
+			placed += placer_answer(&self->placer, job, nrand48(seed) % 3);
+		}
+		while ((job = placer_next(&self->placer, now_ns)))
+			ASSERT_TRUE(job->decision.kind == DECISION_FAIL ||
+				    self->placer.nodes[job->decision.node].view.available);
+		ASSERT_TRUE(!placer_deadline(&self->placer) ||
+			    placer_deadline(&self->placer) > now_ns);
+	}
+	EXPECT_GT(placed, 1000);
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		placer_withdraw(&self->placer, &jobs[i]);
+	for (unsigned int node = 0; node < self->placer.node_count; node++)
+		EXPECT_EQ(0, self->placer.nodes[node].offers);
+}
+
+TEST_HARNESS_MAIN
