@@ -1,0 +1,95 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Exit statuses and signals, between two nodes.
+# shellcheck disable=SC2016
+
+source ../lib/agents.sh
+
+remote() {
+	lsctl run --on n2 -- "$@"
+}
+
+# The status from wait(2), in which a death and an exit with 128 + n differ.
+wait_status() {
+	perl -e 'system @ARGV; print $?' lsctl run --on n2 -- "$@"
+}
+
+# start SCRIPT: its client is $!, and it has written the file "pid" when this returns.
+start() {
+	spawn lsctl run --on n2 sh -c "$1"
+	await test -s pid
+}
+
+is_stopped() {
+	[[ $(ps -o stat= -p "$1") == T* ]]
+}
+
+test_exit_statuses() {
+	for status in 0 1 42 255; do
+		expect_exit $status '^$' remote sh -c "exit $status"
+	done
+}
+
+test_a_death_differs_from_an_exit() {
+	expect_equal 15 "$(wait_status sh -c 'kill $$')"
+	expect_equal 9 "$(wait_status sh -c 'kill -KILL $$')"
+	expect_equal $((143 << 8)) "$(wait_status sh -c 'exit 143')"
+}
+
+test_a_missing_program() {
+	expect_exit 127 "'no-such-program' on n2: No such file" remote no-such-program
+}
+
+test_a_program_that_cannot_run() {
+	: >plain
+	expect_exit 126 "'./plain' on n2: Permission denied" remote ./plain
+}
+
+test_signals_are_forwarded() {
+	local signal status
+
+	for signal in HUP INT QUIT TERM USR1 USR2; do
+		start "trap 'kill -KILL \$!; exit 7' $signal; sleep 600 & echo \$\$ >pid; wait"
+		kill -$signal $!
+		wait $! || status=$?
+		expect_equal 7 "$status"
+		rm pid
+	done
+}
+
+test_suspending_the_client_suspends_the_job() {
+	start 'echo $$ >pid; exec sleep 600'
+	kill -TSTP $!
+	await is_stopped $!
+	await is_stopped "$(<pid)"
+	kill -CONT $!
+	await eval '! is_stopped "$(<pid)"'
+}
+
+test_a_dead_client_ends_the_whole_tree() {
+	start 'setsid sh -c "sleep 600 & echo \$! >pid; wait" & wait'
+	kill -KILL $!
+	await is_gone "$(<pid)"
+	await prints 0 running n2
+}
+
+test_a_killed_job_takes_its_tree() {
+	start 'setsid sh -c "echo \$\$ >pid; exec sleep 600" & wait'
+	kill -TERM $!
+	await is_gone "$(<pid)"
+}
+
+test_a_killed_supervisor_is_reported() {
+	expect_exit 125 'the job is lost: its supervisor on n2' \
+		remote sh -c 'echo $$ >pid; kill -KILL $PPID; exec sleep 600'
+	await is_gone "$(<pid)"
+}
+
+test_json_summary() {
+	lsctl run --json --on n2 sh -c 'echo $LOADSHARE_JOB; exit 3' >id 2>summary || true
+	expect_equal "$(<id) n2 3 null" "$(jq -r '"\(.id) \(.node) \(.exit_status) \(.signal)"' summary)"
+}
+
+own_cluster 2
+run_tests

@@ -1,0 +1,129 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Nodes find each other from any seed, come and go, and keep strangers out.
+# shellcheck disable=SC2016
+
+source ../lib/agents.sh
+
+where() {
+	at "$1" run "${@:2}" printenv LOADSHARE_NODE
+}
+
+test_a_chain_of_seeds_started_backwards() {
+	own_cluster
+	for i in 4 3 2; do
+		configure n$i "cluster.peers=$(address n$((i - 1)))"
+		start_agent n$i
+	done
+	configure n1
+	start_agent n1
+	await_idle n1 n2 n3 n4
+	expect_equal n4 "$(where n1 --on n4)"
+}
+
+test_the_seed_is_not_special() {
+	own_cluster 3
+	stop_agent n1 KILL
+	await prints 'n1:down n2:up n3:up' health n2
+	expect_equal n3 "$(where n2 --on n3)"
+	expect_exit 125 'n1 is down' where n2 --on n1
+
+	configure n4 "cluster.peers=$(address n3)"
+	start_agent n4
+	await prints 'n1:down n2:up n3:up n4:up' health n2
+
+	# It knows of no one, so the others have to find it again.
+	start_agent n1
+	await_idle n1 n2 n3 n4
+}
+
+test_a_frozen_node_holds_up_no_job() {
+	own_cluster 2
+	occupy n1
+	signal_agent n2 STOP
+	expect_equal n1 "$(where n1)"
+	await prints 'n1:up n2:down' health n1
+	signal_agent n2 CONT
+	await prints 'overloaded underloaded' states n1
+	expect_equal n2 "$(where n1)"
+}
+
+test_another_key_gets_nothing() {
+	own_cluster 1
+	lsctl keygen other.key
+	configure n2 "cluster.key_file=$PWD/other.key"
+	start_agent n2
+	# n2 greeted n1 before n3 did, and n3 greets both.
+	configure n3 "cluster.peers=$(address n2) $(address n1)"
+	start_agent n3
+	await_idle n1 n3
+	expect_equal 'n1:up n3:up' "$(health n1)"
+	expect_equal 'n2:up' "$(health n2)"
+}
+
+test_a_second_node_of_one_name_is_ignored() {
+	own_cluster 2
+	configure n3 node.name=n2
+	start_agent n3
+	await has_logged n1 "ignoring a second node called n2, at $(address n3)"
+	expect_equal "$(address n2)" "$(lsctl nodes --json | jq -r '.[1].address')"
+}
+
+test_a_job_outlives_its_nodes_agent() {
+	own_cluster 2
+	for signal in TERM KILL; do
+		mkfifo gate
+		spawn lsctl run --on n2 sh -c 'echo before; cat gate; seq 200000; exit 3' >out
+		client=$!
+		await test -s out
+		stop_agent n2 $signal
+		echo during >gate
+		start_agent n2
+		wait $client || status=$?
+		expect_equal 3 "$status"
+		{ printf 'before\nduring\n' && seq 200000; } | cmp - out
+		rm gate out
+		await_idle n1 n2
+	done
+}
+
+test_a_job_ends_with_its_origins_agent() {
+	own_cluster 2
+	spawn lsctl run --on n2 sh -c 'echo $$ >pid; exec sleep 600' 2>errors
+	client=$!
+	await test -s pid
+	stop_agent n1 KILL
+	wait $client || status=$?
+	expect_equal 125 "$status"
+	expect_match 'the agent at .* has gone' "$(<errors)"
+	start_agent n1
+	await is_gone "$(<pid)"
+}
+
+ports() {
+	ss -Hltunp | awk -v pid="pid=$(<"$nodes/$1.pid")," 'index($0, pid) { print $5 }'
+}
+
+test_alone_it_opens_no_port() {
+	own_cluster
+	mkdir "$nodes"
+	printf '[node]\nname = n1\n[jobs]\nallow_root = yes\n[load]\nmodule = no\n' >"$nodes/n1.conf"
+	start_agent n1
+	expect_equal n1 "$(where n1)"
+	# The second is there to show that a port would be seen.
+	configure n2
+	start_agent n2
+	expect_equal "$(address n2)" "$(ports n2)"
+	expect_equal '' "$(ports n1)"
+}
+
+test_one_agent_to_a_socket_and_a_port() {
+	own_cluster 1
+	expect_exit 1 'another agent serves .*n1.sock' loadshared --config "$nodes/n1.conf"
+	configure n2 "cluster.listen=$(address n1)"
+	expect_exit 1 'cannot listen on .*already in use' loadshared --config "$nodes/n2.conf"
+	expect_equal n1 "$(where n1)"
+}
+
+run_tests
