@@ -82,7 +82,10 @@ TEST_F(pool, only_free_and_suitable_nodes_are_drawn)
 	self->unsuitable = BIT(4);
 	NODES(BUSY(1), FREE, BUSY(1), DOWN, FREE, FREE);
 	for (int i = 0; i < 200; i++) {
-		drawn |= BIT(submit(self));
+		unsigned int node = submit(self);
+
+		ASSERT_NE(PLACER_NOWHERE, node);
+		drawn |= BIT(node % 32);
 		placer_withdraw(&self->placer, &self->job);
 	}
 	EXPECT_EQ(BIT(1) | BIT(5), drawn);

@@ -13,9 +13,14 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 
 #define BIT(n) (1U << (n))
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+/* kselftest has these two as well. */
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+#ifndef __printf
 #define __printf(string, first) __attribute__((format(printf, string, first)))
+#endif
 
 #define min(a, b)                              \
 	({                                     \

@@ -145,12 +145,13 @@ void contacts_init(struct contacts *contacts, struct event_base *loop, struct tr
 
 void contacts_exit(struct contacts *contacts)
 {
+	struct contact *contact, *following;
 	struct seed *seed, *next;
 
 	watch_stop(&contacts->lookups);
 	watch_stop(&contacts->round);
-	while (contacts->table)
-		contact_free(contacts, contacts->table);
+	HASH_ITER(hh, contacts->table, contact, following)
+		contact_free(contacts, contact);
 	LL_FOREACH_SAFE(contacts->seeds, seed, next) {
 		/* A lookup under way cannot be stopped, and will write to its seed. */
 		if (seed->looking && gai_cancel(&seed->lookup) == EAI_NOTCANCELED)

@@ -75,21 +75,19 @@ static int keep(struct loadshare_job *job, char **field, const char *text)
 
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value)
 {
-	char **field = !strcmp(option, "on")	 ? &job->node :
-		       !strcmp(option, "policy") ? &job->policy :
-						   NULL;
+	bool is_node = !strcmp(option, "on");
 
 	if (!strcmp(option, "any-dir")) {
 		job->any_directory = true;
 		return 0;
 	}
-	if (!field)
+	if (!is_node && strcmp(option, "policy") != 0)
 		return error_set(&job->handle->error, EINVAL, "there is no job option '%s'",
 				 option);
 	if (!value || !*value)
 		return error_set(&job->handle->error, EINVAL, "the option '%s' needs a value",
 				 option);
-	return keep(job, field, value);
+	return keep(job, is_node ? &job->node : &job->policy, value);
 }
 
 const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_fact fact)
