@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pwd.h>
+#include <string.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -38,6 +39,8 @@ int privilege_drop(const char *name, bool for_module, struct error *error)
 	if (!user || user->pw_uid == 0)
 		return error_set(error, ENOENT,
 				 "the agent needs an account to run as; set node.user");
+	if (!strcmp(user->pw_name, "nobody"))
+		say("running as nobody, whom other programs may share; create the user loadshare");
 	if (cap_setgroups(user->pw_gid, 0, NULL) || cap_setuid(user->pw_uid) ||
 	    keep_only(for_module) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_DUMPABLE, 0))

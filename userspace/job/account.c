@@ -3,9 +3,11 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <linux/keyctl.h>
 #include <shadow.h>
 #include <string.h>
 #include <sys/capability.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/program.h"
@@ -71,6 +73,18 @@ static int drop_capabilities(void)
 	return err;
 }
 
+/*
+ * The session keyring of whoever started the agent survives a change of user, with all its keys.
+ * The new one is made while we are root, whose quota allows one for every job.
+ */
+static int leave_keyring(void)
+{
+	/* Where a kernel or a container has no keyrings, the job cannot reach the old one either.
+	 */
+	return syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS &&
+	       errno != EPERM;
+}
+
 int account_become(const char *name, const struct access_rules *rules, struct error *error)
 {
 	struct passwd user, *found = NULL;
@@ -91,10 +105,12 @@ int account_become(const char *name, const struct access_rules *rules, struct er
 		err = check(&user, rules, error);
 		if (err)
 			return err;
-		if (initgroups(user.pw_name, user.pw_gid) ||
+		if (leave_keyring() || initgroups(user.pw_name, user.pw_gid) ||
 		    setresgid(user.pw_gid, user.pw_gid, user.pw_gid) ||
 		    setresuid(user.pw_uid, user.pw_uid, user.pw_uid))
 			return error_set(error, errno, "cannot become %s: %m", name);
+		/* As a login does. */
+		syscall(SYS_keyctl, KEYCTL_LINK, KEY_SPEC_USER_KEYRING, KEY_SPEC_SESSION_KEYRING);
 	}
 	/* A service manager may have arranged for some to survive the change. */
 	if (user.pw_uid != 0 && drop_capabilities())

@@ -3,9 +3,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -60,6 +62,20 @@ static void isolate(int socket, const char *name)
 	prctl(PR_SET_NAME, name);
 }
 
+/* An administrator may shield the agent from the OOM killer, or raise it. Jobs get neither. */
+static void shed_favours(void)
+{
+	FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+	if (score) {
+		fputs("0", score);
+		fclose(score);
+	}
+	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){});
+	if (getpriority(PRIO_PROCESS, 0) < 0)
+		setpriority(PRIO_PROCESS, 0, 0);
+}
+
 static void become_supervisor(int socket, const char *user, const struct access_rules *rules,
 			      const struct job_site *site)
 {
@@ -106,6 +122,7 @@ int launcher_start(const struct access_rules *rules, const struct job_site *site
 	pid = fork();
 	if (pid == 0) {
 		isolate(pair[1], "ls-launcher");
+		shed_favours();
 		serve(rules, site);
 	}
 	pid = pid < 0 ? -errno : 0;
