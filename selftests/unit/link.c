@@ -97,6 +97,13 @@ TEST_F(pair, nonsense_closes_it)
 	EXPECT_TRUE(self->closed);
 }
 
+TEST_F(pair, a_message_that_would_swell_is_not_unpacked)
+{
+	/* Field 15, which it does not have, over and over. */
+	memset(self->bytes, 15 << 3, WIRE_COMMAND_MAX);
+	EXPECT_EQ(NULL, wire_unpack(&wire__local__descriptor, WIRE_COMMAND_MAX, self->bytes));
+}
+
 TEST_F(pair, last_words_come_before_the_end)
 {
 	send_command(self, 5);
@@ -113,7 +120,7 @@ TEST_F(pair, a_stalled_reader_costs_bounded_memory)
 	Wire__Relay relay = WIRE(relay, .event = { WIRE_CHUNK_MAX, self->bytes });
 	size_t queued = 0;
 
-	while (queued < 2 * WIRE_MESSAGE_MAX && !link_tell(self->sender, .relay = &relay))
+	while (queued < 2UL * WIRE_MESSAGE_MAX && !link_tell(self->sender, .relay = &relay))
 		queued += WIRE_CHUNK_MAX;
 	EXPECT_LT(queued, WIRE_MESSAGE_MAX);
 	EXPECT_EQ(0, send_command(self, 1));

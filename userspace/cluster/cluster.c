@@ -261,7 +261,7 @@ static void take_message(struct cluster *cluster, Wire__Peer *message, const cha
 
 static void receive(void *context, const u8 *bytes, size_t size, const char *host)
 {
-	Wire__Peer *message = wire__peer__unpack(NULL, size, bytes);
+	Wire__Peer *message = wire_unpack(&wire__peer__descriptor, size, bytes);
 
 	if (!message)
 		return;

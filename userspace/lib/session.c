@@ -22,6 +22,11 @@ int session_open(struct session *session, struct loadshare *handle, const Wire__
 	if (!session->loop)
 		return out_of_memory(handle);
 	fd = link_connect(handle->socket);
+	if (fd == -EPERM)
+		return error_set(
+			&handle->error, EPERM,
+			"the agent at %s was started by another user, and serves only that user; name another in " SOCKET_VARIABLE,
+			handle->socket);
 	if (fd < 0)
 		return error_set(
 			&handle->error, -fd,

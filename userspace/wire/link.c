@@ -39,6 +39,17 @@ int link_address(struct sockaddr_un *address, const char *path)
 	return 0;
 }
 
+/* In a directory that others can write to, anyone could have taken the agent's place. */
+static int check_listener(int fd)
+{
+	socklen_t size = sizeof(struct ucred);
+	struct ucred listener;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &size))
+		return -errno;
+	return listener.uid == 0 || listener.uid == geteuid() ? 0 : -EPERM;
+}
+
 int link_connect(const char *path)
 {
 	struct timeval patience = { .tv_sec = CONNECT_TIMEOUT_S };
@@ -51,12 +62,11 @@ int link_connect(const char *path)
 	if (fd < 0)
 		return -errno;
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address))) {
-		err = -errno;
+	err = connect(fd, (struct sockaddr *)&address, sizeof(address)) ? -errno :
+									  check_listener(fd);
+	if (err)
 		close(fd);
-		return err;
-	}
-	return fd;
+	return err ?: fd;
 }
 
 static void drop_first(struct link *link)
@@ -145,7 +155,7 @@ static int assemble(struct link *link, Wire__Local **message)
 	if (!last)
 		return 0;
 	whole = evbuffer_pullup(link->parts, -1);
-	*message = whole ? wire__local__unpack(NULL, size, whole) : NULL;
+	*message = whole ? wire_unpack(&wire__local__descriptor, size, whole) : NULL;
 	evbuffer_drain(link->parts, size);
 	return *message ? 0 : -EBADMSG;
 }
@@ -161,7 +171,7 @@ static void receive(void *context)
 	if (size < 0 && (errno == EAGAIN || errno == ECONNRESET))
 		return;
 	if (size > 0 && (size_t)size <= sizeof(packet))
-		message = wire__local__unpack(NULL, size, packet);
+		message = wire_unpack(&wire__local__descriptor, size, packet);
 
 	if (!message ||
 	    ((message->part.len || message->last_part.len) && assemble(link, &message))) {

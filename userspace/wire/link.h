@@ -19,7 +19,7 @@ struct link_ops {
 };
 
 int link_address(struct sockaddr_un *address, const char *path);
-/* Returns a socket or -errno. */
+/* Returns a socket or -errno: -EPERM if the listener is neither root nor the caller. */
 int link_connect(const char *path);
 
 /* Takes over @fd, even when it fails. */

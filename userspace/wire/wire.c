@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+#define MALLOC_OVERHEAD 32
+#define SWELLING_MAX (4U << 20)
+
 ProtobufCBinaryData wire_pack(const ProtobufCMessage *message)
 {
 	size_t size = protobuf_c_message_get_packed_size(message);
@@ -11,6 +14,30 @@ ProtobufCBinaryData wire_pack(const ProtobufCMessage *message)
 	if (packed.data)
 		protobuf_c_message_pack(message, packed.data);
 	return packed;
+}
+
+static void *allocate_within(void *context, size_t size)
+{
+	size_t *budget = context, cost = size + MALLOC_OVERHEAD;
+
+	if (cost > *budget)
+		return NULL;
+	*budget -= cost;
+	return malloc(size);
+}
+
+static void release(void *context, void *pointer)
+{
+	free(pointer);
+}
+
+/* A two-byte field costs about a hundred to hold. */
+void *wire_unpack(const ProtobufCMessageDescriptor *type, size_t size, const u8 *bytes)
+{
+	size_t budget = size + SWELLING_MAX;
+	ProtobufCAllocator allocator = { allocate_within, release, &budget };
+
+	return protobuf_c_message_unpack(type, &allocator, size, bytes);
 }
 
 Wire__Relay wire_vet_relay(const Wire__Relay *relay, u64 job)

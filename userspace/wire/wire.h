@@ -31,6 +31,9 @@
 /* The caller frees .data, which is NULL if memory ran out. */
 ProtobufCBinaryData wire_pack(const ProtobufCMessage *message);
 
+/* As protobuf-c's own, and freed the same way, but NULL if it would swell far beyond @size. */
+void *wire_unpack(const ProtobufCMessageDescriptor *type, size_t size, const u8 *bytes);
+
 /* A user's @relay, made fit to pass on: about @job, with nothing extra and of a sane size. */
 Wire__Relay wire_vet_relay(const Wire__Relay *relay, u64 job);
 
