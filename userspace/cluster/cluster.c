@@ -156,6 +156,7 @@ static void member_fell_silent(void *context)
 
 	say("%s is down", member->name);
 	member->up = false;
+	watch_stop(&member->silence);
 	dialer_free(member->dialer);
 	member->dialer = NULL;
 	contacts_add(&cluster->contacts, member->address, true);
@@ -182,13 +183,14 @@ static void member_came_up(struct member *member, const char *address, u64 incar
 	struct cluster *cluster = member->cluster;
 
 	say("%s is up at %s", member->name, address);
+	dialer_free(member->dialer);
+	/* Our answer to its greeting may still be on its way through the contact's. */
+	member->dialer = contacts_take(&cluster->contacts, address) ?:
+				 dialer_new(cluster->transport, address);
 	contacts_remove(&cluster->contacts, member->address);
-	contacts_remove(&cluster->contacts, address);
 	copy_text(member->address, address);
 	member->incarnation = incarnation;
 	member->up = true;
-	dialer_free(member->dialer);
-	member->dialer = dialer_new(cluster->transport, address);
 }
 
 /* Others' mistakes arrive with every heartbeat. */
@@ -200,16 +202,33 @@ static bool may_complain(struct cluster *cluster)
 	return true;
 }
 
+/* A greeting shows only that we hear its sender. Its answer to this will show the reverse. */
+static void answer_greeting(struct cluster *cluster, Wire__Peer *greeting, const char *address)
+{
+	struct dialer *dialer = contacts_add(&cluster->contacts, address, false);
+	ProtobufCBinaryData bytes;
+
+	if (!dialer)
+		return;
+	bytes = seal(cluster,
+		     (Wire__Peer)WIRE(peer, .to = greeting->from, .greeted = greeting->greeting),
+		     true);
+	dialer_send(dialer, LANE_CONTROL, bytes.data, bytes.len);
+}
+
 static struct member *take_status(struct cluster *cluster, Wire__Peer *message, const char *host)
 {
 	struct member *member = cluster_find(cluster, message->from);
 	bool known = member && member->up && member->incarnation == message->incarnation;
 	char address[ADDRESS_SIZE];
 
-	contacts_remove(&cluster->contacts,
-			known && member == cluster->self ? message->greeting : message->greeted);
 	address_format(address, *message->status->host ? message->status->host : host,
 		       message->status->port);
+	/* We greeted it, or ourselves, under another of its addresses. */
+	if (known && member == cluster->self)
+		contacts_remove(&cluster->contacts, message->greeting);
+	else if (strcmp(message->greeted, address) != 0)
+		contacts_remove(&cluster->contacts, message->greeted);
 	if (member == cluster->self ||
 	    (!known && member && member->up && strcmp(address, member->address) != 0)) {
 		if (!known && may_complain(cluster))
@@ -217,18 +236,28 @@ static struct member *take_status(struct cluster *cluster, Wire__Peer *message, 
 			    message->from, address);
 		return NULL;
 	}
+	if (!*message->to && known) {
+		dialer_refresh(member->dialer);
+		introduce(member, message->greeting);
+		return NULL;
+	}
+	if (!*message->to) {
+		/* It has restarted. */
+		if (member && member->up)
+			member_fell_silent(member);
+		answer_greeting(cluster, message, address);
+		return NULL;
+	}
 
 	member = member ?: member_new(cluster, message->from);
 	if (!known)
 		member_came_up(member, address, message->incarnation);
-	else if (*message->greeting)
-		dialer_refresh(member->dialer);
 	member->heard_ns = clock_ns();
 	watch_after(&member->silence, DOWN_AFTER_NS);
 	status_from_wire(&member->status, message->status);
 	cluster->ops->member_changed(cluster->context, member);
-	if (!known || *message->greeting)
-		introduce(member, message->greeting);
+	if (!known)
+		introduce(member, NULL);
 	return member;
 }
 

@@ -4,8 +4,8 @@
  *
  * A node greets its seeds, and each answer lists the members that its sender knows, who are then
  * greeted in turn. From there every node sends its status to every other: at once when its state
- * changes, and each second regardless. A member is up while its status keeps coming. No node is
- * special, and no two need agree.
+ * changes, and each second regardless. A member is up while its status keeps coming, addressed to
+ * us by name, which shows that it hears us too. No node is special, and no two need agree.
  *
  * Weakness: traffic per node grows with the number of nodes.
  */

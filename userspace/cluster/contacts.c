@@ -31,12 +31,12 @@ struct seed {
 	struct seed *next;
 };
 
-void contacts_add(struct contacts *contacts, const char *address, bool for_ever)
+struct dialer *contacts_add(struct contacts *contacts, const char *address, bool for_ever)
 {
 	struct contact *contact;
 
 	if (contacts->ops->is_member(contacts->context, address))
-		return;
+		return NULL;
 	HASH_FIND_STR(contacts->table, address, contact);
 	if (!contact) {
 		contact = allocate(struct contact);
@@ -46,6 +46,7 @@ void contacts_add(struct contacts *contacts, const char *address, bool for_ever)
 		contacts->ops->greet(contacts->context, contact->dialer, address);
 	}
 	contact->until_ns = max(contact->until_ns, for_ever ? ~0ULL : clock_ns() + PATIENCE_NS);
+	return contact->dialer;
 }
 
 static void contact_free(struct contacts *contacts, struct contact *contact)
@@ -55,13 +56,23 @@ static void contact_free(struct contacts *contacts, struct contact *contact)
 	free(contact);
 }
 
-void contacts_remove(struct contacts *contacts, const char *address)
+struct dialer *contacts_take(struct contacts *contacts, const char *address)
 {
 	struct contact *contact;
+	struct dialer *dialer;
 
 	HASH_FIND_STR(contacts->table, address, contact);
-	if (contact)
-		contact_free(contacts, contact);
+	if (!contact)
+		return NULL;
+	dialer = contact->dialer;
+	contact->dialer = NULL;
+	contact_free(contacts, contact);
+	return dialer;
+}
+
+void contacts_remove(struct contacts *contacts, const char *address)
+{
+	dialer_free(contacts_take(contacts, address));
 }
 
 static void greet_all(void *context)

@@ -29,7 +29,10 @@ void contacts_init(struct contacts *contacts, struct event_base *loop, struct tr
 		   const char *seeds, const struct contacts_ops *ops, void *context);
 void contacts_exit(struct contacts *contacts);
 
-void contacts_add(struct contacts *contacts, const char *address, bool for_ever);
+/* Returns the contact's dialer, or NULL if a member is there. */
+struct dialer *contacts_add(struct contacts *contacts, const char *address, bool for_ever);
+/* Removes the contact, if there is one, and hands over its dialer. */
+struct dialer *contacts_take(struct contacts *contacts, const char *address);
 void contacts_remove(struct contacts *contacts, const char *address);
 
 #endif
