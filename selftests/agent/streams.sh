@@ -80,11 +80,36 @@ test_a_full_disk_is_reported() {
 	expect_exit 125 "cannot write the job's output: No space" remote echo text >/dev/full
 }
 
-test_a_child_in_the_background_does_not_hold_the_client() {
+test_a_child_in_the_background_writes_on_after_the_client() {
 	mkfifo gate
-	remote sh -c 'cat gate & echo $!' >pid
-	: >gate
-	await is_gone "$(<pid)"
+	remote sh -c 'cat gate & echo first' >out
+	expect_equal first "$(<out)"
+	echo second >gate
+	await prints $'first\nsecond' cat out
+}
+
+test_a_slow_reader_gets_all_that_a_child_writes() {
+	remote bash -c 'exec > >(cat); seq 100000; : >ended' | {
+		await test -e ended
+		await prints 0 running n2
+		cmp - <(seq 100000)
+	}
+}
+
+test_an_ignored_signal_loses_no_output() {
+	mkfifo pipe
+	exec 3<>pipe
+	spawn env --ignore-signal=HUP lsctl run --on n2 sh -c 'seq 50000; : >ended' >pipe
+	exec 4<pipe 3>&-
+	await test -e ended
+	await prints 0 running n2
+	kill -HUP $!
+	cmp - <(seq 50000) <&4
+	wait $!
+}
+
+test_an_unreadable_input_is_reported() {
+	expect_exit 125 "cannot read the job's input: Is a directory" remote wc -c </
 }
 
 test_fifty_at_once() {

@@ -8,6 +8,8 @@
 #define OFFER_LIFE_NS (10 * NSEC_PER_SEC)
 /* How long after the agent starts an unknown job may yet turn out to have a supervisor. */
 #define ADOPTION_NS (5 * NSEC_PER_SEC)
+#define CANCEL_PATIENCE_NS (10 * NSEC_PER_SEC)
+#define ORIGIN_POLL_NS (200 * NSEC_PER_MSEC)
 
 struct hosted {
 	u64 id;
@@ -23,6 +25,7 @@ struct hosted {
 		FINISHED
 	} stage;
 	struct link *supervisor;
+	bool adopted, cancelled;
 	struct watch lease;
 	UT_hash_handle hh;
 };
@@ -58,27 +61,43 @@ static void decline(struct hosted *job, const char *why)
 	job_free(job);
 }
 
-/* A job with a supervisor stays until that has gone. */
+/* A job with a supervisor stays until that has gone, or has had its time to. */
 static void cancel(struct hosted *job)
 {
 	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__CANCEL);
 
-	if (job->supervisor)
-		link_tell(job->supervisor, .notice = &notice);
-	else
+	if (!job->supervisor) {
 		job_free(job);
+	} else if (!job->cancelled) {
+		job->cancelled = true;
+		link_tell(job->supervisor, .notice = &notice);
+		watch_after(&job->lease, CANCEL_PATIENCE_NS);
+	}
 }
 
-static void check_lease(void *context)
+static void renew_lease(void *context)
 {
 	struct hosted *job = context;
 	struct member *origin = origin_of(job);
-	u64 silence_ns = origin ? member_silence_ns(origin) : JOB_LEASE_NS;
+	u64 silence_ns = origin ? member_silence_ns(origin) : clock_ns() - job->host->since_ns;
+	u64 term_ns = JOB_LEASE_NS - JOB_LEASE_MARGIN_NS;
+	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__LEASE,
+				   .lease_ms = (term_ns - silence_ns) / NSEC_PER_MSEC);
 
-	if (job->supervisor && silence_ns < JOB_LEASE_NS)
-		watch_after(&job->lease, JOB_LEASE_NS - silence_ns);
-	else
+	if (!job->supervisor || job->cancelled) {
+		job_free(job);
+		return;
+	}
+	watch_after(&job->lease, origin ? JOB_LEASE_RENEWAL_NS : ORIGIN_POLL_NS);
+	if (silence_ns >= term_ns) {
 		cancel(job);
+	} else if (origin) {
+		link_tell(job->supervisor, .notice = &notice);
+		/* An origin cancels a job that it does not know, such as one that a user made up.
+		 */
+		if (job->adopted)
+			cluster_tell(origin, .output = &(Wire__Relay)WIRE(relay, .job = job->id));
+	}
 }
 
 static struct hosted *job_new(struct host *host, u64 id, const char *origin, u64 lease_ns)
@@ -89,7 +108,7 @@ static struct hosted *job_new(struct host *host, u64 id, const char *origin, u64
 	job->host = host;
 	copy_text(job->origin, origin);
 	HASH_ADD(hh, host->jobs, id, sizeof(id), job);
-	watch_timer(&job->lease, host->cluster->loop, check_lease, job);
+	watch_timer(&job->lease, host->cluster->loop, renew_lease, job);
 	watch_after(&job->lease, lease_ns);
 	return job;
 }
@@ -188,6 +207,7 @@ static void take_start(struct hosted *job, Wire__Start *start)
 	job->stage = LAUNCHED;
 	job->supervisor = must(link_new(job->host->cluster->loop, fd, &supervisor_ops, job));
 	link_tell(job->supervisor, .start = start);
+	renew_lease(job);
 }
 
 static struct hosted *job_of(struct host *host, struct member *from, u64 id)
@@ -228,16 +248,17 @@ void host_receive(struct host *host, struct member *from, Wire__Peer *message)
 	}
 }
 
-/* Only the job's own user can know its id. An invented one is cancelled by the named origin. */
+/* Only the job's own user can know its id. */
 void host_adopt(struct host *host, struct client *client, const Wire__Notice *notice)
 {
 	struct hosted *job;
 
-	if (job_find(host, notice->job)) {
+	if (job_find(host, notice->job) || clock_ns() - host->since_ns > JOB_LEASE_NS) {
 		link_free(client_take_link(client));
 		return;
 	}
-	job = job_new(host, notice->job, notice->node, JOB_LEASE_NS);
+	job = job_new(host, notice->job, notice->node, 0);
+	job->adopted = true;
 	job->stage = RUNNING;
 	job->supervisor = client_take_link(client);
 	link_hand_over(job->supervisor, &supervisor_ops, job);

@@ -5,6 +5,7 @@
 
 #define VERDICT_PATIENCE_NS (3 * NSEC_PER_SEC)
 #define START_AGAIN_NS NSEC_PER_SEC
+#define START_AGAIN_SLOWEST_NS (4 * NSEC_PER_SEC)
 
 struct submitted {
 	u64 id;
@@ -25,7 +26,8 @@ struct submitted {
 	struct member *node;
 	bool found_overloaded;
 	u64 started_ns;
-	struct watch timeout;
+	struct watch timeout, lease;
+	u64 start_again_ns;
 	UT_hash_handle hh;
 };
 
@@ -49,6 +51,7 @@ static void job_free(void *context)
 	watch_soon(&origin->decide);
 
 	HASH_DEL(origin->jobs, job);
+	watch_stop(&job->lease);
 	watch_stop(&job->timeout);
 	constraints_exit(&job->constraints);
 	free(job->command.data);
@@ -108,7 +111,10 @@ static void send_start(struct submitted *job)
 
 	job->stage = STARTING;
 	cluster_tell(job->node, .start = &start);
-	watch_after(&job->timeout, START_AGAIN_NS);
+	/* It can be megabytes, on a link that is merely slow. */
+	job->start_again_ns = min(2 * job->start_again_ns, START_AGAIN_SLOWEST_NS) ?:
+										     START_AGAIN_NS;
+	watch_after(&job->timeout, job->start_again_ns);
 }
 
 static void timed_out(void *context)
@@ -233,6 +239,16 @@ static void client_spoke(void *context, Wire__Local *message)
 	cluster_tell(job->node, .input = &relay);
 }
 
+static void renew_lease(void *context)
+{
+	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__LEASE,
+				   .lease_ms = JOB_LEASE_NS / NSEC_PER_MSEC);
+	struct submitted *job = context;
+
+	link_tell(job->client->link, .notice = &notice);
+	watch_after(&job->lease, JOB_LEASE_RENEWAL_NS);
+}
+
 static int check_run(const struct client *client, const Wire__Run *run, struct error *error)
 {
 	if (!*client->user)
@@ -267,6 +283,8 @@ void origin_submit(struct origin *origin, struct client *client, const Wire__Run
 	job->command = (ProtobufCBinaryData){ run->command.len, must(malloc(run->command.len)) };
 	memcpy(job->command.data, run->command.data, run->command.len);
 	watch_timer(&job->timeout, origin->cluster->loop, timed_out, job);
+	watch_timer(&job->lease, origin->cluster->loop, renew_lease, job);
+	watch_after(&job->lease, JOB_LEASE_RENEWAL_NS);
 	HASH_ADD(hh, origin->jobs, id, sizeof(job->id), job);
 	client->ops = &client_ops;
 	client->context = job;

@@ -16,8 +16,6 @@
 #include "wire/streams.h"
 
 #define RECONNECT_NS (200 * NSEC_PER_MSEC)
-/* How long the command's children may go on writing after it has exited. */
-#define DRAIN_NS (200 * NSEC_PER_MSEC)
 
 struct supervisor {
 	const struct job_site *site;
@@ -27,21 +25,18 @@ struct supervisor {
 
 	/* NULL while there is none. */
 	struct link *agent;
-	u64 agent_lost_ns;
-	struct watch reconnect;
+	struct watch reconnect, lease;
 	struct channel channel;
 	struct streams streams;
 
 	int signal_fd;
-	struct watch signalled, drain;
+	struct watch signalled;
 	pid_t leader;
 	enum {
 		AWAITING,
 		RUNNING,
-		DRAINING,
-		REPORTED
+		EXITED
 	} stage;
-	int status;
 };
 
 void supervisor_decline(int agent, const char *why)
@@ -71,32 +66,20 @@ static _Noreturn void leave(struct supervisor *supervisor)
 	_exit(EXIT_SUCCESS);
 }
 
-static void report_when_drained(void *context)
+static void give_up(void *context)
 {
-	struct supervisor *supervisor = context;
-
-	if (supervisor->stage != DRAINING || streams_have_output(&supervisor->streams))
-		return;
-	supervisor->stage = REPORTED;
-	channel_tell(&supervisor->channel, EXIT, .number = supervisor->status);
-}
-
-static void stop_draining(void *context)
-{
-	struct supervisor *supervisor = context;
-
-	streams_cut_sources(&supervisor->streams);
+	leave(context);
 }
 
 static void leader_exited(struct supervisor *supervisor, int status)
 {
 	if (WIFSIGNALED(status))
 		process_kill_descendants();
-	supervisor->stage = DRAINING;
-	supervisor->status = status;
+	supervisor->stage = EXITED;
 	notify(supervisor, WIRE__NOTICE__KIND__FINISHED, NULL);
-	watch_after(&supervisor->drain, DRAIN_NS);
-	report_when_drained(supervisor);
+	streams_close(&supervisor->streams, STDIN_FILENO);
+	streams_flush_sources(&supervisor->streams);
+	channel_tell(&supervisor->channel, EXIT, .number = status);
 }
 
 static void signal_job(struct supervisor *supervisor, int number)
@@ -200,8 +183,7 @@ static void start(struct supervisor *supervisor, const Wire__Start *start)
 	supervisor->job = start->job;
 	copy_text(supervisor->origin, start->origin);
 	channel_init(&supervisor->channel, supervisor->loop, &channel_ops, supervisor);
-	streams_init(&supervisor->streams, supervisor->loop, &supervisor->channel,
-		     report_when_drained, supervisor);
+	streams_init(&supervisor->streams, supervisor->loop, &supervisor->channel, NULL, NULL);
 	if (!command || !command->n_arguments ||
 	    process_enter_directory(command, start->verify_directory, &error) ||
 	    launch(supervisor, command, &error)) {
@@ -215,8 +197,9 @@ static void receive(void *context, Wire__Local *message)
 {
 	struct supervisor *supervisor = context;
 
-	supervisor->agent_lost_ns = 0;
-	if (message->notice && message->notice->kind == WIRE__NOTICE__KIND__CANCEL)
+	if (message->notice && message->notice->kind == WIRE__NOTICE__KIND__LEASE)
+		watch_after(&supervisor->lease, message->notice->lease_ms * NSEC_PER_MSEC);
+	else if (message->notice && message->notice->kind == WIRE__NOTICE__KIND__CANCEL)
 		leave(supervisor);
 	else if (message->start && supervisor->stage == AWAITING)
 		start(supervisor, message->start);
@@ -233,7 +216,7 @@ static void agent_closed(void *context)
 		leave(supervisor);
 	link_free(supervisor->agent);
 	supervisor->agent = NULL;
-	supervisor->agent_lost_ns = supervisor->agent_lost_ns ?: clock_ns();
+
 	watch_after(&supervisor->reconnect, RECONNECT_NS);
 }
 
@@ -242,11 +225,8 @@ static const struct link_ops link_ops = { receive, agent_closed };
 static void reconnect(void *context)
 {
 	struct supervisor *supervisor = context;
-	int fd;
+	int fd = link_connect(supervisor->site->socket);
 
-	if (clock_ns() - supervisor->agent_lost_ns > JOB_LEASE_NS)
-		leave(supervisor);
-	fd = link_connect(supervisor->site->socket);
 	if (fd < 0) {
 		watch_after(&supervisor->reconnect, RECONNECT_NS);
 		return;
@@ -286,7 +266,7 @@ void supervisor_run(int agent, const struct job_site *site)
 		 &supervisor);
 	watch_start(&supervisor.signalled);
 	watch_timer(&supervisor.reconnect, supervisor.loop, reconnect, &supervisor);
-	watch_timer(&supervisor.drain, supervisor.loop, stop_draining, &supervisor);
+	watch_timer(&supervisor.lease, supervisor.loop, give_up, &supervisor);
 	event_base_dispatch(supervisor.loop);
 	leave(&supervisor);
 }

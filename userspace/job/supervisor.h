@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A supervisor runs one job, as the job's user. It owns the job's streams and exit status, and
- * speaks to the client through the agents. If its agent dies it waits a lease for the next one.
+ * speaks to the client through the agents. It runs on a lease that its agent renews, so the job
+ * ends in time whether that agent dies, hangs or loses touch with the origin.
  *
  * A job that exits may leave processes behind, as it could locally. One that is killed, or whose
  * client has gone, takes them all with it.

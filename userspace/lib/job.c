@@ -25,6 +25,8 @@ struct loadshare_job {
 		PLACING,
 		RUNNING,
 		EXITED,
+		/* The status has been returned, but the job's output is still open. */
+		LINGERING,
 		OVER
 	} stage;
 	char *facts[FACT_COUNT];
@@ -46,7 +48,7 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle)
 
 static void disconnect(struct loadshare_job *job)
 {
-	if (job->stage == RUNNING || job->stage == EXITED) {
+	if (job->stage >= RUNNING && job->stage != OVER) {
 		streams_exit(&job->streams);
 		channel_exit(&job->channel);
 	}
@@ -121,11 +123,14 @@ static void finish_when_written(void *context)
 	struct loadshare_job *job = context;
 	int lost = job->streams.error;
 
-	if (job->stage != EXITED || streams_have_output(&job->streams))
+	if (job->stage == LINGERING && !streams_have_output(&job->streams))
+		session_finish(&job->session, 0);
+	if (job->stage != EXITED || !streams_reached_mark(&job->streams))
 		return;
-	session_finish(&job->session, lost ? error_set(&job->handle->error, lost,
-						       "cannot write the job's output: %m") :
-					     0);
+	if (lost)
+		error_set(&job->handle->error, lost, "cannot %s: %m",
+			  job->streams.failed ? "write the job's output" : "read the job's input");
+	session_finish(&job->session, -lost);
 }
 
 static void transmit(void *context, Wire__Relay *relay)
@@ -145,6 +150,9 @@ static void deliver(void *context, const Wire__Event *event)
 	}
 	job->stage = EXITED;
 	job->status = (int)event->number;
+	watch_stop(&job->session.patience);
+	streams_close(&job->streams, STDIN_FILENO);
+	streams_mark(&job->streams);
 	finish_when_written(job);
 }
 
@@ -171,12 +179,17 @@ static int take_facts(struct loadshare_job *job, const Wire__Notice *notice)
 static void agent_spoke(void *context, Wire__Local *message)
 {
 	struct loadshare_job *job = context;
+	const Wire__Notice *notice = message->notice;
 
 	if (message->relay && job->stage != PLACING)
 		channel_receive(&job->channel, message->relay);
-	else if (message->notice && job->stage == PLACING)
-		session_finish(&job->session, take_facts(job, message->notice));
-	else if (message->answer && message->answer->error && job->stage != EXITED)
+	else if (job->stage == EXITED)
+		return;
+	else if (notice && notice->kind == WIRE__NOTICE__KIND__LEASE)
+		watch_after(&job->session.patience, notice->lease_ms * NSEC_PER_MSEC);
+	else if (notice && notice->kind == WIRE__NOTICE__KIND__STARTED && job->stage == PLACING)
+		session_finish(&job->session, take_facts(job, notice));
+	else if (message->answer && message->answer->error)
 		session_take_answer(&job->session, message->answer);
 }
 
@@ -257,17 +270,21 @@ static void forward_signal(void *context)
 {
 	struct loadshare_job *job = context;
 	struct signalfd_siginfo info;
+	struct sigaction action;
 	int number;
 
 	if (read(job->signal_fd, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGPIPE)
 		return;
 	number = (int)info.ssi_signo;
 	channel_tell(&job->channel, SIGNAL, .number = number);
+	if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+		return;
 	if (number == SIGTSTP) {
 		raise(SIGSTOP);
 	} else if (job->stage == EXITED && number != SIGCONT) {
 		/* Locally it would still be blocked on this output, and die. */
 		job->status = W_EXITCODE(0, number);
+		streams_exit(&job->streams);
 		session_finish(&job->session, 0);
 	}
 }
@@ -283,14 +300,12 @@ static void restore_signals(const sigset_t *mask)
 	pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
-int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *status)
+static int carry_streams(struct loadshare_job *job, const int *forward)
 {
 	struct watch signalled;
 	sigset_t taken, mask;
 	int err;
 
-	if (job->stage != RUNNING)
-		return error_set(&job->handle->error, EINVAL, "the job is not running");
 	sigemptyset(&taken);
 	sigaddset(&taken, SIGPIPE);
 	for (; forward && *forward; forward++)
@@ -305,8 +320,38 @@ int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *statu
 	err = session_run(&job->session);
 	watch_stop(&signalled);
 	close(job->signal_fd);
-	disconnect(job);
 	restore_signals(&mask);
+	return err;
+}
+
+int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *status)
+{
+	int err;
+
+	if (job->stage != RUNNING)
+		return error_set(&job->handle->error, EINVAL, "the job is not running");
+	err = carry_streams(job, forward);
+	if (!err && streams_have_output(&job->streams))
+		job->stage = LINGERING;
+	else
+		disconnect(job);
 	*status = job->status;
+	return err;
+}
+
+int loadshare_job_lingers(const struct loadshare_job *job)
+{
+	return job->stage == LINGERING;
+}
+
+int loadshare_job_drain(struct loadshare_job *job)
+{
+	int err = 0;
+
+	if (job->stage == LINGERING) {
+		watch_after(&job->session.patience, JOB_LEASE_NS);
+		err = carry_streams(job, NULL);
+		disconnect(job);
+	}
 	return err;
 }

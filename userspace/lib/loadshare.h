@@ -77,6 +77,14 @@ const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_f
  */
 int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *status);
 
+/*
+ * A command that has ended may have left processes that can still write to its output. This says
+ * whether it has, and draining carries that output until they close it. A child of fork() may do
+ * that, if the parent does no more with the job than free it.
+ */
+int loadshare_job_lingers(const struct loadshare_job *job);
+int loadshare_job_drain(struct loadshare_job *job);
+
 #ifdef __cplusplus
 }
 #endif

@@ -5,12 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Longer than the agent waits for another node. */
-#define QUERY_PATIENCE_NS (15 * NSEC_PER_SEC)
+/* For the agent's first word. Longer than it waits for another node. */
+#define PATIENCE_NS (15 * NSEC_PER_SEC)
 
 int out_of_memory(struct loadshare *handle)
 {
 	return error_set(&handle->error, ENOMEM, "out of memory");
+}
+
+static void lose_patience(void *context)
+{
+	struct session *session = context;
+
+	session_finish(session, error_set(&session->handle->error, ETIMEDOUT,
+					  "the agent at %s does not answer; is it stopped?",
+					  session->handle->socket));
 }
 
 int session_open(struct session *session, struct loadshare *handle, const Wire__Local *request,
@@ -32,6 +41,8 @@ int session_open(struct session *session, struct loadshare *handle, const Wire__
 			&handle->error, -fd,
 			"cannot reach the agent at %s: %m; start loadshared, or name its socket in " SOCKET_VARIABLE,
 			handle->socket);
+	watch_timer(&session->patience, session->loop, lose_patience, session);
+	watch_after(&session->patience, PATIENCE_NS);
 	session->link = link_new(session->loop, fd, ops, context);
 	err = session->link ? link_send(session->link, request) : -ENOMEM;
 	return err ? out_of_memory(handle) : 0;
@@ -39,6 +50,7 @@ int session_open(struct session *session, struct loadshare *handle, const Wire__
 
 void session_close(struct session *session)
 {
+	watch_stop(&session->patience);
 	link_free(session->link);
 	if (session->loop)
 		event_base_free(session->loop);
@@ -102,29 +114,14 @@ static void query_closed(void *context)
 	session_lose_agent(&query->session);
 }
 
-static void query_timed_out(void *context)
-{
-	struct session *session = context;
-
-	session_finish(session, error_set(&session->handle->error, ETIMEDOUT,
-					  "the agent at %s does not answer; is it stopped?",
-					  session->handle->socket));
-}
-
 int session_query(struct loadshare *handle, Wire__Query *message, char **json)
 {
 	static const struct link_ops ops = { query_answered, query_closed };
 	Wire__Local request = WIRE(local, .query = message);
 	struct query query = { .json = json };
 	int err = session_open(&query.session, handle, &request, &ops, &query);
-	struct watch timeout;
 
-	if (!err) {
-		watch_timer(&timeout, query.session.loop, query_timed_out, &query.session);
-		watch_after(&timeout, QUERY_PATIENCE_NS);
-		err = session_run(&query.session);
-		watch_stop(&timeout);
-	}
+	err = err ?: session_run(&query.session);
 	session_close(&query.session);
 	return err;
 }

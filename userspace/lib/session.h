@@ -17,6 +17,8 @@ struct session {
 	struct loadshare *handle;
 	struct event_base *loop;
 	struct link *link;
+	/* Finishes the session when the agent has been silent for too long. */
+	struct watch patience;
 	bool finished;
 	int result;
 };

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "lsctl/lsctl.h"
 
@@ -48,6 +49,21 @@ static void summarize(const struct loadshare_job *job, int status)
 			     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null()));
 }
 
+/* A local shell would go on now, while the command's children go on writing. So does ours. */
+static void drain_in_background(struct loadshare_job *job)
+{
+	pid_t pid = loadshare_job_lingers(job) ? fork() : 1;
+
+	if (pid > 0)
+		return;
+	/* The library has its own copies, and closes each when the job does. */
+	if (pid == 0)
+		close_range(STDIN_FILENO, STDERR_FILENO, 0);
+	loadshare_job_drain(job);
+	if (pid == 0)
+		_exit(EXIT_SUCCESS);
+}
+
 static int run(struct invocation *invocation)
 {
 	static const struct option options[] = { COMMON_OPTIONS, JOB_OPTIONS, {} };
@@ -68,6 +84,7 @@ static int run(struct invocation *invocation)
 	}
 	if (!err && invocation->json)
 		summarize(job, status);
+	drain_in_background(job);
 	loadshare_job_free(job);
 
 	if (err)

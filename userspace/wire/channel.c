@@ -18,39 +18,45 @@ struct sent_event {
 	u8 packed[];
 };
 
-static void transmit(struct channel *channel, struct sent_event *event)
+static void transmit(struct channel *channel, Wire__Relay relay)
 {
-	Wire__Relay relay = WIRE(relay, .acknowledged = channel->received);
-
-	if (event) {
-		relay.sequence = event->sequence;
-		relay.event = (ProtobufCBinaryData){ event->size, event->packed };
-	}
+	relay.acknowledged = channel->received;
 	watch_after(&channel->acknowledge, KEEPALIVE_NS);
 	channel->ops->transmit(channel->context, &relay);
 }
 
+static void transmit_event(struct channel *channel, struct sent_event *event)
+{
+	transmit(channel, (Wire__Relay)WIRE(relay, .sequence = event->sequence,
+					    .event = { event->size, event->packed }));
+}
+
 static void acknowledge(void *context)
 {
-	transmit(context, NULL);
+	transmit(context, (Wire__Relay)WIRE(relay));
 }
 
 void channel_resend(struct channel *channel)
 {
 	struct sent_event *event;
 
+	channel->round++;
 	DL_FOREACH(channel->unacknowledged, event)
-		transmit(channel, event);
+		transmit_event(channel, event);
 	if (channel->unacknowledged)
 		watch_after(&channel->resend, channel->resend_ns);
 }
 
+/* The events may only be stuck in a queue, which repeating them would lengthen. So ask first. */
 static void resend_timed_out(void *context)
 {
 	struct channel *channel = context;
 
+	if (!channel->unacknowledged)
+		return;
 	channel->resend_ns = min(2 * channel->resend_ns, RESEND_SLOWEST_NS);
-	channel_resend(channel);
+	watch_after(&channel->resend, channel->resend_ns);
+	transmit(channel, (Wire__Relay)WIRE(relay, .sent = channel->sent, .round = channel->round));
 }
 
 void channel_send(struct channel *channel, const Wire__Event *event)
@@ -66,7 +72,7 @@ void channel_send(struct channel *channel, const Wire__Event *event)
 	sent->size = wire__event__pack(event, sent->packed);
 	DL_APPEND(channel->unacknowledged, sent);
 	watch_within(&channel->resend, channel->resend_ns);
-	transmit(channel, sent);
+	transmit_event(channel, sent);
 }
 
 static void forget_up_to(struct channel *channel, u64 sequence)
@@ -90,12 +96,16 @@ void channel_receive(struct channel *channel, const Wire__Relay *relay)
 		watch_after(&channel->resend, channel->resend_ns);
 		forget_up_to(channel, relay->acknowledged);
 	}
-	if (relay->sequence)
+	if (relay->missed_round == channel->round)
+		channel_resend(channel);
+	if (relay->sent > channel->received)
+		transmit(channel, (Wire__Relay)WIRE(relay, .missed_round = relay->round));
+	else if (relay->sequence || relay->sent)
 		watch_within(&channel->acknowledge, ACKNOWLEDGE_NS);
 	if (relay->sequence != channel->received + 1)
 		return;
 
-	event = wire__event__unpack(NULL, relay->event.len, relay->event.data);
+	event = wire_unpack(&wire__event__descriptor, relay->event.len, relay->event.data);
 	if (!event) {
 		channel->ops->broken(channel->context, -EBADMSG);
 		return;
@@ -108,7 +118,9 @@ void channel_receive(struct channel *channel, const Wire__Relay *relay)
 void channel_init(struct channel *channel, struct event_base *loop, const struct channel_ops *ops,
 		  void *context)
 {
-	*channel = (struct channel){ .ops = ops, .context = context, .resend_ns = RESEND_FIRST_NS };
+	*channel = (struct channel){
+		.ops = ops, .context = context, .round = 1, .resend_ns = RESEND_FIRST_NS
+	};
 	watch_timer(&channel->resend, loop, resend_timed_out, channel);
 	watch_timer(&channel->acknowledge, loop, acknowledge, channel);
 	watch_after(&channel->acknowledge, KEEPALIVE_NS);

@@ -25,6 +25,8 @@ struct channel {
 	const struct channel_ops *ops;
 	void *context;
 	u64 sent, received;
+	/* Rises with each repetition, so that one loss is made good only once. */
+	u32 round;
 	struct sent_event *unacknowledged;
 	struct watch resend, acknowledge;
 	u64 resend_ns;

@@ -4,9 +4,7 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define WINDOW (512L << 10)
@@ -14,44 +12,56 @@
 #define EVENT_COST 2048
 #define FOREGROUND_POLL_NS (200 * NSEC_PER_MSEC)
 
-static void release(struct stream *stream)
+void streams_close(struct streams *streams, u32 number)
 {
+	struct stream *stream = &streams->stream[number];
 	watch_stop(&stream->ready);
 	watch_stop(&stream->foreground);
 	if (stream->buffer)
 		evbuffer_free(stream->buffer);
-	if (stream->fd >= 0)
-		close(stream->fd);
 	stream->buffer = NULL;
-	stream->fd = -1;
+	stream->marked = 0;
+	file_close(&stream->file);
+}
+
+static void tell_owner(struct streams *streams)
+{
+	if (streams->progressed)
+		streams->progressed(streams->context);
 }
 
 static void close_stream(struct stream *stream, int error)
 {
 	struct streams *streams = stream->streams;
 
-	streams->error = streams->error ?: error;
-	release(stream);
-	streams->closed(streams->context);
+	if (error && !streams->error) {
+		streams->error = error;
+		streams->failed = stream->number;
+	}
+	streams_close(streams, stream->number);
+	tell_owner(streams);
 }
 
-static void end_source(struct stream *source)
-{
-	channel_tell(source->streams->channel, END, .stream = source->number);
-	close_stream(source, 0);
-}
-
-static ssize_t send_chunk(struct stream *source)
+/* Returns how much it sent, which is nothing once there is no more for now or for ever. */
+static size_t send_chunk(struct stream *source)
 {
 	u8 chunk[WIRE_CHUNK_MAX];
-	ssize_t size = read(source->fd, chunk, sizeof(chunk));
+	ssize_t size = file_read(&source->file, chunk, sizeof(chunk));
+	int error = size < 0 ? errno : 0;
 
 	if (size > 0) {
 		source->credit -= size + EVENT_COST;
 		channel_tell(source->streams->channel, DATA, .stream = source->number,
 			     .data = { size, chunk });
+		return size;
 	}
-	return size;
+	if (error == EAGAIN || error == EINTR)
+		return 0;
+	channel_tell(source->streams->channel, END, .stream = source->number);
+	/* nohup leaves an input that cannot be read, and a terminal ends in EIO. Neither loses
+	 * data. */
+	close_stream(source, error == EBADF || source->file.is_terminal ? 0 : error);
+	return 0;
 }
 
 static void resume_source(void *context)
@@ -65,7 +75,7 @@ static void resume_source(void *context)
 /* Reading a terminal from the background would stop us, for input that the job may never want. */
 static bool is_in_background(const struct stream *source)
 {
-	pid_t foreground = source->is_terminal ? tcgetpgrp(source->fd) : -1;
+	pid_t foreground = source->file.is_terminal ? tcgetpgrp(source->file.fd) : -1;
 
 	return foreground > 0 && foreground != getpgrp();
 }
@@ -73,19 +83,13 @@ static bool is_in_background(const struct stream *source)
 static void read_source(void *context)
 {
 	struct stream *source = context;
-	ssize_t size;
 
 	if (is_in_background(source)) {
 		watch_stop(&source->ready);
 		watch_after(&source->foreground, FOREGROUND_POLL_NS);
 		return;
 	}
-	size = send_chunk(source);
-	/* An input that cannot be read, such as nohup leaves, is no fault until the job needs it.
-	 */
-	if (!size || (size < 0 && errno != EAGAIN && errno != EINTR))
-		end_source(source);
-	else if (source->credit <= 0)
+	if (send_chunk(source) && source->credit <= 0)
 		watch_stop(&source->ready);
 }
 
@@ -93,27 +97,25 @@ void streams_add_source(struct streams *streams, u32 number, int fd)
 {
 	struct stream *source = &streams->stream[number];
 
-	source->fd = fd;
+	file_open(&source->file, fd, O_RDONLY);
 	source->credit = WINDOW;
-	source->is_terminal = isatty(fd);
 	watch_timer(&source->foreground, streams->loop, resume_source, source);
 	watch_fd(&source->ready, streams->loop, fd, EV_READ, read_source, source);
 	resume_source(source);
 }
 
-void streams_cut_sources(struct streams *streams)
+void streams_flush_sources(struct streams *streams)
 {
 	for (u32 i = 0; i < STREAM_COUNT; i++) {
 		struct stream *source = &streams->stream[i];
-		ssize_t size;
-		int left = 0;
+		int held = 0, size = 1;
 
-		if (source->fd < 0 || source->buffer)
+		if (source->file.fd < 0 || source->buffer)
 			continue;
-		ioctl(source->fd, FIONREAD, &left);
-		while (left > 0 && (size = send_chunk(source)) > 0)
-			left -= (int)size;
-		end_source(source);
+		/* One read more than it holds finds the end, and a writer cannot keep us here. */
+		ioctl(source->file.fd, FIONREAD, &held);
+		for (; held >= 0 && size; held -= size)
+			size = (int)send_chunk(source);
 	}
 }
 
@@ -145,36 +147,46 @@ static void settle_sink(struct stream *sink)
 static void write_sink(void *context)
 {
 	struct stream *sink = context;
-	int size = evbuffer_write_atmost(sink->buffer, sink->fd, (ssize_t)sink->write_max);
+	struct iovec parts[16];
+	int count = evbuffer_peek(sink->buffer, -1, NULL, parts, ARRAY_SIZE(parts));
+	ssize_t size = file_write(&sink->file, parts, count);
+	bool was_marked = sink->marked;
 
-	if (size >= 0) {
-		give_credit(sink, size);
-		settle_sink(sink);
-	} else if (errno != EAGAIN && errno != EINTR) {
-		shut_sink(sink, errno);
+	if (size < 0) {
+		if (errno != EAGAIN && errno != EINTR)
+			shut_sink(sink, errno);
+		return;
 	}
-}
-
-/* Others share the open file, so it cannot be made non-blocking. PIPE_BUF fits once poll says so.
- */
-static size_t safe_write_size(int fd)
-{
-	struct stat file;
-
-	if ((fcntl(fd, F_GETFL) & O_NONBLOCK) || fstat(fd, &file))
-		return WINDOW;
-	return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || isatty(fd) ? PIPE_BUF : WINDOW;
+	evbuffer_drain(sink->buffer, size);
+	sink->marked -= min(sink->marked, (size_t)size);
+	give_credit(sink, size);
+	settle_sink(sink);
+	if (was_marked && !sink->marked)
+		tell_owner(sink->streams);
 }
 
 int streams_add_sink(struct streams *streams, u32 number, int fd)
 {
 	struct stream *sink = &streams->stream[number];
 
-	sink->fd = fd;
-	sink->write_max = safe_write_size(fd);
+	file_open(&sink->file, fd, O_WRONLY);
 	watch_fd(&sink->ready, streams->loop, fd, EV_WRITE, write_sink, sink);
 	sink->buffer = evbuffer_new();
 	return sink->buffer ? 0 : -ENOMEM;
+}
+
+void streams_mark(struct streams *streams)
+{
+	for (struct stream *sink = streams->stream; sink < streams->stream + STREAM_COUNT; sink++)
+		sink->marked = sink->buffer ? evbuffer_get_length(sink->buffer) : 0;
+}
+
+bool streams_reached_mark(const struct streams *streams)
+{
+	for (u32 i = 0; i < STREAM_COUNT; i++)
+		if (streams->stream[i].marked)
+			return false;
+	return true;
 }
 
 static void deliver_to_sink(struct stream *sink, const Wire__Event *event)
@@ -195,7 +207,7 @@ void streams_deliver(struct streams *streams, const Wire__Event *event)
 {
 	struct stream *stream;
 
-	if (event->stream >= STREAM_COUNT || streams->stream[event->stream].fd < 0)
+	if (event->stream >= STREAM_COUNT || streams->stream[event->stream].file.fd < 0)
 		return;
 	stream = &streams->stream[event->stream];
 	if (stream->buffer) {
@@ -209,15 +221,16 @@ void streams_deliver(struct streams *streams, const Wire__Event *event)
 }
 
 void streams_init(struct streams *streams, struct event_base *loop, struct channel *channel,
-		  watch_fn *closed, void *context)
+		  watch_fn *progressed, void *context)
 {
-	*streams = (struct streams){ loop, channel, closed, context };
+	*streams = (struct streams){ loop, channel, progressed, context };
 	for (u32 i = 0; i < STREAM_COUNT; i++)
-		streams->stream[i] = (struct stream){ .streams = streams, .number = i, .fd = -1 };
+		streams->stream[i] =
+			(struct stream){ .streams = streams, .number = i, .file.fd = -1 };
 }
 
 void streams_exit(struct streams *streams)
 {
 	for (u32 i = 0; i < STREAM_COUNT; i++)
-		release(&streams->stream[i]);
+		streams_close(streams, i);
 }

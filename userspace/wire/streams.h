@@ -8,24 +8,24 @@
 #define LOADSHARE_WIRE_STREAMS_H
 
 #include "wire/channel.h"
+#include "wire/file.h"
 
 #define STREAM_COUNT 3
 
 struct stream {
 	struct streams *streams;
 	u32 number;
-	/* Negative unless open. */
-	int fd;
+	struct file file;
 	struct watch ready;
 
 	/* A source's. One read may overdraw the credit. */
 	long credit;
-	bool is_terminal;
 	struct watch foreground;
 
 	/* A sink's, and only a sink has a buffer. */
 	struct evbuffer *buffer;
-	size_t write_max;
+	/* How much of it came before streams_mark(). */
+	size_t marked;
 	u32 owed;
 	bool ending;
 };
@@ -33,16 +33,17 @@ struct stream {
 struct streams {
 	struct event_base *loop;
 	struct channel *channel;
-	/* Called when a stream has closed. */
-	watch_fn *closed;
+	/* Called, if set, when a stream has closed, or a sink has been written up to its mark. */
+	watch_fn *progressed;
 	void *context;
-	/* The first errno that lost data, other than by the reader's going away. */
+	/* The first errno that lost data, other than by the reader's going away, and its stream. */
 	int error;
+	u32 failed;
 	struct stream stream[STREAM_COUNT];
 };
 
 void streams_init(struct streams *streams, struct event_base *loop, struct channel *channel,
-		  watch_fn *closed, void *context);
+		  watch_fn *progressed, void *context);
 void streams_exit(struct streams *streams);
 
 /* Both take over @fd, which may be blocking. SIGPIPE must be blocked or ignored. */
@@ -52,12 +53,19 @@ int streams_add_sink(struct streams *streams, u32 number, int fd);
 /* Ignores events that are not about an open stream. */
 void streams_deliver(struct streams *streams, const Wire__Event *event);
 
-/* Sends what the sources, which are pipes, hold now, and ends them whoever may still write. */
-void streams_cut_sources(struct streams *streams);
+/* Sends what the sources hold now, whatever their credit, and their end if that has come. */
+void streams_flush_sources(struct streams *streams);
+
+/* Notes how far the sinks have to get to have written all that they hold now. */
+void streams_mark(struct streams *streams);
+bool streams_reached_mark(const struct streams *streams);
+
+/* Closes this end, without a word to the other. */
+void streams_close(struct streams *streams, u32 number);
 
 static inline bool streams_have_output(const struct streams *streams)
 {
-	return streams->stream[1].fd >= 0 || streams->stream[2].fd >= 0;
+	return streams->stream[1].file.fd >= 0 || streams->stream[2].file.fd >= 0;
 }
 
 #endif

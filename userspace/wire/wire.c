@@ -42,7 +42,9 @@ void *wire_unpack(const ProtobufCMessageDescriptor *type, size_t size, const u8 
 
 Wire__Relay wire_vet_relay(const Wire__Relay *relay, u64 job)
 {
-	Wire__Relay vetted = WIRE(relay, .job = job, .acknowledged = relay->acknowledged);
+	Wire__Relay vetted = WIRE(relay, .job = job, .acknowledged = relay->acknowledged,
+				  .sent = relay->sent, .round = relay->round,
+				  .missed_round = relay->missed_round);
 
 	if (relay->event.len <= WIRE_EVENT_MAX) {
 		vetted.sequence = relay->sequence;

@@ -20,6 +20,9 @@
 
 /* How long a job outlasts the silence of its origin, its node or its agent. */
 #define JOB_LEASE_NS (30 * NSEC_PER_SEC)
+/* A supervisor gives up this much sooner, so that a job that is reported lost has ended. */
+#define JOB_LEASE_MARGIN_NS (3 * NSEC_PER_SEC)
+#define JOB_LEASE_RENEWAL_NS (3 * NSEC_PER_SEC)
 #define JOB_ID_FORMAT "%016llx"
 
 /* Initializes a message: Wire__Offer offer = WIRE(offer, .job = id); */
