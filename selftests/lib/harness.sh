@@ -7,17 +7,8 @@
 
 # shellcheck source=/dev/null
 source ../kselftest/ktap_helpers.sh
-
-# How long await waits. It only bounds a failure, so it is generous.
-patience_s=60
-
-fail() {
-	local frame=0
-
-	echo "$*"
-	while caller $((frame++)); do :; done
-	exit 1
-} >&2
+# shellcheck source=script.sh
+source ../lib/script.sh
 
 # expect_equal EXPECTED ACTUAL
 expect_equal() {
@@ -43,61 +34,6 @@ expect_exit() {
 	{ errors=$("${@:3}" 2>&1 >&3 3>&-) || status=$?; } 3>&1
 	[[ $status == "$1" && $errors =~ $2 ]] ||
 		fail "${*:3}: expected $1 and ${2@Q}, got $status and ${errors@Q}"
-}
-
-# await COMMAND...: until it succeeds.
-await() {
-	local deadline=$((SECONDS + patience_s))
-
-	until "$@"; do
-		((SECONDS < deadline)) || fail "gave up waiting for: $*"
-		sleep "${poll_s:-0.02}"
-	done
-}
-
-# prints EXPECTED COMMAND...: for await.
-prints() {
-	[[ $("${@:2}") == "$1" ]]
-}
-
-# is_gone PID: a zombie counts, since its parent may be slow or may be the test.
-is_gone() {
-	local stat
-
-	! read -r stat 2>/dev/null <"/proc/$1/stat" || [[ ${stat##*) } == Z* ]]
-}
-
-# defer COMMAND...: runs it when this test, or outside one this program, ends. Last in, first out.
-defer() {
-	deferred=("${*@Q}" "${deferred[@]}")
-}
-
-run_deferred() {
-	local status=$? command
-
-	set +e
-	trap - ERR
-	for command in "${deferred[@]}"; do
-		(eval "$command") || status=1
-	done
-	exit "$status"
-}
-
-# end_process PID PARENT: if it has ended already, the id may be a stranger's, so PARENT must match.
-end_process() {
-	local stat
-
-	read -r stat 2>/dev/null <"/proc/$1/stat" || return 0
-	read -ra stat <<<"${stat##*) }"
-	[[ ${stat[1]} == "$2" ]] || return 0
-	kill -KILL "$1" 2>/dev/null
-	await is_gone "$1"
-}
-
-# spawn COMMAND...: in the background, as $!, until the test ends. It has the default signals.
-spawn() {
-	env --default-signal "$@" <&0 &
-	defer end_process $! "$BASHPID"
 }
 
 run_test() (
@@ -132,9 +68,3 @@ run_tests() {
 
 # The runner's, which would follow a command into every job.
 unset LD_PRELOAD _STDBUF_O
-deferred=()
-trap run_deferred EXIT
-trap 'exit 1' INT TERM
-scratch=$(mktemp -d)
-chmod 755 "$scratch"
-defer rm -rf "$scratch"

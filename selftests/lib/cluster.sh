@@ -1,0 +1,132 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Clusters of real agents on this machine, from the programs on PATH. Each agent is a node of one CPU
+# that counts only its own jobs, so what else the machine is doing does not matter.
+
+: "${scratch:?source script.sh first}"
+nodes=$scratch/nodes
+# Loopback addresses that no other run of the tests has.
+network=127.$(($$ / 256 % 255 + 1)).$(($$ % 256))
+port=27401
+export LOADSHARE_SOCKET=$nodes/n1.sock
+
+# address NODE: nodes are called n1, n2 and so on.
+address() {
+	echo "$network.${1#n}:$port"
+}
+
+# configure NODE [SECTION.KEY=VALUE]...: its seed is n1 unless told otherwise.
+configure() {
+	local -A settings=(
+		[node.name]=$1 [node.socket]=$nodes/$1.sock [node.state_dir]=$nodes/$1.state
+		[node.cpus]=1 [cluster.listen]=$(address "$1") [cluster.peers]=$(address n1)
+		[cluster.key_file]=$nodes/key [jobs.allow_root]=yes
+		[load.source]=proc [load.module]=no [load.rule]=jobs
+	)
+	local key
+
+	mkdir -p "$nodes"
+	[[ -e $nodes/key ]] || lsctl keygen "$nodes/key"
+	for key in "${@:2}"; do
+		settings[${key%%=*}]=${key#*=}
+	done
+	for key in "${!settings[@]}"; do
+		printf '[%s]\n%s = %s\n' "${key%%.*}" "${key#*.}" "${settings[$key]}"
+	done >"$nodes/$1.conf"
+}
+
+# at NODE ARGUMENT...: lsctl, as typed there.
+at() {
+	lsctl --socket "$nodes/$1.sock" "${@:2}"
+}
+
+has_logged() {
+	grep -q -- "$2" "$nodes/$1.log"
+}
+
+is_ready() {
+	has_logged "$1" "is ready on" && return
+	! is_gone "$(<"$nodes/$1.pid")" || fail "$1 did not start: $(<"$nodes/$1.log")"
+	return 1
+}
+
+# start_agent NODE: as it was last configured.
+start_agent() {
+	: >"$nodes/$1.log"
+	AGENT_ONLY=1 env --default-signal loadshared --config "$nodes/$1.conf" \
+		</dev/null &>>"$nodes/$1.log" &
+	echo $! >"$nodes/$1.pid"
+	disown
+	await is_ready "$1"
+}
+
+signal_agent() {
+	kill "-$2" "$(<"$nodes/$1.pid")"
+}
+
+# stop_agent NODE [SIGNAL]
+stop_agent() {
+	signal_agent "$1" CONT
+	signal_agent "$1" "${2:-TERM}"
+	await is_gone "$(<"$nodes/$1.pid")"
+	rm "$nodes/$1.pid"
+}
+
+# health NODE: what it says of everyone, as "n1:up n2:down".
+health() {
+	at "$1" nodes | awk 'NR > 1 { print $1 ":" $2 }' | paste -sd ' '
+}
+
+# running NODE: how many jobs it has.
+running() {
+	at "$1" status | awk '$1 == "running" { print $2 }'
+}
+
+# states NODE: what it believes of everyone, as "overloaded underloaded".
+states() {
+	at "$1" nodes | awk 'NR > 1 { print $3 }' | paste -sd ' '
+}
+
+# await_idle NODE...: until each knows that all of these are up and free.
+await_idle() {
+	local node
+
+	for node; do
+		await prints "$(printf 'underloaded\n%.0s' "$@" | paste -sd ' ')" states "$node"
+	done
+}
+
+# start_cluster COUNT [SETTING]...
+start_cluster() {
+	local names node
+
+	mapfile -t names < <(seq -f n%g "$1")
+	for node in "${names[@]}"; do
+		configure "$node" "${@:2}"
+		start_agent "$node"
+	done
+	await_idle "${names[@]}"
+}
+
+# occupy NODE: with a job whose client is $!, until the test ends.
+occupy() {
+	local before
+
+	before=$(running "$1")
+	spawn lsctl --socket "$nodes/$1.sock" run -n --on "$1" sleep 600
+	await prints $((before + 1)) running "$1"
+}
+
+stop_cluster() {
+	local file node died=
+
+	for file in "$nodes"/*.pid; do
+		[[ -e $file ]] || continue
+		node=$(basename "$file" .pid)
+		! is_gone "$(<"$file")" || died+=" $node"
+		is_gone "$(<"$file")" || stop_agent "$node"
+	done
+	rm -rf "$nodes"
+	[[ ! $died ]] || fail "agents died:$died"
+}
