@@ -23,7 +23,7 @@ module: build/kmod/$(KERNEL)/loadshare.ko
 guest:
 	$(Q)$(MAKE) $(PARALLEL) programs module
 
-include userspace/build.mk selftests/build.mk tools/lint.mk
+include userspace/build.mk selftests/build.mk tools/bench/build.mk tools/lint.mk
 
 # kbuild writes its objects beside the sources, so each kernel gets a tree of links to them.
 KMOD_SOURCES := Kbuild $(wildcard kmod/*.[ch] kmod/uapi/*.h)

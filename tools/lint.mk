@@ -13,7 +13,7 @@ lint:
 	$(Q)$(MAKE) $(PARALLEL) lint-style lint-shell lint-tidy lint-types
 
 format:
-	clang-format -i $(C_FILES)
+	$(Q)clang-format -i $(C_FILES)
 
 lint-style:
 	$(call say,FORMAT,'$(CODE)')

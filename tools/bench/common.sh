@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# What the benchmarks share. Each is a script that prints lines of one table.
+set -euo pipefail
+
+cd "$(dirname "$0")/../.."
+PATH=$PWD/build/bin:$PWD/build/bench:$PATH
+source selftests/lib/script.sh
+source selftests/lib/cluster.sh
+defer stop_cluster
+
+# calculate EXPRESSION: to three figures.
+calculate() {
+	awk "BEGIN { x = $1; printf(x < 100 ? \"%.3g\" : \"%.0f\", x) }"
+}
+
+# percentile P: of the numbers on stdin.
+percentile() {
+	sort -g | awk -v p="$1" '{ x[NR] = $1 } END { print x[int((NR - 1) * p / 100 + 1.5)] }'
+}
+
+mean() {
+	awk '{ sum += $1 } END { print sum / NR }'
+}
+
+# report WHAT VALUE UNIT [COMPARISON TARGET]
+report() {
+	local verdict=
+
+	if (($# > 3)); then
+		awk "BEGIN { exit !($2 $4 $5) }" && verdict=met || verdict=MISSED
+		verdict="$4 $5: $verdict"
+	fi
+	printf '%-58s %7s %-6s %s\n' "$1" "$(calculate "$2")" "$3" "$verdict"
+}
+
+# agent_cpu_ns NODE: of all its threads so far.
+agent_cpu_ns() {
+	awk '{ sum += $1 } END { printf "%.0f\n", sum }' "/proc/$(<"$nodes/$1.pid")"/task/*/schedstat
+}
+
+# resident_kib PID...
+resident_kib() {
+	ps -o rss= -p "$*" | awk '{ sum += $1 } END { print sum }'
+}
