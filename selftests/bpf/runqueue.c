@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The run queue counts the tasks that want a CPU, wherever they are, and no others. */
+#include "fixture.h"
+
+#include <math.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define CGROUP "/sys/fs/cgroup/"
+
+/* Over the first whole window from now. */
+static int runnable(FIXTURE_DATA(meter) * self)
+{
+	u64 now_ns = clock_ns();
+
+	while (self->meter.runqueue.since_ns < now_ns) {
+		runqueue_measure(&self->meter.runqueue);
+		event_base_loop(self->loop, EVLOOP_ONCE);
+	}
+	return (int)lround(reading(self, LOADSHARE_D_RUNQUEUE) * CPUS);
+}
+
+/* The lowest of several short averages, straight from BPF. */
+static int fewest_runnable(const struct telemetry *telemetry)
+{
+	double fewest = INFINITY;
+
+	for (int i = 0; i < 6; i++) {
+		struct runqueue_reading opening = telemetry_runqueue(telemetry), closing;
+
+		usleep(100000);
+		closing = telemetry_runqueue(telemetry);
+		fewest = fmin(fewest, (double)(closing.area - opening.area) /
+					      (double)(closing.at_ns - opening.at_ns));
+	}
+	return (int)lround(fewest);
+}
+
+static void write_file(const char *directory, const char *name, const char *text)
+{
+	char path[128];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	file = fopen(path, "we");
+	require(file && fputs(text, file) >= 0 && !fclose(file), path);
+}
+
+static void await_sleep(pid_t pid)
+{
+	char path[32], state = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	while (state != 'S') {
+		FILE *file = fopen(path, "re");
+
+		require(file && fscanf(file, "%*d %*s %c", &state) == 1, "read a worker's state");
+		fclose(file);
+		usleep(1000);
+	}
+}
+
+TEST_F(meter, spinners_count_until_they_stop)
+{
+	static const unsigned int counts[] = { 0, 1, 2, 7 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		while (worker_count < counts[i])
+			start_worker(spin, ANY_CPU);
+		EXPECT_EQ(counts[i], runnable(self));
+	}
+	for (unsigned int i = 3; i < worker_count; i++) {
+		kill(workers[i], SIGSTOP);
+		waitpid(workers[i], NULL, WUNTRACED);
+	}
+	EXPECT_EQ(3, runnable(self));
+	stop_workers();
+	EXPECT_EQ(0, runnable(self));
+}
+
+/* With the cpu controller on, each has queues of its own, and counts once in its parent's. */
+TEST_F(meter, spinners_count_in_nested_cgroups)
+{
+	static const char *const groups[] = { CGROUP "a", CGROUP "a/b", CGROUP "a/b/c",
+					      CGROUP "a/d", CGROUP "e" };
+	static const int homes[] = { 2, 2, 2, 3, 3, 4 };
+	char pid[16];
+
+	write_file(CGROUP, "cgroup.subtree_control", "+cpu");
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
+		ASSERT_EQ(0, mkdir(groups[i], 0755));
+	write_file(groups[0], "cgroup.subtree_control", "+cpu");
+	write_file(groups[1], "cgroup.subtree_control", "+cpu");
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
+		snprintf(pid, sizeof(pid), "%d", start_worker(spin, ANY_CPU));
+		write_file(groups[homes[i]], "cgroup.procs", pid);
+	}
+	start_worker(spin, ANY_CPU);
+	EXPECT_EQ(ARRAY_SIZE(homes) + 1, runnable(self));
+
+	stop_workers();
+	for (size_t i = ARRAY_SIZE(groups); i--;)
+		EXPECT_EQ(0, rmdir(groups[i]));
+	write_file(CGROUP, "cgroup.subtree_control", "-cpu");
+}
+
+static void overdraw(void)
+{
+	setpriority(PRIO_PROCESS, 0, 19);
+	sched_yield();
+	spin_for(2 * NSEC_PER_MSEC);
+}
+
+/*
+ * From 6.12 a task that falls asleep with more than its share stays queued until the others have
+ * caught up. The lightest task behind the heaviest stays for seconds.
+ */
+TEST_F(meter, sleepers_do_not_count)
+{
+	pid_t spinner = start_worker(spin, 1);
+
+	pin(0);
+	for (int i = 0; i < 4; i++)
+		await_sleep(start_worker(overdraw, 1));
+	ASSERT_EQ(0, setpriority(PRIO_PROCESS, spinner, -20));
+	/* Kernel threads wait behind such a spinner too, and rightly count, but only in passing. */
+	EXPECT_EQ(1, fewest_runnable(self->meter.telemetry));
+
+	kill(spinner, SIGKILL);
+	waitid(P_PID, spinner, NULL, WEXITED | WNOWAIT);
+	EXPECT_EQ(0, runnable(self));
+}
+
+TEST_F(meter, own_work_does_not_count)
+{
+	runqueue_measure(&self->meter.runqueue);
+	for (u64 now_ns = clock_ns(); self->meter.runqueue.since_ns < now_ns;) {
+		runqueue_measure(&self->meter.runqueue);
+		event_base_loop(self->loop, EVLOOP_NONBLOCK);
+	}
+	EXPECT_EQ(0, self->meter.tasks);
+}
+
+static void spin_as_client(void)
+{
+	prctl(PR_SET_NAME, "lsctl");
+	usleep(1000);
+	spin();
+}
+
+TEST_F(meter, client_name_does_not_hide_a_spinner)
+{
+	start_worker(spin_as_client, 1);
+	while (runnable(self) != 1)
+		;
+	EXPECT_EQ(1, runnable(self));
+}
+
+TEST_F(meter, bell_rings_once_for_each_arming)
+{
+	struct telemetry *telemetry = self->meter.telemetry;
+	struct pollfd bell = { telemetry_bell_fd(telemetry), POLLIN };
+
+	telemetry_answer_bell(telemetry);
+	telemetry_arm(telemetry);
+	start_worker(spin, ANY_CPU);
+	ASSERT_EQ(1, poll(&bell, 1, 20000));
+	stop_workers();
+	EXPECT_TRUE(telemetry_answer_bell(telemetry) & BIT(BELL_RUNQUEUE));
+
+	await_sleep(start_worker(overdraw, ANY_CPU));
+	EXPECT_FALSE(telemetry_answer_bell(telemetry) & BIT(BELL_RUNQUEUE));
+}
+
+TEST_HARNESS_MAIN
