@@ -33,7 +33,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+#define TASK_RUNNING 0
+
 struct task_struct {
+	unsigned int __state;
 	struct sched_entity se;
 	int tgid;
 	unsigned long min_flt;
@@ -53,7 +56,7 @@ static __always_inline struct rq *task_rq(struct task_struct *task)
  * From 6.12 a task that goes to sleep may stay queued for a while. The fields that count those
  * changed within the 6.12 stable series, so the version does not tell which there are.
  */
-static __always_inline __u32 rq_runnable(struct rq *rq)
+static __always_inline __s32 rq_runnable(struct rq *rq)
 {
 	__u32 queued = rq->nr_running, asleep = 0;
 
@@ -61,7 +64,7 @@ static __always_inline __u32 rq_runnable(struct rq *rq)
 		asleep = rq->cfs.h_nr_delayed;
 	else if (bpf_core_field_exists(rq->cfs.h_nr_runnable))
 		asleep = rq->cfs.h_nr_queued - rq->cfs.h_nr_runnable;
-	return queued > asleep ? queued - asleep : 0;
+	return queued > asleep ? (__s32)(queued - asleep) : 0;
 }
 
 #endif

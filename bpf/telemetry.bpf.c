@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Counts runnable tasks, context switches, system calls and page faults for each CPU, in memory
- * that the agent maps. The hot paths write nothing that all CPUs share.
+ * that the agent maps. For tasks other than our own, the hot paths write nothing that CPUs share.
  *
  * Faults are not traced. The kernel already counts them for each task, and a task's counts move
  * only while it runs, so they are collected when it leaves the CPU. That costs nothing per fault,
  * tells major from minor and works on every architecture.
  *
- * Weaknesses: our own tasks are left out of the run queue while they run but not while they wait,
- * and tasks throttled by cpu.max are on no run queue.
+ * Weaknesses: our own tasks count as load from their waking until they first run. Tasks throttled
+ * by cpu.max are on no run queue, and one of our own is subtracted all the same.
  */
 #include "telemetry.h"
 #include "kernel.h"
@@ -31,6 +31,14 @@ struct {
 	__uint(max_entries, 1);
 } bell SEC(".maps");
 
+/* Our own tasks that are preempted, by address. Any that do not fit count as load. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __u8);
+} waiting SEC(".maps");
+
 int agent_tgid;
 /* The agent sets this to be woken, once, by the next change of any run queue. */
 volatile __u32 armed;
@@ -45,7 +53,7 @@ static __always_inline void ring(__u32 reason)
 	bpf_ringbuf_output(&bell, &reason, sizeof(reason), 0);
 }
 
-static __always_inline void gauge_set(volatile struct gauge *gauge, __u32 level)
+static __always_inline void gauge_set(volatile struct gauge *gauge, __s32 level)
 {
 	__u64 now_ns;
 
@@ -73,10 +81,10 @@ static __always_inline bool is_own(struct task_struct *task)
 /* @task has the CPU from now on. */
 static __always_inline void note_running(struct cpu_telemetry *cpu, struct task_struct *task)
 {
-	__u32 others;
+	bool own = is_own(task);
+	__u32 others = cpu->runnable.level - own;
 
-	gauge_set(&cpu->own, is_own(task));
-	others = cpu->runnable.level - cpu->own.level;
+	gauge_set(&cpu->own, own + cpu->own_waiting);
 	if (others == cpu->others)
 		return;
 	cpu->others = others;
@@ -85,6 +93,21 @@ static __always_inline void note_running(struct cpu_telemetry *cpu, struct task_
 		armed = 0;
 		ring(BELL_RUNQUEUE);
 	}
+}
+
+/* Clients that start together spend most of their time waiting for each other. */
+static __always_inline void note_waiting(struct cpu_telemetry *cpu, bool preempt,
+					 struct task_struct *prev, struct task_struct *next)
+{
+	__u64 leaving = (__u64)prev, arriving = (__u64)next;
+	__u8 nothing = 0;
+
+	if ((preempt || prev->__state == TASK_RUNNING) && is_own(prev) &&
+	    !bpf_map_update_elem(&waiting, &leaving, &nothing, BPF_NOEXIST))
+		cpu->own_waiting++;
+	/* Not by is_own(), since a task can be renamed as it waits. The lookup takes no lock. */
+	if (bpf_map_lookup_elem(&waiting, &arriving) && !bpf_map_delete_elem(&waiting, &arriving))
+		cpu->own_waiting--;
 }
 
 static __always_inline void hand_over_faults(struct cpu_telemetry *cpu, struct task_struct *prev,
@@ -121,6 +144,7 @@ int BPF_PROG(ls_switch, bool preempt, struct task_struct *prev, struct task_stru
 	hand_over_faults(cpu, prev, next);
 	/* A sleep that leaves the task queued, and its waking, pass ls_enqueue by. */
 	gauge_set(&cpu->runnable, rq_runnable(task_rq(next)));
+	note_waiting(cpu, preempt, prev, next);
 	note_running(cpu, next);
 	return 0;
 }

@@ -9,7 +9,7 @@
 struct gauge {
 	/* Odd while the one writer is at work. */
 	__u32 sequence;
-	__u32 level;
+	__s32 level;
 	__u64 since_ns;
 	/* In task-nanoseconds, up to since_ns. */
 	__u64 area;
@@ -21,9 +21,12 @@ struct cpu_telemetry {
 	struct gauge runnable;
 
 	/* The rest is written from this CPU only. */
-	/* One while the agent or a young client runs here. */
+	/* The agent's tasks and young clients: one if it runs here, plus own_waiting. */
 	struct gauge own;
-	/* Runnable tasks other than our own at the last switch, and how often that has changed. */
+	/* Those preempted here less those resumed here. They migrate, so only the sum is a count.
+	 */
+	__s32 own_waiting;
+	/* Runnable tasks at the last switch, less ours if it ran, and how often that changed. */
 	__u32 others;
 	__u32 changes;
 

@@ -157,6 +157,29 @@ TEST_F(meter, client_name_does_not_hide_a_spinner)
 	EXPECT_EQ(1, runnable(self));
 }
 
+static void check_in_and_spin(void)
+{
+	__sync_fetch_and_add(work_done, 1);
+	spin();
+}
+
+/* Between them they have CPU time to be excused for several windows, most of it spent waiting. */
+TEST_F(meter, burst_of_clients_does_not_count)
+{
+	pin(0);
+	prctl(PR_SET_NAME, "lsctl");
+	while (worker_count < 12)
+		start_worker(check_in_and_spin, 1);
+	while (*work_done < worker_count)
+		usleep(1000);
+	EXPECT_EQ(0, runnable(self));
+
+	stop_workers();
+	prctl(PR_SET_NAME, "runqueue");
+	start_worker(spin, 1);
+	EXPECT_EQ(1, runnable(self));
+}
+
 TEST_F(meter, bell_rings_once_for_each_arming)
 {
 	struct telemetry *telemetry = self->meter.telemetry;
