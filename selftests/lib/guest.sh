@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# harness.sh, for tests on a guest that tools/vm has given the module and an agent.
+#
+# Under emulation a shell that forks as it polls keeps a CPU busy, and so changes the very state
+# that it waits for. What reads sysfs here uses only builtins.
+
+if [[ ! -e /run/vm/start-agent ]]; then
+	echo "$0 changes the machine that it runs on; use selftests/run" >&2
+	exit 1
+fi
+
+# shellcheck source=harness.sh
+source ../lib/harness.sh
+
+sysfs=/sys/kernel/loadshare
+poll_s=0.05
+# shellcheck disable=SC2034 # for the tests
+spinner=(sh -c 'while :; do :; done')
+
+exec {never_ready}<> <(:)
+
+sleep() {
+	read -rt "$1" -u "$never_ready" || true
+}
+
+# await_lsctl COMMAND...: await, with room between the tries for the load of each to fade.
+await_lsctl() {
+	poll_s=0.5 await "$@"
+}
+
+# sysfs_is FILE TEXT
+sysfs_is() {
+	local text
+
+	{ read -r text <"$sysfs/$1"; } 2>/dev/null && [[ $text == "$2" ]]
+}
+
+# expect_sysfs FILE TEXT
+expect_sysfs() {
+	expect_equal "$2" "$(<"$sysfs/$1")"
+}
+
+# restore_later FILE: a setting in sysfs.
+restore_later() {
+	defer write_sysfs "$1" "$(<"$sysfs/$1")"
+}
+
+# write_sysfs FILE TEXT
+write_sysfs() {
+	echo "$2" >"$sysfs/$1"
+}
+
+# status_is NAME WORD: a line of "lsctl status".
+status_is() {
+	[[ $'\n'$(lsctl status)$'\n' =~ $'\n'$1\ +$2[[:space:]] ]]
+}
+
+# The least priority leaves the CPU to the test, and is as much a runnable task as any.
+start_spinner() {
+	spawn nice -n 19 "${spinner[@]}"
+}
+
+# restart_agent [OPTION...]
+restart_agent() {
+	/run/vm/stop-agent
+	# Without the runner's descriptors, whose reader would wait for the agent.
+	/run/vm/start-agent "$@" 3>&- 4>&-
+	await_lsctl status_is module yes
+}

@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Who may run jobs, and who may change settings.
+
+source ../lib/guest.sh
+source ./private.sh
+
+# add_account NAME UID [EXPIRY_DAY]
+add_account() {
+	defer sed -i "/^$1:/d" /etc/passwd /etc/shadow
+	echo "$1:x:$2:2000::/:/bin/sh" >>/etc/passwd
+	echo "$1:*::::::${3:-}:" >>/etc/shadow
+}
+
+# start_with LINE...
+start_with() {
+	start_private_agent root '[load]' 'source = proc' 'module = no' "$@"
+}
+
+# expect_served USER
+expect_served() {
+	expect_equal "$1" "$(as "$1" lsctl run -n id -un)"
+}
+
+# expect_refused USER REGEX
+expect_refused() {
+	expect_exit 125 "$2" as "$1" lsctl run -n true
+}
+
+test_root_needs_allow_root() {
+	expect_served root
+	start_with
+	expect_refused root jobs.allow_root
+	expect_served tester
+}
+
+test_system_accounts_are_refused() {
+	add_account below 999
+	expect_refused below 'system account'
+	expect_refused nobody 'system account'
+}
+
+test_expired_account_is_refused() {
+	local today=$((EPOCHSECONDS / 86400))
+
+	add_account lapsed 2002 "$today"
+	add_account current 2003 $((today + 2))
+	expect_refused lapsed expired
+	expect_served current
+}
+
+test_allow_groups_refuses_the_rest() {
+	add_account outsider 2002
+	start_with '[jobs]' 'allow_groups = daemon testers'
+	expect_refused outsider jobs.allow_groups
+	expect_served tester
+}
+
+test_admin_group_may_set() {
+	add_account outsider 2002
+	start_with '[node]' 'admin_group = testers'
+	as tester lsctl set load.hysteresis 44
+	expect_exit 1 node.admin_group as outsider lsctl set load.hysteresis 55
+	expect_equal 44 "$(lsctl get load.hysteresis)"
+}
+
+run_tests

@@ -1,0 +1,42 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# The agent and the module hold the same settings, whichever of them was told.
+
+source ../lib/guest.sh
+
+test_set_reaches_sysfs() {
+	restore_later rule
+	restore_later threshold/free_memory
+	lsctl set load.rule 'any runqueue free_memory'
+	expect_sysfs rule 'any runqueue free_memory'
+	lsctl set load.threshold.free_memory 1000000.5
+	expect_sysfs threshold/free_memory 1000000.5
+	expect_sysfs state overloaded
+}
+
+test_bad_set_changes_nothing() {
+	expect_exit 1 'from 0 to 100' lsctl set load.hysteresis 101
+	expect_sysfs hysteresis 10
+}
+
+test_sysfs_reaches_get() {
+	restore_later weight/idle
+	write_sysfs weight/idle 0.25
+	await prints 0.25 lsctl get load.weight.idle
+}
+
+test_restart_does_not_undo_a_sysfs_write() {
+	printf '%s\n' "$(</etc/loadshare/loadshare.conf)" '[load]' 'hysteresis = 20' \
+		'threshold.major_faults = 7' >conf
+	restore_later hysteresis
+	write_sysfs hysteresis 33
+	defer restart_agent
+	restart_agent --config "$PWD/conf"
+
+	expect_sysfs threshold/major_faults 7
+	expect_sysfs hysteresis 33
+	expect_equal 33 "$(lsctl get load.hysteresis)"
+}
+
+run_tests
