@@ -69,15 +69,16 @@ static void attach(struct gate *gate)
 {
 	struct module *module = &gate->module;
 	struct ls_sample sample = gate->builtin.sample;
+	int err;
 
 	if (!gate->attach_ns || clock_ns() < gate->attach_ns || !gate->builtin.fresh)
 		return;
 	/* The sample claims the module, so nothing is changed in one that another agent owns. */
-	if (!module_did(gate, module_find(module)		     ?:
-				      module_sample(module, &sample) ?:
-				      module_subscribe(module)	     ?:
-				      exchange_settings(gate)	     ?:
-								       module_get_state(module)))
+	err = module_find(module);
+	err = err ?: module_sample(module, &sample);
+	err = err ?: module_subscribe(module);
+	err = err ?: exchange_settings(gate);
+	if (!module_did(gate, err ?: module_get_state(module)))
 		return;
 	say("judging the load in the module");
 	error_set(&gate->why_not, 0, "it is being checked again");

@@ -50,11 +50,12 @@ static int load(struct telemetry *telemetry)
 	if (telemetry->cpu_count < 0)
 		return telemetry->cpu_count;
 	bpf_program__set_autoattach(bpf->progs.ls_syscall, false);
-	err = bpf_map__set_max_entries(bpf->maps.cpus, telemetry->cpu_count)  ?:
-		      bpf_map__set_max_entries(bpf->maps.bell, getpagesize()) ?:
-		      telemetry_bpf__load(bpf)				      ?:
-		      run_on(bpf->progs.ls_claim, -1)			      ?:
-		      telemetry_bpf__attach(bpf);
+	bpf_program__set_autoattach(bpf->progs.ls_enqueue, false);
+	err = bpf_map__set_max_entries(bpf->maps.cpus, telemetry->cpu_count);
+	err = err ?: bpf_map__set_max_entries(bpf->maps.bell, getpagesize());
+	err = err ?: telemetry_bpf__load(bpf);
+	err = err ?: run_on(bpf->progs.ls_claim, -1);
+	err = err ?: telemetry_bpf__attach(bpf);
 	if (err)
 		return err;
 
@@ -70,7 +71,10 @@ static int load(struct telemetry *telemetry)
 	/* This fails on a CPU that is offline, which has nothing to tell. */
 	for (int cpu = 0; cpu < telemetry->cpu_count; cpu++)
 		run_on(bpf->progs.ls_visit, cpu);
-	return 0;
+	/* Only now, since it writes other CPUs' gauges under a lock that a first visit does not
+	 * take. */
+	bpf->links.ls_enqueue = bpf_program__attach(bpf->progs.ls_enqueue);
+	return bpf->links.ls_enqueue ? 0 : -errno;
 }
 
 struct telemetry *telemetry_load(struct error *error)
