@@ -5,8 +5,12 @@
 
 #include "node/procfs.h"
 
-/* How far the average must stray from the count to move it. Above a half, so it cannot dither. */
-#define DEADBAND 0.75
+/*
+ * How far the average must stray from the count to move it. Both are above a half, so it cannot
+ * dither. The second is less, or a light background would hold up a count that a task had raised.
+ */
+#define RISE 0.75
+#define FALL 0.55
 #define PROBES_PER_WINDOW 8
 
 static struct runqueue_reading read_now(const struct runqueue *runqueue)
@@ -22,8 +26,9 @@ static u32 tasks_by_average(const struct runqueue *runqueue, const struct runque
 	double average = (double)(long long)(closing->area - opening->area) /
 			 (double)(closing->at_ns - opening->at_ns);
 
-	return fabs(average - runqueue->tasks) < DEADBAND ? runqueue->tasks :
-							    (u32)lround(max(average, 0.0));
+	return average < runqueue->tasks + RISE && average > runqueue->tasks - FALL ?
+		       runqueue->tasks :
+		       (u32)lround(max(average, 0.0));
 }
 
 /* The median of the count and the two readings. */
