@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: LGPL-2.0-or-later
+#include "base/units.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+/* Far above any real size or time, and far from overflow when summed. */
+#define AMOUNT_MAX 1e15
+
+struct unit {
+	const char *name;
+	u64 worth;
+};
+
+/* Largest first. */
+static const struct unit sizes[] = {
+	{ "T", 1ULL << 40 }, { "G", 1 << 30 }, { "M", 1 << 20 }, { "K", 1 << 10 }, { "B", 1 }, {},
+};
+static const struct unit times[] = {
+	{ "d", 86400000 }, { "h", 3600000 }, { "m", 60000 }, { "s", 1000 }, { "ms", 1 }, {},
+};
+
+int parse_number(const char *text, u32 least, u32 most, u32 *number, struct error *why)
+{
+	u64 parsed = strtoull(text, NULL, 10);
+
+	if (!*text || text[strspn(text, DIGITS)] || parsed < least || parsed > most)
+		return error_set(why, EINVAL, "expected a whole number from %u to %u", least, most);
+	*number = parsed;
+	return 0;
+}
+
+/* Steps over a decimal, or returns a negative. strtod() would follow the caller's locale. */
+static double take_decimal(const char **text)
+{
+	double value = 0, scale = 1;
+
+	if (!strspn(*text, DIGITS))
+		return -1;
+	for (; strspn(*text, DIGITS); ++*text)
+		value = value * 10 + (**text - '0');
+	if (**text == '.' && strspn(*text + 1, DIGITS))
+		for (++*text; strspn(*text, DIGITS); ++*text)
+			value += (**text - '0') * (scale /= 10);
+	return value;
+}
+
+/* Steps over a decimal and the longest unit that follows, or returns a negative. */
+static double take_amount(const char **text, const struct unit *units)
+{
+	double value = take_decimal(text);
+	const struct unit *found = NULL;
+
+	*text += strspn(*text, " ");
+	for (; units->name; units++)
+		if (!strncasecmp(*text, units->name, strlen(units->name)))
+			found = units;
+	if (!found)
+		return -1;
+	*text += strlen(found->name);
+	return value * (double)found->worth;
+}
+
+static bool store(double amount, u64 *result)
+{
+	if (!(amount >= 0 && amount <= AMOUNT_MAX))
+		return false;
+	*result = (u64)(amount + 0.999);
+	return true;
+}
+
+int parse_size(const char *text, u64 *bytes, struct error *why)
+{
+	const char *rest = strcmp(text, "0") ? text : "0B";
+	double amount = take_amount(&rest, sizes);
+
+	if ((!*rest || !strcasecmp(rest, "B") || !strcasecmp(rest, "iB")) && store(amount, bytes))
+		return 0;
+	return error_set(why, EINVAL, "expected a size with its unit, such as 512M or 1.5G");
+}
+
+/* Two fields are refused, since "1:30" is minutes to some tools and hours to others. */
+static double bare_or_clock_ms(const char *text)
+{
+	double total = 0, field;
+	int count = 0;
+
+	do {
+		field = take_decimal(&text);
+		total = total * 60 + field;
+		count++;
+	} while (field >= 0 && *text == ':' && text++);
+	return field < 0 || *text || (count != 1 && count != 3) ? -1 : total * 1000;
+}
+
+int parse_duration(const char *text, u64 *ms, struct error *why)
+{
+	double total = 0, amount;
+	const char *rest = text;
+
+	do {
+		amount = take_amount(&rest, times);
+		total += amount;
+	} while (amount >= 0 && *rest);
+	if (store(amount < 0 ? bare_or_clock_ms(text) : total, ms))
+		return 0;
+	return error_set(why, EINVAL, "expected a time such as 90s, 1.5h, 1h30m or 1:30:00");
+}
+
+static char *show(u64 amount, const struct unit *unit, char text[UNITS_TEXT_SIZE])
+{
+	while (amount % unit->worth)
+		unit++;
+	snprintf(text, UNITS_TEXT_SIZE, "%llu%s", amount / unit->worth, amount ? unit->name : "");
+	return text;
+}
+
+char *show_size(u64 bytes, char text[UNITS_TEXT_SIZE])
+{
+	return show(bytes, sizes, text);
+}
+
+char *show_duration(u64 ms, char text[UNITS_TEXT_SIZE])
+{
+	return show(ms, times, text);
+}

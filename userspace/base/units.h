@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.0-or-later */
+/* Numbers as people write them. Each returns 0, or -EINVAL and what was expected. */
+#ifndef LOADSHARE_BASE_UNITS_H
+#define LOADSHARE_BASE_UNITS_H
+
+#include "base/error.h"
+
+int parse_number(const char *text, u32 least, u32 most, u32 *number, struct error *why);
+/* "512M" or "1.5G", in powers of 1024. Only zero may lack its unit. */
+int parse_size(const char *text, u64 *bytes, struct error *why);
+/* "90", "1.5h", "1h30m" or "1:30:00". */
+int parse_duration(const char *text, u64 *ms, struct error *why);
+
+#define UNITS_TEXT_SIZE 24
+
+/* Each in the largest unit that keeps it whole. They return @text. */
+char *show_size(u64 bytes, char text[UNITS_TEXT_SIZE]);
+char *show_duration(u64 ms, char text[UNITS_TEXT_SIZE]);
+
+#endif

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "policy/ledger.h"
+
+#include <utlist.h>
+
+#include "base/program.h"
+
+/* How long room is kept for a ticket whose job does not come for it. */
+#define TURN_NS NSEC_PER_SEC
+
+struct ticket {
+	unsigned int origin;
+	struct account *account;
+	struct room room;
+	u64 submitted_ms, until_ns;
+	struct ticket *prev, *next;
+};
+
+static struct account *account_of(struct ledger *ledger, const char *user)
+{
+	struct account *account;
+	char name[USER_NAME_SIZE];
+
+	copy_text(name, user);
+	HASH_FIND_STR(ledger->accounts, name, account);
+	if (!account) {
+		account = allocate(struct account);
+		copy_text(account->user, name);
+		HASH_ADD_STR(ledger->accounts, user, account);
+	}
+	return account;
+}
+
+static bool is_within_limits(const struct ledger *ledger, const struct account *account,
+			     struct room room)
+{
+	return account->jobs < LEDGER_USER_JOBS_MAX &&
+	       (!ledger->user_cpus_max ||
+		(u64)account->cpus + max(room.cpus, 1U) <= ledger->user_cpus_max);
+}
+
+static bool is_ahead(const struct ticket *a, const struct ticket *b)
+{
+	if (a->account->cpus != b->account->cpus)
+		return a->account->cpus < b->account->cpus;
+	if (a->account->last_turn != b->account->last_turn)
+		return a->account->last_turn < b->account->last_turn;
+	return a->submitted_ms < b->submitted_ms;
+}
+
+static void drop_ticket(struct ledger *ledger, struct ticket *ticket)
+{
+	DL_DELETE(ledger->tickets, ticket);
+	free(ticket);
+}
+
+static struct ticket *best_ahead_of(struct ledger *ledger, struct ticket *job, u64 now_ns)
+{
+	struct ticket *best = job, *ticket, *next;
+
+	DL_FOREACH_SAFE(ledger->tickets, ticket, next) {
+		/* Then it is the job's own ticket, or as good as. */
+		bool is_alike = ticket->account == job->account &&
+				room_equals(ticket->room, job->room);
+
+		if (now_ns >= ticket->until_ns)
+			drop_ticket(ledger, ticket);
+		else if (!is_alike && is_ahead(ticket, best) &&
+			 is_within_limits(ledger, ticket->account, ticket->room))
+			best = ticket;
+	}
+	return best == job ? NULL : best;
+}
+
+static bool has_room(struct ledger *ledger, struct ticket *job, u64 now_ns)
+{
+	struct room spare = ledger_spare(ledger), left;
+	struct ticket *ahead;
+
+	if (!is_within_limits(ledger, job->account, job->room) || !room_holds(spare, job->room))
+		return false;
+	ahead = room_is_empty(job->room) ? NULL : best_ahead_of(ledger, job, now_ns);
+	if (!ahead)
+		return true;
+	left = room_minus(spare, ahead->room);
+	if (room_holds(left, job->room))
+		return true;
+	if (room_holds(spare, ahead->room))
+		ahead->until_ns = min(ahead->until_ns, now_ns + TURN_NS);
+	return false;
+}
+
+bool ledger_admits(struct ledger *ledger, const struct wish *wish, u64 now_ns)
+{
+	struct ticket job = { .account = account_of(ledger, wish->user),
+			      .room = wish->room,
+			      .submitted_ms = wish->submitted_ms };
+	bool admitted = has_room(ledger, &job, now_ns);
+
+	ledger->turned_away |= !admitted;
+	return admitted;
+}
+
+void ledger_invite(struct ledger *ledger)
+{
+	ledger->epoch += ledger->turned_away;
+	ledger->turned_away = false;
+}
+
+struct claim ledger_take(struct ledger *ledger, const char *user, struct room room, u64 gpu_mask)
+{
+	struct claim claim = { account_of(ledger, user), room, gpu_mask };
+
+	for (u32 gpu = 0;
+	     gpu < ledger->capacity.gpus && (u32)__builtin_popcountll(claim.gpu_mask) < room.gpus;
+	     gpu++)
+		claim.gpu_mask |= 1ULL << gpu & ~ledger->gpus_taken;
+	ledger->gpus_taken |= claim.gpu_mask;
+	ledger->taken = room_plus(ledger->taken, room);
+	claim.account->cpus += max(room.cpus, 1U);
+	claim.account->jobs++;
+	if (!room_is_empty(room)) {
+		claim.account->last_turn = ++ledger->turns;
+		/* The order has changed. */
+		ledger_invite(ledger);
+	}
+	return claim;
+}
+
+void ledger_give_back(struct ledger *ledger, struct claim *claim)
+{
+	if (!claim->account)
+		return;
+	ledger->gpus_taken &= ~claim->gpu_mask;
+	ledger->taken = room_minus(ledger->taken, claim->room);
+	claim->account->cpus -= max(claim->room.cpus, 1U);
+	claim->account->jobs--;
+	claim->account = NULL;
+	ledger_invite(ledger);
+}
+
+void ledger_set_tickets(struct ledger *ledger, unsigned int origin, const struct wish *wishes,
+			size_t count, u64 now_ns)
+{
+	struct ticket *ticket, *next;
+
+	DL_FOREACH_SAFE(ledger->tickets, ticket, next)
+		if (ticket->origin == origin)
+			drop_ticket(ledger, ticket);
+	for (const struct wish *wish = wishes; wish < wishes + count; wish++) {
+		ticket = allocate(struct ticket);
+		*ticket = (struct ticket){ origin, account_of(ledger, wish->user), wish->room,
+					   wish->submitted_ms, now_ns + TICKET_LIFE_NS };
+		DL_APPEND(ledger->tickets, ticket);
+	}
+	ledger_invite(ledger);
+}
+
+void ledger_exit(struct ledger *ledger)
+{
+	struct account *account = ledger->accounts, *next;
+
+	while (ledger->tickets)
+		drop_ticket(ledger, ledger->tickets);
+	HASH_CLEAR(hh, ledger->accounts);
+	for (; account; account = next) {
+		next = account->hh.next;
+		free(account);
+	}
+}
