@@ -18,7 +18,7 @@ BPF_FLAGS = -target bpf -O2 -g -Wall $(WERROR) -idirafter /usr/include/$(shell $
 
 # Each program names only what it uses, through --as-needed.
 LIBRARIES := -Wl,--as-needed -levent_core -lprotobuf-c -ljansson -linih -lzmq -lbpf -lnl-genl-3 \
-	-lnl-3 -lcap -lm
+	-lnl-3 -lcap -lsqlite3 -lm
 SONAME := libloadshare.so.0
 
 SCHEMAS := $(patsubst userspace/%.proto,build/generated/%.pb-c,$(wildcard userspace/wire/*.proto))
@@ -27,7 +27,7 @@ GENERATED := $(SCHEMAS:=.h) build/generated/telemetry.skel.h
 sources = $(wildcard $(patsubst %,userspace/%/*.c,$(1)))
 objects = $(patsubst %.c,$(1)/obj/%.o,$(2))
 LIBRARY_SOURCES := $(call sources,lib wire) $(SCHEMAS:=.c) \
-	$(addprefix userspace/base/,error.c loop.c)
+	$(addprefix userspace/base/,error.c loop.c units.c)
 PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/judge.c kmod/settings.c \
 	$(filter-out %/main.c,$(call sources,base policy node cluster job agent)))
 

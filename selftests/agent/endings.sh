@@ -15,9 +15,9 @@ wait_status() {
 	perl -e 'system @ARGV; print $?' lsctl run --on n2 -- "$@"
 }
 
-# start SCRIPT: its client is $!, and it has written the file "pid" when this returns.
+# start SCRIPT: its client is $!, and what it has printed is in the file "pid" when this returns.
 start() {
-	spawn lsctl run --on n2 sh -c "$1"
+	spawn lsctl run --on n2 sh -c "$1" >pid
 	await test -s pid
 }
 
@@ -49,8 +49,8 @@ test_a_program_that_cannot_run() {
 test_signals_are_forwarded() {
 	local signal status
 
-	for signal in HUP INT QUIT TERM USR1 USR2; do
-		start "trap 'kill -KILL \$!; exit 7' $signal; sleep 600 & echo \$\$ >pid; wait"
+	for signal in HUP INT QUIT TERM USR1 USR2 WINCH RTMIN+3; do
+		start "trap 'kill -KILL \$!; exit 7' $(kill -l $signal); sleep 600 & echo \$\$; wait"
 		kill -$signal $!
 		wait $! || status=$?
 		expect_equal 7 "$status"
@@ -59,7 +59,9 @@ test_signals_are_forwarded() {
 }
 
 test_suspending_the_client_suspends_the_job() {
-	start 'echo $$ >pid; exec sleep 600'
+	# The kernel does not stop a process group that no shell could continue.
+	set -m
+	start 'echo $$; exec sleep 600'
 	kill -TSTP $!
 	await is_stopped $!
 	await is_stopped "$(<pid)"
@@ -67,21 +69,28 @@ test_suspending_the_client_suspends_the_job() {
 	await eval '! is_stopped "$(<pid)"'
 }
 
+test_a_signal_of_the_users_own_spares_the_children() {
+	start 'trap "echo trapped" USR1; sleep 600 & echo $!; wait; wait'
+	kill -USR1 $!
+	await grep -q trapped pid
+	expect_exit 1 '' is_gone "$(head -1 pid)"
+}
+
 test_a_dead_client_ends_the_whole_tree() {
-	start 'setsid sh -c "sleep 600 & echo \$! >pid; wait" & wait'
+	start 'setsid sh -c "sleep 600 & echo \$!; wait" & wait'
 	kill -KILL $!
 	await is_gone "$(<pid)"
 	await prints 0 running n2
 }
 
 test_a_killed_job_takes_its_tree() {
-	start 'setsid sh -c "echo \$\$ >pid; exec sleep 600" & wait'
+	start 'setsid sh -c "echo \$\$; exec sleep 600" & wait'
 	kill -TERM $!
 	await is_gone "$(<pid)"
 }
 
 test_a_killed_supervisor_is_reported() {
-	expect_exit 125 'the job is lost: its supervisor on n2' \
+	expect_exit 125 'is lost: its supervisor on n2' \
 		remote sh -c 'echo $$ >pid; kill -KILL $PPID; exec sleep 600'
 	await is_gone "$(<pid)"
 }

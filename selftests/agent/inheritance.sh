@@ -70,6 +70,13 @@ test_niceness() {
 	expect_equal "$(nice -n 7 nice)" "$(nice -n 7 lsctl run --on n2 nice)"
 }
 
+test_policy_io_priority_personality_and_no_new_privileges() {
+	local caller=(chrt --batch 0 ionice -c 2 -n 6 setarch -R setpriv --no-new-privs)
+	local look='chrt -p $$ | cut -d : -f 2; ionice; cat /proc/$$/personality; grep NoNew /proc/$$/status'
+
+	expect_equal "$("${caller[@]}" sh -c "$look")" "$("${caller[@]}" lsctl run --on n2 sh -c "$look")"
+}
+
 test_ignored_and_blocked_signals() {
 	local caller=(env --ignore-signal=HUP --block-signal=USR1) look=(grep -E '^Sig(Blk|Ign)')
 

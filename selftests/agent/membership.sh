@@ -70,33 +70,38 @@ test_a_second_node_of_one_name_is_ignored() {
 	expect_equal "$(address n2)" "$(lsctl nodes --json | jq -r '.[1].address')"
 }
 
-test_a_job_outlives_its_nodes_agent() {
-	own_cluster 2
-	for signal in TERM KILL; do
-		mkfifo gate
-		spawn lsctl run --on n2 sh -c 'echo before; cat gate; seq 200000; exit 3' >out
-		client=$!
-		await test -s out
-		stop_agent n2 $signal
-		echo during >gate
-		start_agent n2
-		wait $client || status=$?
-		expect_equal 3 "$status"
-		{ printf 'before\nduring\n' && seq 200000; } | cmp - out
-		rm gate out
-		await_idle n1 n2
-	done
+# outlive NODE SIGNAL: an attached job from n1 on n2 loses nothing to a restart of NODE's agent.
+outlive() {
+	local client status=0
+
+	mkfifo gate
+	spawn lsctl run --on n2 sh -c 'echo before; cat gate; seq 200000; exit 3' >out
+	client=$!
+	await test -s out
+	stop_agent "$1" "$2"
+	echo during >gate
+	start_agent "$1"
+	wait $client || status=$?
+	expect_equal 3 "$status"
+	{ printf 'before\nduring\n' && seq 200000; } | cmp - out
+	rm gate out
+	await_idle n1 n2
 }
 
-test_a_job_ends_with_its_origins_agent() {
+test_a_job_outlives_either_agent() {
 	own_cluster 2
-	spawn lsctl run --on n2 sh -c 'echo $$ >pid; exec sleep 600' 2>errors
-	client=$!
+	outlive n2 TERM
+	outlive n2 KILL
+	outlive n1 TERM
+	outlive n1 KILL
+}
+
+test_a_job_whose_client_went_with_its_agent_is_ended() {
+	own_cluster 2
+	spawn lsctl run --on n2 sh -c 'echo $$; exec sleep 600' >pid
 	await test -s pid
 	stop_agent n1 KILL
-	wait $client || status=$?
-	expect_equal 125 "$status"
-	expect_match 'the agent at .* has gone' "$(<errors)"
+	kill -KILL $!
 	start_agent n1
 	await is_gone "$(<pid)"
 }
@@ -108,7 +113,8 @@ ports() {
 test_alone_it_opens_no_port() {
 	own_cluster
 	mkdir "$nodes"
-	printf '[node]\nname = n1\n[jobs]\nallow_root = yes\n[load]\nmodule = no\n' >"$nodes/n1.conf"
+	printf '%s\n' '[node]' 'name = n1' "state_dir = $PWD" '[load]' 'module = no' \
+		'[jobs]' 'allow_root = yes' 'cgroups = no' >"$nodes/n1.conf"
 	start_agent n1
 	expect_equal n1 "$(where n1)"
 	# The second is there to show that a port would be seen.

@@ -52,8 +52,8 @@ test_a_reader_that_leaves_sends_sigpipe() {
 has_stopped_reading() {
 	local now
 
-	now=$(awk '$1 == "pos:" { print $2 }' "/proc/$1/fdinfo/0")
-	[[ $now != 0 && $now == "${position:-}" ]] && return
+	now=$(awk '$1 == "rchar:" { print $2 }' "/proc/$1/io")
+	[[ $now -gt 400000 && $now == "${position:-}" ]] && return
 	position=$now
 	return 1
 }

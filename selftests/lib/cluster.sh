@@ -21,7 +21,7 @@ configure() {
 	local -A settings=(
 		[node.name]=$1 [node.socket]=$nodes/$1.sock [node.state_dir]=$nodes/$1.state
 		[node.cpus]=1 [cluster.listen]=$(address "$1") [cluster.peers]=$(address n1)
-		[cluster.key_file]=$nodes/key [jobs.allow_root]=yes
+		[cluster.key_file]=$nodes/key [jobs.allow_root]=yes [jobs.cgroups]=no
 		[load.source]=proc [load.module]=no [load.rule]=jobs
 	)
 	local key

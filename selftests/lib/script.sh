@@ -5,7 +5,7 @@
 # directory that lasts as long as the script.
 
 # How long await waits. It only bounds a failure, so it is generous.
-patience_s=60
+patience_s=${PATIENCE_S:-60}
 
 fail() {
 	local frame=0

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/config.h"
 
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "agent/values.h"
 #include "base/inifile.h"
 #include "base/program.h"
+#include "base/units.h"
 #include "node/cpus.h"
 #include "wire/wire.h"
 
@@ -14,12 +16,24 @@
 #define DEFAULT_LISTEN "0.0.0.0:7401"
 #define LOAD_PREFIX "load."
 
+#define NOT_GIVEN (~0ULL)
+
+struct unit {
+	int (*parse)(const char *text, u64 *amount, struct error *why);
+	char *(*show)(u64 amount, char text[UNITS_TEXT_SIZE]);
+};
+
+static const struct unit size = { parse_size, show_size },
+			 duration = { parse_duration, show_duration };
+
 struct key {
 	const char *name;
 	const char *initial;
 	size_t offset;
-	/* A key is text if it has a check, a choice if it has words, and otherwise a number. */
+	/* A key is text if it has a check, a choice if words, an amount if a unit, or else a
+	 * number. */
 	value_check_fn *check;
+	const struct unit *unit;
 	const char *words[4];
 	u32 min, max;
 	bool live;
@@ -33,18 +47,28 @@ static const struct key keys[] = {
 	{ "node.state_dir", "/var/lib/loadshare", AT(state_dir), check_not_empty },
 	{ "node.user", "", AT(user), check_user },
 	{ "node.cpus", "0", AT(cpus), .min = 1, .max = LOADSHARE_CPUS_MAX },
-	{ "node.role", "server", AT(role), .words = { "server", "client" } },
+	{ "node.memory", "0", AT(memory), .unit = &size },
+	{ "node.role", "server", AT(role), .words = { "server", "workstation", "client" } },
 	{ "node.labels", "", AT(labels), check_labels },
 	{ "node.admin_group", "", AT(admin_group), check_nothing },
 	{ "cluster.listen", "", AT(listen), check_address },
 	{ "cluster.key_file", "", AT(key_file), check_not_empty },
 	{ "cluster.peers", "", AT(peers), check_addresses },
+	{ "cluster.lease_s", "30", AT(lease_s), .min = LEASE_MIN_S, .max = LEASE_MAX_S },
 	{ "placement.policy", "automaton", AT(policy), check_policy, .live = true },
 	{ "placement.hold_ms", "1000", AT(hold_ms), .max = 3600000, .live = true },
 	{ "jobs.allow_root", "no", AT(allow_root), .words = { "no", "yes" } },
 	{ "jobs.min_uid", "1000", AT(min_uid), .max = ~0U },
 	{ "jobs.allow_groups", "", AT(allow_groups), check_nothing },
 	{ "jobs.shared_dirs", "", AT(shared_dirs), check_directories },
+	{ "jobs.cgroups", "auto", AT(use_cgroups), .words = { "no", "auto" } },
+	{ "jobs.max_cpus_per_user", "0", AT(user_cpus_max), .max = LOADSHARE_CPUS_MAX },
+	{ "jobs.reserve_memory", "", AT(reserve_memory), .unit = &size },
+	{ "jobs.gpus", "", AT(gpus), check_gpus },
+	{ "jobs.log_limit", "256M", AT(log_limit), .unit = &size, .live = true },
+	{ "jobs.keep_logs", "1G", AT(keep_logs), .unit = &size, .live = true },
+	{ "jobs.keep_time", "7d", AT(keep_time_ms), .unit = &duration, .live = true },
+	{ "jobs.keep_count", "100000", AT(keep_count), .max = 10000000, .live = true },
 	{ "gang.max_share", "80", AT(gang_max_share), .max = 90 },
 	{ "load.source", "auto", AT(source), .words = { "auto", "bpf", "proc" } },
 	{ "load.module", "auto", AT(use_module), .words = { "no", "auto" } },
@@ -104,6 +128,8 @@ static int store(struct config *config, const struct key *key, const char *value
 
 	if (key->words[0])
 		return parse_choice(value, key->words, field(config, key), why);
+	if (key->unit)
+		return key->unit->parse(value, field(config, key), why);
 	if (!key->check)
 		return parse_number(value, key->min, key->max, field(config, key), why);
 	err = key->check(value, why);
@@ -122,6 +148,8 @@ char *config_show(const struct config *config, const struct ls_settings *load, c
 		return must(strdup(*(char **)field(config, key)));
 	if (key && key->words[0])
 		copy_text(text, key->words[*(u32 *)field(config, key)]);
+	else if (key && key->unit)
+		key->unit->show(*(u64 *)field(config, key), text);
 	else if (key)
 		snprintf(text, sizeof(text), "%u", *(u32 *)field(config, key));
 	else if (setting >= 0)
@@ -151,6 +179,8 @@ static int take_entry(void *context, const char *name, const char *value, struct
 	struct config *config = context;
 	const char *complaint;
 
+	if (*value == '"' || *value == '\'')
+		return error_set(why, EINVAL, "write the value without quotes");
 	if (key)
 		return store(config, key, value, why);
 	if (!strcmp(name, "version"))
@@ -163,6 +193,21 @@ static int take_entry(void *context, const char *name, const char *value, struct
 	if (ls_setting_store(&config->load, setting, value, LOADSHARE_BY_CONFIGURATION,
 			     &complaint) < 0)
 		return error_set(why, EINVAL, "%s", complaint);
+	return 0;
+}
+
+static int fill_in_memory(struct config *config, struct error *error)
+{
+	struct sysinfo machine = {};
+
+	sysinfo(&machine);
+	config->memory = config->memory ?: (u64)machine.totalram * machine.mem_unit >> 20 << 20;
+	if (config->reserve_memory == NOT_GIVEN)
+		config->reserve_memory = config->role == ROLE_WORKSTATION ? config->memory / 4 : 0;
+	if (config->reserve_memory >= config->memory)
+		return error_set(error, EINVAL,
+				 "jobs.reserve_memory leaves jobs nothing of this node's %lluM",
+				 config->memory >> 20);
 	return 0;
 }
 
@@ -196,7 +241,7 @@ int config_read(struct config *config, const char *path, struct error *error)
 	FILE *file;
 	int err = 0;
 
-	*config = (struct config){};
+	*config = (struct config){ .reserve_memory = NOT_GIVEN };
 	ls_settings_init(&config->load);
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
 		/* An initial value that the file could not give is one for fill_in(). */
@@ -213,6 +258,7 @@ int config_read(struct config *config, const char *path, struct error *error)
 	} else if (path || errno != ENOENT) {
 		err = error_set(error, errno, "cannot read %s: %m", name);
 	}
+	err = err ?: fill_in_memory(config, error);
 	return err ?: fill_in(config, error);
 }
 

@@ -4,15 +4,12 @@
 #define LOADSHARE_AGENT_CONFIG_H
 
 #include "base/error.h"
+#include "cluster/status.h"
 #include "kmod/settings.h"
 
 #define DEFAULT_CONFIG "/etc/loadshare/loadshare.conf"
 #define CONFIG_KEY_SIZE (LOADSHARE_TEXT_SIZE + 8)
 
-enum role {
-	ROLE_SERVER,
-	ROLE_CLIENT
-};
 enum source {
 	SOURCE_AUTO,
 	SOURCE_BPF,
@@ -23,9 +20,11 @@ enum source {
 struct config {
 	char *name, *socket, *state_dir, *user, *labels, *admin_group;
 	u32 cpus, role;
+	u64 memory;
 
 	/* All empty in a cluster of one. */
 	char *listen, *key_file, *peers;
+	u32 lease_s;
 
 	u32 source, use_module, window_ms;
 	/* As the file has them. The gate has the current ones. */
@@ -34,8 +33,9 @@ struct config {
 	char *policy;
 	u32 hold_ms;
 
-	u32 allow_root, min_uid;
-	char *allow_groups, *shared_dirs;
+	u32 allow_root, min_uid, use_cgroups, user_cpus_max, keep_count;
+	char *allow_groups, *shared_dirs, *gpus;
+	u64 reserve_memory, log_limit, keep_logs, keep_time_ms;
 
 	u32 gang_max_share;
 };
@@ -43,6 +43,12 @@ struct config {
 /* With no @path, reads DEFAULT_CONFIG if there is one. Call config_exit() even after a failure. */
 int config_read(struct config *config, const char *path, struct error *error);
 void config_exit(struct config *config);
+
+/* Bytes for all jobs together. */
+static inline u64 config_job_memory(const struct config *config)
+{
+	return config->memory - config->reserve_memory;
+}
 
 /* The key of each index from zero, until this returns false. */
 bool config_key(unsigned int index, char key[CONFIG_KEY_SIZE]);

@@ -3,10 +3,12 @@
 
 #include "agent/values.h"
 #include "base/program.h"
+#include "base/units.h"
 #include "base/words.h"
 #include "policy/policy.h"
 
 #define SHARING_ADVICE "add it to jobs.shared_dirs if it is, or use --any-dir"
+#define TIME_MAX_MS (3650 * 86400000ULL)
 
 static bool is_under(const char *path, const char *directories)
 {
@@ -23,34 +25,49 @@ static bool is_under(const char *path, const char *directories)
 	return false;
 }
 
-int constraints_init(struct constraints *constraints, const Wire__Wishes *wishes,
-		     struct cluster *cluster, const struct config *config, struct error *error)
+int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, struct error *error)
 {
-	const char *policy = *wishes->policy ? wishes->policy : config->policy;
+	if (!wishes || strlen(wishes->directory) >= PATH_MAX)
+		return error_set(error, EINVAL, "the request is garbled");
+	if (*wishes->node && !cluster_find(cluster, wishes->node))
+		return error_set(error, ENOENT, "there is no node '%s'; 'lsctl nodes' lists them",
+				 wishes->node);
+	if (wishes->needs && wishes->needs->time_ms > TIME_MAX_MS)
+		return error_set(error, EINVAL, "--time is at most ten years");
+	return *wishes->policy ? check_policy(wishes->policy, error) : 0;
+}
 
-	*constraints = (struct constraints){ cluster, policy_find(policy) };
-	if (!constraints->policy)
-		return check_policy(policy, error);
+void constraints_init(struct constraints *constraints, const Wire__Wishes *wishes,
+		      struct cluster *cluster, const struct config *config)
+{
+	*constraints = (struct constraints){ cluster,
+					     policy_find(wishes->policy) ?:
+						     policy_find(config->policy),
+					     .needs = room_to_wire(room_from_wire(wishes->needs)) };
+	constraints->needs.time_ms = wishes->needs ? wishes->needs->time_ms : 0;
+	constraints->needs.guest = wishes->needs && wishes->needs->guest;
 	if (*wishes->node) {
 		constraints->policy = &policy_pinned;
-		constraints->only = cluster_find(cluster, wishes->node);
-		if (!constraints->only)
-			return error_set(error, ENOENT,
-					 "there is no node '%s'; 'lsctl nodes' lists them",
-					 wishes->node);
+		constraints->only = cluster_expect(cluster, wishes->node);
+	} else if (constraints->policy == &policy_local) {
+		constraints->only = cluster->self;
 	}
-	constraints->directory = must(strndup(wishes->directory, PATH_MAX));
+	if (constraints->only)
+		member_hold(constraints->only);
+	constraints->directory = must(strdup(wishes->directory));
 	constraints->verify_directory = !constraints->only && !wishes->any_directory &&
 					!is_under(wishes->directory, config->shared_dirs);
 	constraints->stays_on_machine = constraints->verify_directory &&
 					!wishes->directory_on_network;
-	return 0;
 }
 
 void constraints_exit(struct constraints *constraints)
 {
+	if (constraints->only)
+		member_release(constraints->only);
 	free(constraints->directory);
 	free(constraints->excluded);
+	free(constraints->first_reason);
 }
 
 static bool has_directory(const struct constraints *constraints, const struct member *node)
@@ -58,80 +75,147 @@ static bool has_directory(const struct constraints *constraints, const struct me
 	const struct member *self = constraints->cluster->self;
 
 	return !constraints->stays_on_machine || node == self ||
-	       (*self->status.machine && !strcmp(node->status.machine, self->status.machine));
+	       (*self->profile.machine && !strcmp(node->profile.machine, self->profile.machine));
 }
 
-static bool suits(void *context, unsigned int index)
+/* The most that one job can have there. */
+static struct room largest_job(const struct member *node)
 {
-	const struct constraints *constraints = context;
-	const struct member *node = constraints->cluster->members[index];
+	struct room room = node->profile.capacity;
 
+	room.cpus = min(room.cpus, node->profile.user_cpus_max ?: room.cpus);
+	return room;
+}
+
+static bool is_large_enough(const struct constraints *constraints, const struct member *node)
+{
+	return member_is_listed(node) && node->profile.role != ROLE_CLIENT &&
+	       room_holds(largest_job(node), room_from_wire(&constraints->needs));
+}
+
+static bool is_open(const struct member *node)
+{
+	return node->up && profile_takes_jobs(&node->profile);
+}
+
+bool constraints_allow(const struct constraints *constraints, const struct member *node)
+{
+	if (constraints->only && node != constraints->only)
+		return false;
 	for (unsigned int i = 0; i < constraints->excluded_count; i++)
-		if (constraints->excluded[i] == index)
+		if (constraints->excluded[i] == node->index)
 			return false;
-	return (!constraints->only || node == constraints->only) &&
-	       has_directory(constraints, node);
+	return is_large_enough(constraints, node) && has_directory(constraints, node);
 }
 
-struct placement constraints_placement(struct constraints *constraints)
+bool constraints_can_be_met(const struct constraints *constraints, bool now)
 {
-	return (struct placement){ constraints->policy, suits, constraints };
+	for (unsigned int i = 0; i < constraints->cluster->member_count; i++) {
+		const struct member *node = constraints->cluster->members[i];
+
+		if ((!now || is_open(node)) && constraints_allow(constraints, node))
+			return true;
+	}
+	return false;
 }
 
 void constraints_exclude(struct constraints *constraints, const struct member *node,
 			 const char *why)
 {
 	unsigned int count = ++constraints->excluded_count;
+	struct error reason;
 
-	if (count == 1)
-		error_set(&constraints->first_reason, 0, "%s did not take the job: %s", node->name,
-			  why);
+	error_set(&reason, 0, "%s did not take the job: %s", node->name, why);
+	constraints->first_reason = constraints->first_reason ?: must(strdup(reason.text));
 	constraints->excluded = must(reallocarray(constraints->excluded, count, sizeof(count)));
 	constraints->excluded[count - 1] = node->index;
 }
 
-/* A node that would take jobs, and is free if @free_only, but for the directory. */
+/* A node that would take the job, and is free if @free_only, but for the directory. */
 static const struct member *missed_node(const struct constraints *constraints, bool free_only)
 {
 	for (unsigned int i = 0; i < constraints->cluster->member_count; i++) {
 		const struct member *node = constraints->cluster->members[i];
 
-		if (node->up && node->status.takes_jobs && !has_directory(constraints, node) &&
-		    (!free_only || node->status.state == LOADSHARE_UNDERLOADED))
+		if (is_open(node) && is_large_enough(constraints, node) &&
+		    !has_directory(constraints, node) &&
+		    (!free_only || (node->fresh && node->status.state == LOADSHARE_UNDERLOADED)))
 			return node;
 	}
 	return NULL;
 }
 
+/* Returns 0 if size is not the trouble. */
+static int explain_size(const struct constraints *constraints, struct error *error)
+{
+	const struct member *only = constraints->only;
+	const Wire__Needs *needs = &constraints->needs;
+	const char *where = only ? only->name : "any node";
+	char wanted[UNITS_TEXT_SIZE];
+	struct room most = {};
+
+	for (unsigned int i = 0; i < constraints->cluster->member_count; i++) {
+		const struct member *node = constraints->cluster->members[i];
+		struct room room = largest_job(node);
+
+		if ((only && node != only) || !member_is_listed(node) ||
+		    node->profile.role == ROLE_CLIENT)
+			continue;
+		if (is_large_enough(constraints, node))
+			return 0;
+		most = (struct room){ max(most.cpus, room.cpus), max(most.gpus, room.gpus),
+				      max(most.memory, room.memory) };
+	}
+	if (!most.cpus)
+		return 0;
+	if (needs->cpus > most.cpus)
+		return error_set(error, E2BIG,
+				 "--cpus %u is more than %s gives one user; the most is %u",
+				 needs->cpus, where, most.cpus);
+	if (needs->gpus > most.gpus)
+		return error_set(error, E2BIG,
+				 "--gpus %u is more than %s has in jobs.gpus; the most is %u",
+				 needs->gpus, where, most.gpus);
+	if (needs->memory > most.memory)
+		return error_set(error, E2BIG,
+				 "--mem %s is more than %s has for jobs; the most is %lluM",
+				 show_size(needs->memory, wanted), where, most.memory >> 20);
+	return error_set(error, E2BIG,
+			 "no one node has all those CPUs, GPUs and memory; ask for less");
+}
+
 int constraints_explain(const struct constraints *constraints, struct error *error)
 {
 	const struct member *only = constraints->only;
-	const char *reason = constraints->first_reason.text;
 
 	if (constraints->excluded_count > 1)
-		return error_set(error, EHOSTUNREACH, "%s (%u nodes were tried)", reason,
-				 constraints->excluded_count);
+		return error_set(error, EHOSTUNREACH, "%s (%u nodes were tried)",
+				 constraints->first_reason, constraints->excluded_count);
 	if (constraints->excluded_count)
-		return error_set(error, EHOSTUNREACH, "%s", reason);
-	if (constraints->policy == &policy_local)
-		only = constraints->cluster->self;
+		return error_set(error, EHOSTUNREACH, "%s", constraints->first_reason);
+	if (explain_size(constraints, error))
+		return -E2BIG;
 	if (only)
 		return error_set(error, EHOSTUNREACH, "%s %s; choose another from 'lsctl nodes'",
 				 only->name,
-				 only->up ? "is a client and takes no jobs" : "is down");
+				 !only->up ? "is down" :
+				 only->profile.role == ROLE_CLIENT ?
+					     "is a client and takes no jobs" :
+					     "is draining");
 	if (missed_node(constraints, false))
 		return error_set(
 			error, EXDEV,
-			"this node takes no jobs, and %s is not known to be shared; " SHARING_ADVICE,
+			"this node cannot take the job, and %s is not known to be shared; " SHARING_ADVICE,
 			constraints->directory);
-	return error_set(error, EHOSTUNREACH, "no node that takes jobs is up; see 'lsctl nodes'");
+	return error_set(error, EHOSTUNREACH, "no node that takes %sjobs is up; see 'lsctl nodes'",
+			 room_is_empty(room_from_wire(&constraints->needs)) ? "" : "such ");
 }
 
 bool constraints_kept_local(const struct constraints *constraints, struct error *warning)
 {
 	const struct member *node = missed_node(constraints, true);
 
-	if (!node || constraints->policy == &policy_local)
+	if (!node)
 		return false;
 	error_set(warning, 0,
 		  "staying here though %s is free: %s is not known to be shared; " SHARING_ADVICE,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Which nodes a job can run on, load aside, and the reason when there is none.
+ * Which nodes a job could ever run on, whatever they are doing now, and the reason when there is
+ * none.
  *
  * A path may name different files on different machines, and a job would use the wrong ones without
  * a word. So it leaves its machine only if its directory is on a network mount or under
@@ -16,8 +17,9 @@
 struct constraints {
 	struct cluster *cluster;
 	const struct policy *policy;
-	/* The node that was asked for, or NULL. */
+	/* The only node that will do, or NULL. */
 	struct member *only;
+	Wire__Needs needs;
 
 	char *directory;
 	bool stays_on_machine;
@@ -26,21 +28,25 @@ struct constraints {
 
 	/* Nodes that were tried, and the first one's reason. */
 	unsigned int *excluded, excluded_count;
-	struct error first_reason;
+	char *first_reason;
 };
 
-/* Needs no constraints_exit() if it fails. */
-int constraints_init(struct constraints *constraints, const Wire__Wishes *wishes,
-		     struct cluster *cluster, const struct config *config, struct error *error);
+/* For what a user sent. */
+int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, struct error *error);
+
+void constraints_init(struct constraints *constraints, const Wire__Wishes *wishes,
+		      struct cluster *cluster, const struct config *config);
 void constraints_exit(struct constraints *constraints);
 
-/* A job for the placer, which refers to @constraints. */
-struct placement constraints_placement(struct constraints *constraints);
+/* Whether @node would do, if it were up and not draining. */
+bool constraints_allow(const struct constraints *constraints, const struct member *node);
+/* Whether any would; or with @now, any that is up and not draining. */
+bool constraints_can_be_met(const struct constraints *constraints, bool now);
 
 void constraints_exclude(struct constraints *constraints, const struct member *node,
 			 const char *why);
 
-/* Why no node is eligible. Returns -errno. */
+/* Why they cannot be met. Returns -errno. */
 int constraints_explain(const struct constraints *constraints, struct error *error);
 
 /* Whether the directory keeps the job from a free node; if so, says that in @warning. */

@@ -2,149 +2,220 @@
 #include "agent/host.h"
 
 #include "base/program.h"
-#include "job/launcher.h"
 
 /* How long an admitted job may take to be started. */
 #define OFFER_LIFE_NS (10 * NSEC_PER_SEC)
-/* How long after the agent starts an unknown job may yet turn out to have a supervisor. */
-#define ADOPTION_NS (5 * NSEC_PER_SEC)
-#define CANCEL_PATIENCE_NS (10 * NSEC_PER_SEC)
-#define ORIGIN_POLL_NS (200 * NSEC_PER_MSEC)
+/* For a supervisor to do as it is told, which is more than the grace that it gives. */
+#define OBEDIENCE_NS (10 * NSEC_PER_SEC)
+#define ADOPTION_POLL_NS (200 * NSEC_PER_MSEC)
 
-struct hosted {
-	u64 id;
-	struct host *host;
-	/* By name, since an adopted job can be here before its origin is a member. */
-	char origin[NODE_NAME_SIZE];
-	char user[USER_NAME_SIZE];
-	u64 token;
-	enum {
-		ADMITTED,
-		LAUNCHED,
-		RUNNING,
-		FINISHED
-	} stage;
-	struct link *supervisor;
-	bool adopted, cancelled;
-	struct watch lease;
-	UT_hash_handle hh;
-};
-
-static void tell(struct member *origin, u64 job, Wire__Notice__Kind kind, const char *text)
-{
-	Wire__Notice notice = WIRE(notice, .kind = kind, .job = job, .text = (char *)text);
-
-	if (origin)
-		cluster_tell(origin, .notice = &notice);
-}
-
-static struct member *origin_of(const struct hosted *job)
-{
-	return cluster_find(job->host->cluster, job->origin);
-}
-
-static void job_free(struct hosted *job)
-{
-	if (job->stage == RUNNING)
-		load_job_ended(job->host->load, job->token);
-	else if (job->stage != FINISHED)
-		load_withdraw(job->host->load, job->token);
-	HASH_DEL(job->host->jobs, job);
-	watch_stop(&job->lease);
-	link_free(job->supervisor);
-	free(job);
-}
-
-static void decline(struct hosted *job, const char *why)
-{
-	tell(origin_of(job), job->id, WIRE__NOTICE__KIND__DECLINED, why);
-	job_free(job);
-}
-
-/* A job with a supervisor stays until that has gone, or has had its time to. */
-static void cancel(struct hosted *job)
-{
-	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__CANCEL);
-
-	if (!job->supervisor) {
-		job_free(job);
-	} else if (!job->cancelled) {
-		job->cancelled = true;
-		link_tell(job->supervisor, .notice = &notice);
-		watch_after(&job->lease, CANCEL_PATIENCE_NS);
-	}
-}
-
-static void renew_lease(void *context)
-{
-	struct hosted *job = context;
-	struct member *origin = origin_of(job);
-	u64 silence_ns = origin ? member_silence_ns(origin) : clock_ns() - job->host->since_ns;
-	u64 term_ns = JOB_LEASE_NS - JOB_LEASE_MARGIN_NS;
-	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__LEASE,
-				   .lease_ms = (term_ns - silence_ns) / NSEC_PER_MSEC);
-
-	if (!job->supervisor || job->cancelled) {
-		job_free(job);
-		return;
-	}
-	watch_after(&job->lease, origin ? JOB_LEASE_RENEWAL_NS : ORIGIN_POLL_NS);
-	if (silence_ns >= term_ns) {
-		cancel(job);
-	} else if (origin) {
-		link_tell(job->supervisor, .notice = &notice);
-		/* An origin cancels a job that it does not know, such as one that a user made up.
-		 */
-		if (job->adopted)
-			cluster_tell(origin, .output = &(Wire__Relay)WIRE(relay, .job = job->id));
-	}
-}
-
-static struct hosted *job_new(struct host *host, u64 id, const char *origin, u64 lease_ns)
-{
-	struct hosted *job = allocate(struct hosted);
-
-	job->id = id;
-	job->host = host;
-	copy_text(job->origin, origin);
-	HASH_ADD(hh, host->jobs, id, sizeof(id), job);
-	watch_timer(&job->lease, host->cluster->loop, renew_lease, job);
-	watch_after(&job->lease, lease_ns);
-	return job;
-}
-
-static struct hosted *job_find(const struct host *host, u64 id)
+struct hosted *host_find(const struct host *host, const struct job_name *name)
 {
 	struct hosted *job;
 
-	HASH_FIND(hh, host->jobs, &id, sizeof(id), job);
+	HASH_FIND(hh, host->jobs, name, job_name_size(name), job);
 	return job;
 }
 
-/* The supervisor belongs to the job's user, who could say anything here, in any order. */
+void hosted_free(struct hosted *job)
+{
+	admission_release(job);
+	HASH_DEL(job->host->jobs, job);
+	member_release(job->origin);
+	watch_stop(&job->tick);
+	flusher_cancel(&job->host->journal->flusher, &job->flush);
+	spool_close(&job->spool);
+	link_free(job->supervisor);
+	wire__start__free_unpacked(job->start, NULL);
+	free(job->kill_reason);
+	free(job->why_unstarted);
+	free(job);
+}
+
+void hosted_decline(struct hosted *job, const char *why)
+{
+	Wire__Record report = WIRE(record, .state = WIRE__RECORD__STATE__UNSTARTED,
+				   .note = (char *)why);
+
+	spool_close(&job->spool);
+	if (job->serial) {
+		/* The spool has the last word, once the supervisor has let go of it. */
+		job->why_unstarted = must(strdup(why));
+		link_free(job->supervisor);
+		job->supervisor = NULL;
+		admission_release(job);
+		watch_after(&job->tick, 0);
+		return;
+	}
+	if (job->start->record->detached)
+		deal_about(job, job->origin, .report = &report);
+	else
+		deal_about(job, job->origin, .notice = NOTICE(DECLINED, .text = (char *)why));
+	hosted_free(job);
+}
+
+static struct launch launch_of(const struct hosted *job)
+{
+	struct launch launch = { .job = job->name.id,
+				 .attempt = job->attempt,
+				 .cpus = job->needs.cpus,
+				 .memory = job->needs.memory,
+				 .guest = job->needs.guest };
+
+	copy_text(launch.user, job->name.user);
+	copy_text(launch.group, job->start->group);
+	return launch;
+}
+
+static void kill_cgroup(const struct hosted *job)
+{
+	struct launch launch = launch_of(job);
+
+	launcher_kill(job->host->launcher, &launch);
+}
+
+static void pass_on_orders(struct hosted *job)
+{
+	if (!job->cancelled && !job->kill_reason)
+		return;
+	job->doom_ns = job->doom_ns ?: clock_ns() + OBEDIENCE_NS;
+	watch_within(&job->tick, OBEDIENCE_NS);
+	if (job->supervisor)
+		link_tell(job->supervisor,
+			  .notice = job->cancelled ? NOTICE(CANCEL) :
+						     NOTICE(KILL, .text = job->kill_reason));
+}
+
+void hosted_kill(struct hosted *job, const char *why)
+{
+	if (job->kill_reason || job->stage == HOSTED_FINISHED)
+		return;
+	job->kill_reason = must(strdup(why));
+	if (job->stage >= HOSTED_LAUNCHED)
+		pass_on_orders(job);
+}
+
+static void cancel(struct hosted *job)
+{
+	if (job->stage == HOSTED_ADMITTED) {
+		hosted_free(job);
+	} else if (!job->cancelled) {
+		job->cancelled = true;
+		pass_on_orders(job);
+	}
+}
+
+/* Returns when to do it again. */
+static u64 renew_lease(struct hosted *job)
+{
+	u64 lease_ns = job->start->grant->lease_ms * NSEC_PER_MSEC,
+	    margin_ns = LEASE_MARGIN_MS * NSEC_PER_MSEC;
+	u64 spent_ns = member_silence_ns(job->origin) + margin_ns;
+
+	if (!job->origin->fresh || spent_ns >= lease_ns)
+		return ADOPTION_POLL_NS;
+	job->lease_end_ns = clock_ns() + lease_ns - spent_ns + NSEC_PER_SEC;
+	link_tell(job->supervisor,
+		  .notice = NOTICE(LEASE, .lease_ms = (lease_ns - spent_ns) / NSEC_PER_MSEC));
+	/* An origin cancels a job that it has given up on, or that a user has made up. */
+	if (job->adopted || job->start->record->detached)
+		deal_about(job, job->origin, .output = &(Wire__Relay)WIRE(relay));
+	return lease_ns / LEASE_RENEWALS;
+}
+
+static bool has_passed(u64 deadline_ns)
+{
+	return deadline_ns && clock_ns() >= deadline_ns;
+}
+
+static void lose_supervisor(struct hosted *job)
+{
+	link_free(job->supervisor);
+	job->supervisor = NULL;
+	if (job->stage == HOSTED_RUNNING)
+		kill_cgroup(job);
+	if (!job->start->record->detached)
+		deal_about(job, job->origin, .notice = NOTICE(GONE));
+	if (!job->serial)
+		hosted_free(job);
+	else if (!keeping_conclude(job))
+		watch_after(&job->tick, ADOPTION_POLL_NS);
+}
+
+static void tick(void *context)
+{
+	struct hosted *job = context;
+	u64 next_ns = ADOPTION_POLL_NS;
+
+	if (job->stage == HOSTED_ADMITTED) {
+		hosted_free(job);
+		return;
+	}
+	/* Its user may have stopped the supervisor. */
+	if (job->stage != HOSTED_KEEPING &&
+	    (has_passed(job->doom_ns) || has_passed(job->lease_end_ns))) {
+		lose_supervisor(job);
+		return;
+	}
+	if (!job->supervisor && job->stage != HOSTED_KEEPING && keeping_conclude(job))
+		return;
+	if (job->supervisor)
+		next_ns = job->start->grant->lease_ms ? renew_lease(job) : OBEDIENCE_NS;
+	watch_after(&job->tick, next_ns);
+}
+
+struct hosted *hosted_new(struct host *host, struct member *origin, const struct job_name *name,
+			  u32 attempt, const Wire__Needs *needs)
+{
+	struct hosted *job = allocate(struct hosted);
+
+	*job = (struct hosted){
+		*name,	attempt,	  host,
+		origin, ++host->sequence, .needs = room_to_wire(room_from_wire(needs))
+	};
+	job->needs.time_ms = needs ? needs->time_ms : 0;
+	job->needs.guest = needs && needs->guest;
+	member_hold(origin);
+	HASH_ADD(hh, host->jobs, name, job_name_size(name), job);
+	watch_timer(&job->tick, host->cluster->loop, tick, job);
+	watch_after(&job->tick, OFFER_LIFE_NS);
+	return job;
+}
+
+static void take_notice(struct hosted *job, const Wire__Notice *notice)
+{
+	Wire__Record *record = job->start->record;
+	struct error why;
+
+	if (notice->kind == WIRE__NOTICE__KIND__DECLINED && job->stage == HOSTED_LAUNCHED) {
+		copy_text(why.text, notice->text);
+		hosted_decline(job, why.text);
+	} else if (notice->kind == WIRE__NOTICE__KIND__STARTED && job->stage == HOSTED_LAUNCHED) {
+		job->stage = HOSTED_RUNNING;
+		if (!record->detached)
+			deal_about(job, job->origin, .notice = NOTICE(STARTED));
+		load_job_started(job->host->load, job->token, max(job->needs.cpus, 1U));
+	} else if (notice->kind == WIRE__NOTICE__KIND__FINISHED && job->stage == HOSTED_RUNNING) {
+		admission_release(job);
+		/* It may have output left for a slow reader. */
+		job->doom_ns = job->cancelled ? job->doom_ns : 0;
+	} else if (notice->kind == WIRE__NOTICE__KIND__USAGE && notice->record) {
+		record->cpu_us = notice->record->cpu_us;
+		record->peak_memory = notice->record->peak_memory;
+	}
+}
+
+/* An adopted supervisor could be any program of the job's user, and say anything in any order. */
 static void supervisor_spoke(void *context, Wire__Local *message)
 {
-	Wire__Notice__Kind kind = message->notice ? message->notice->kind :
-						    WIRE__NOTICE__KIND__NONE;
 	struct hosted *job = context;
-	struct member *origin = origin_of(job);
+	Wire__Relay relay;
 
-	if (message->relay && origin) {
-		Wire__Relay relay = wire_vet_relay(message->relay, job->id);
-
-		cluster_tell(origin, .output = &relay);
-	} else if (kind == WIRE__NOTICE__KIND__DECLINED && job->stage == LAUNCHED) {
-		struct error why;
-
-		copy_text(why.text, message->notice->text);
-		decline(job, why.text);
-	} else if (kind == WIRE__NOTICE__KIND__STARTED && job->stage == LAUNCHED) {
-		job->stage = RUNNING;
-		tell(origin, job->id, kind, NULL);
-		load_job_started(job->host->load, job->token);
-	} else if (kind == WIRE__NOTICE__KIND__FINISHED && job->stage == RUNNING) {
-		job->stage = FINISHED;
-		load_job_ended(job->host->load, job->token);
+	if (message->relay) {
+		relay = wire_vet_relay(message->relay);
+		deal_about(job, job->origin, .output = &relay);
+	} else if (message->notice) {
+		take_notice(job, message->notice);
 	}
 }
 
@@ -152,122 +223,181 @@ static void supervisor_closed(void *context)
 {
 	struct hosted *job = context;
 
-	if (job->stage == LAUNCHED) {
-		decline(job,
+	if (job->stage == HOSTED_LAUNCHED)
+		hosted_decline(
+			job,
 			"its supervisor died before the start; is the directory on a hung mount?");
-		return;
-	}
-	tell(origin_of(job), job->id, WIRE__NOTICE__KIND__GONE, NULL);
-	job_free(job);
+	else
+		lose_supervisor(job);
 }
 
 static const struct link_ops supervisor_ops = { supervisor_spoke, supervisor_closed };
 
-static void take_offer(struct host *host, struct member *from, const Wire__Offer *offer)
+static void supervise(struct hosted *job, struct link *supervisor)
 {
-	Wire__Verdict verdict = WIRE(verdict, .job = offer->job);
-	struct hosted *job = job_find(host, offer->job);
-	struct ls_admission admission = {};
+	u64 lease_ns = job->start->grant->lease_ms * NSEC_PER_MSEC;
 
-	/* An offer that is made again replaces one whose verdict was lost. */
-	if (job && job->stage != ADMITTED)
-		return;
-	if (job)
-		job_free(job);
-
-	if (host->load->status.takes_jobs && strlen(offer->user) < sizeof(job->user)) {
-		admission = load_admit(host->load, offer->force);
-		verdict.admitted = admission.token != 0;
-		verdict.underloaded = admission.grade == LOADSHARE_UNDERLOADED;
-	}
-	if (verdict.admitted) {
-		job = job_new(host, offer->job, from->name, OFFER_LIFE_NS);
-		job->token = admission.token;
-		copy_text(job->user, offer->user);
-	}
-	cluster_tell(from, .verdict = &verdict);
+	job->supervisor = supervisor;
+	link_hand_over(supervisor, &supervisor_ops, job);
+	job->lease_end_ns = lease_ns ? clock_ns() + lease_ns : 0;
+	watch_after(&job->tick, job->adopted || !job->origin->fresh ? 0 :
+				lease_ns / LEASE_RENEWALS	    ?:
+								      OBEDIENCE_NS);
 }
 
-static void take_start(struct hosted *job, Wire__Start *start)
+void hosted_launch(struct hosted *job)
 {
+	struct launch launch = launch_of(job);
+	int fd = launcher_spawn(job->host->launcher, &launch, &job->spool);
 	struct error why;
-	int fd;
 
-	if (job->stage >= RUNNING)
-		tell(origin_of(job), job->id, WIRE__NOTICE__KIND__STARTED, NULL);
-	if (job->stage != ADMITTED)
-		return;
-
-	fd = launcher_spawn(job->host->launcher, job->user);
+	spool_close(&job->spool);
 	if (fd < 0) {
 		error_set(&why, -fd, "its launcher failed: %m");
-		decline(job, why.text);
+		hosted_decline(job, why.text);
 		return;
 	}
-	job->stage = LAUNCHED;
-	job->supervisor = must(link_new(job->host->cluster->loop, fd, &supervisor_ops, job));
-	link_tell(job->supervisor, .start = start);
-	renew_lease(job);
+	job->stage = HOSTED_LAUNCHED;
+	supervise(job, must(link_new(job->host->cluster->loop, fd, &supervisor_ops, job)));
+	link_tell(job->supervisor, .start = job->start);
+	free(job->start->command.data);
+	job->start->command = (ProtobufCBinaryData){};
+	pass_on_orders(job);
 }
 
-static struct hosted *job_of(struct host *host, struct member *from, u64 id)
+/* The origin's @start, with what is ours to say. */
+static void keep_start(struct hosted *job, const Wire__Start *start, char *gpu_names)
 {
-	struct hosted *job = job_find(host, id);
+	const Wire__Record *theirs = start->record;
+	Wire__Record record =
+		WIRE(record, .job = job->name.id, .attempt = job->attempt, .user = job->name.user,
+		     .summary = strlen(theirs->summary) < SUMMARY_SIZE ? theirs->summary : NULL,
+		     .origin = job->origin->name, .node = job->host->cluster->self->name,
+		     .detached = theirs->detached, .retries = theirs->retries,
+		     .state = WIRE__RECORD__STATE__RUNNING, .status = -1,
+		     .submitted_ms = theirs->submitted_ms,
+		     .started_ms = job->adopted ? theirs->started_ms : wall_clock_ms());
+	Wire__Grant grant = WIRE(grant, .needs = &job->needs, .gpu_names = gpu_names);
+	Wire__Start kept = WIRE(start, .record = &record, .command = start->command,
+				.verify_directory = start->verify_directory,
+				.group = strlen(start->group) < USER_NAME_SIZE ? start->group :
+										 NULL,
+				.lease_ms = start->lease_ms, .grant = &grant,
+				.log_limit = job->host->config->log_limit);
 
-	return job && origin_of(job) == from ? job : NULL;
+	if (start->lease_ms || !record.detached)
+		grant.lease_ms = min(max(start->lease_ms, LEASE_MIN_S * 1000U),
+				     LEASE_MAX_S * 1000U);
+	job->start = must(wire_copy(&kept.base));
 }
 
-static void disown(struct host *host, struct member *from, u64 id)
+static void take_start(struct hosted *job, const Wire__Start *start)
 {
-	if (clock_ns() - host->since_ns >= ADOPTION_NS)
-		tell(from, id, WIRE__NOTICE__KIND__GONE, NULL);
-}
+	char *gpu_names;
 
-void host_receive(struct host *host, struct member *from, Wire__Peer *message)
-{
-	struct hosted *job;
-
-	if (message->offer) {
-		take_offer(host, from, message->offer);
-	} else if (message->start) {
-		job = job_of(host, from, message->start->job);
-		if (job)
-			take_start(job, message->start);
-		else
-			disown(host, from, message->start->job);
-	} else if (message->input) {
-		job = job_of(host, from, message->input->job);
-		if (job && job->supervisor)
-			link_tell(job->supervisor, .relay = message->input);
-		else
-			disown(host, from, message->input->job);
-	} else if (message->notice && message->notice->kind == WIRE__NOTICE__KIND__CANCEL) {
-		job = job_of(host, from, message->notice->job);
-		if (job)
-			cancel(job);
-	}
-}
-
-/* Only the job's own user can know its id. */
-void host_adopt(struct host *host, struct client *client, const Wire__Notice *notice)
-{
-	struct hosted *job;
-
-	if (job_find(host, notice->job) || clock_ns() - host->since_ns > JOB_LEASE_NS) {
-		link_free(client_take_link(client));
+	if (job->stage >= HOSTED_RUNNING && !start->record->detached)
+		deal_about(job, job->origin, .notice = NOTICE(STARTED));
+	if (job->stage != HOSTED_ADMITTED)
 		return;
+	gpu_names = admission_gpu_names(job);
+	keep_start(job, start, gpu_names);
+	free(gpu_names);
+	/* The next agent must know of a GPU's holder before it hands any out. */
+	if (start->record->detached || job->needs.gpus)
+		keeping_begin(job);
+	else
+		hosted_launch(job);
+}
+
+static struct hosted *job_of(struct host *host, struct member *from, const Wire__Dealing *dealing)
+{
+	struct job_name name = job_name(dealing->job, dealing->user);
+	struct hosted *job = host_find(host, &name);
+
+	return job && job->origin == from && job->attempt == dealing->attempt ? job : NULL;
+}
+
+static void take_inquiry(struct host *host, struct member *from, const Wire__Dealing *dealing)
+{
+	struct hosted *job = job_of(host, from, dealing);
+
+	if (job && job->stage != HOSTED_ADMITTED)
+		return;
+	if (job)
+		hosted_free(job);
+	keeping_answer(host, from, dealing);
+}
+
+void host_receive(struct host *host, struct member *from, Wire__Dealing *dealing)
+{
+	struct hosted *job = job_of(host, from, dealing);
+
+	if (dealing->offer) {
+		admission_take_offer(host, from, dealing);
+	} else if (!job) {
+		if ((dealing->input || (dealing->start && !dealing->inquiry)) &&
+		    clock_ns() - host->since_ns >= ADOPTION_NS)
+			deal_back(dealing, from, .notice = NOTICE(GONE));
+	} else if (dealing->start && dealing->start->record) {
+		take_start(job, dealing->start);
+	} else if (dealing->input && job->supervisor) {
+		link_tell(job->supervisor, .relay = dealing->input);
+	} else if (is_notice(dealing->notice, WIRE__NOTICE__KIND__KILL)) {
+		hosted_kill(job, dealing->notice->text);
+	} else if (is_notice(dealing->notice, WIRE__NOTICE__KIND__CANCEL)) {
+		cancel(job);
 	}
-	job = job_new(host, notice->job, notice->node, 0);
+	if (dealing->inquiry)
+		take_inquiry(host, from, dealing);
+}
+
+/* All that we have for one that is not in the journal is its user's word. */
+static struct hosted *take_on_trust(struct host *host, const struct job_name *name,
+				    Wire__Start *start)
+{
+	struct member *origin = cluster_find(host->cluster, start->record->origin);
+	struct hosted *job;
+
+	if (!origin)
+		return NULL;
+	job = hosted_new(host, origin, name, start->record->attempt, start->grant->needs);
 	job->adopted = true;
-	job->stage = RUNNING;
-	job->supervisor = client_take_link(client);
-	link_hand_over(job->supervisor, &supervisor_ops, job);
-	load_job_started(host->load, 0);
+	start->command.len = 0;
+	keep_start(job, start, NULL);
+	admission_restore(job, "");
+	return job;
 }
 
-void host_init(struct host *host, struct cluster *cluster, struct load *load, int launcher)
+void host_adopt(struct host *host, struct client *client, Wire__Start *start)
 {
-	*host = (struct host){ cluster, load, launcher, .since_ns = clock_ns() };
+	bool is_whole = start && start->record && start->grant;
+	struct job_name name = job_name(is_whole ? start->record->job : 0, client->user);
+	struct hosted *job = host_find(host, &name);
+	struct link *link = client_take_link(client);
+
+	if (is_whole && !job) {
+		if (start->record->detached ||
+		    clock_ns() - host->since_ns > host->config->lease_s * NSEC_PER_SEC)
+			link_tell(link, .notice = NOTICE(CANCEL));
+		else
+			job = take_on_trust(host, &name, start);
+	}
+	if (!is_whole || !job || !job->adopted || job->supervisor ||
+	    job->attempt != start->record->attempt) {
+		link_free(link);
+		return;
+	}
+	supervise(job, link);
+	pass_on_orders(job);
+}
+
+void host_init(struct host *host, struct cluster *cluster, const struct config *config,
+	       struct load *load, struct journal *journal, int launcher)
+{
+	*host = (struct host){ cluster, config, load, journal, launcher, .since_ns = clock_ns() };
+	watch_timer(&host->prune, cluster->loop, keeping_prune, host);
+	watch_after(&host->prune, 0);
+	admission_init(host);
 }
 
 void host_exit(struct host *host)
@@ -275,5 +405,8 @@ void host_exit(struct host *host)
 	struct hosted *job, *next;
 
 	HASH_ITER(hh, host->jobs, job, next)
-		job_free(job);
+		hosted_free(job);
+	watch_stop(&host->prune);
+	watch_stop(&host->invite);
+	ledger_exit(&host->ledger);
 }

@@ -1,33 +1,108 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The jobs that run on this node, whoever sent them: admission, launching, and relaying between
- * each job's supervisor and its origin.
+ * The jobs that run on this node, whoever sent them. admission.c lets them in, host.c launches them
+ * and relays between supervisor and origin, and keeping.c has those that the journal must know.
  *
- * Only a job that was admitted here can be started, and its entry goes when it ends. So however
- * often a Start is repeated, the job runs at most once.
+ * Only a job that was admitted here can be started, and only once. So however often a Start is
+ * repeated, the job runs at most once.
  */
 #ifndef LOADSHARE_AGENT_HOST_H
 #define LOADSHARE_AGENT_HOST_H
 
+#include "agent/dealing.h"
 #include "agent/load.h"
 #include "agent/server.h"
+#include "job/journal.h"
+#include "job/launcher.h"
+#include "policy/ledger.h"
 
 struct host {
 	struct cluster *cluster;
+	const struct config *config;
 	struct load *load;
+	struct journal *journal;
 	int launcher;
 	struct hosted *jobs;
-	u64 since_ns;
+	u64 since_ns, sequence;
+	struct ledger ledger;
+	struct watch invite, prune;
 };
 
-void host_init(struct host *host, struct cluster *cluster, struct load *load, int launcher);
-/* Jobs from other nodes run on, for the next agent to adopt. */
+struct hosted {
+	struct job_name name;
+	u32 attempt;
+	struct host *host;
+	struct member *origin;
+	u64 sequence;
+	enum {
+		HOSTED_ADMITTED,
+		/* Its entry is on its way to the disk. */
+		HOSTED_KEEPING,
+		HOSTED_LAUNCHED,
+		HOSTED_RUNNING,
+		HOSTED_FINISHED
+	} stage;
+
+	Wire__Needs needs;
+	struct claim claim;
+	u64 token;
+	/* From the Start on. Its record is kept up to date, and its command dropped once launched.
+	 */
+	Wire__Start *start;
+	/* NULL until it is launched or adopted, and once it has gone. */
+	struct link *supervisor;
+	bool adopted, cancelled;
+	char *kill_reason, *why_unstarted;
+	/* When its supervisor must have ended it: by the lease, and by our request. Or zero. */
+	u64 lease_end_ns, doom_ns;
+	struct watch tick;
+
+	/* Zero unless it is in the journal. */
+	u64 serial;
+	struct spool_files spool;
+	struct flush flush;
+	UT_hash_handle hh;
+};
+
+void host_init(struct host *host, struct cluster *cluster, const struct config *config,
+	       struct load *load, struct journal *journal, int launcher);
+/* Jobs run on, for the next agent to adopt. */
 void host_exit(struct host *host);
 
-/* Takes whatever part of @message is for a host. */
-void host_receive(struct host *host, struct member *from, Wire__Peer *message);
-
+/* Takes whatever part of @dealing is for a host. */
+void host_receive(struct host *host, struct member *from, Wire__Dealing *dealing);
 /* @client is the supervisor of a job that an earlier agent started. */
-void host_adopt(struct host *host, struct client *client, const Wire__Notice *notice);
+void host_adopt(struct host *host, struct client *client, Wire__Start *start);
+
+struct hosted *host_find(const struct host *host, const struct job_name *name);
+struct hosted *hosted_new(struct host *host, struct member *origin, const struct job_name *name,
+			  u32 attempt, const Wire__Needs *needs);
+void hosted_free(struct hosted *job);
+void hosted_launch(struct hosted *job);
+/* The job has not run and will not. It may be freed. */
+void hosted_decline(struct hosted *job, const char *why);
+void hosted_kill(struct hosted *job, const char *why);
+
+/* admission.c */
+void admission_init(struct host *host);
+void admission_take_offer(struct host *host, struct member *from, const Wire__Dealing *dealing);
+void admission_take_tickets(struct host *host, struct member *from, const Wire__Waiting *waiting);
+/* Counts a job that is running already. */
+void admission_restore(struct hosted *job, const char *gpu_names);
+/* Gives back all that the job holds. It has finished. */
+void admission_release(struct hosted *job);
+/* To be freed. */
+char *admission_gpu_names(const struct hosted *job);
+/* NULL to take jobs again. */
+int admission_drain(struct host *host, const char *reason, struct error *error);
+
+/* keeping.c */
+int keeping_recover(struct host *host, struct error *error);
+/* Journals the job, and then launches or declines it. */
+void keeping_begin(struct hosted *job);
+/* Reads the spool of a job with no supervisor here. Returns true if it has ended, and is freed. */
+bool keeping_conclude(struct hosted *job);
+void keeping_answer(struct host *host, struct member *from, const Wire__Dealing *dealing);
+watch_fn keeping_prune;
 
 #endif

@@ -4,7 +4,7 @@
 /* The load that is not ours and has lasted a second or two, unlike a shell starting a burst. */
 static u32 settled_foreign_tasks(struct load *load)
 {
-	u32 foreign = load->meter.tasks - min(load->meter.tasks, load->status.running);
+	u32 foreign = load->meter.tasks - min(load->meter.tasks, load->started);
 	u32 *fewest = load->fewest_foreign;
 
 	fewest[0] = min(fewest[0], foreign);
@@ -22,11 +22,11 @@ static u32 settled_foreign_tasks(struct load *load)
  */
 static u32 backlog(struct load *load, const struct ls_report *report, u32 wanted)
 {
-	u32 tasks = load->status.running + load->admitted, foreign = settled_foreign_tasks(load);
+	u32 tasks = load->started + load->admitted, foreign = settled_foreign_tasks(load);
 
 	if (wanted != BIT(LOADSHARE_D_JOBS))
 		tasks = min(tasks + foreign, load->meter.tasks + report->reserved);
-	return report->state == LOADSHARE_UNDERLOADED ? tasks : max(tasks, load->status.cpus);
+	return report->state == LOADSHARE_UNDERLOADED ? tasks : max(tasks, load->meter.cpus);
 }
 
 static void gate_changed(void *context)
@@ -49,44 +49,53 @@ static void sample(void *context)
 
 	if (!meter_sample(&load->meter, &sample))
 		return;
-	sample.jobs = load->status.running;
+	sample.jobs = load->started;
 	gate_sample(&load->gate, &sample);
 }
 
-struct ls_admission load_admit(struct load *load, bool force)
+struct ls_admission load_admit(struct load *load, u32 cpus, bool force)
 {
-	struct ls_admission admission = gate_admit(&load->gate, 1, force);
+	struct ls_admission admission = gate_admit(&load->gate, cpus, force);
 
 	if (admission.token) {
-		load->admitted++;
+		load->admitted += cpus;
 		gate_changed(load);
 	}
 	return admission;
 }
 
-void load_withdraw(struct load *load, u64 token)
+void load_withdraw(struct load *load, u64 token, u32 cpus)
 {
-	load->admitted--;
+	load->admitted -= cpus;
 	gate_release(&load->gate, token);
 }
 
-void load_job_started(struct load *load, u64 token)
+void load_job_started(struct load *load, u64 token, u32 cpus)
 {
 	load->status.running++;
+	load->started += cpus;
 	if (token) {
-		load->admitted--;
+		load->admitted -= cpus;
 		gate_start(&load->gate, token);
 	}
 	sample(load);
 }
 
-void load_job_ended(struct load *load, u64 token)
+void load_job_ended(struct load *load, u64 token, u32 cpus)
 {
 	load->status.running--;
+	load->started -= cpus;
 	if (token)
 		gate_release(&load->gate, token);
 	sample(load);
 	runqueue_expect_drop(&load->meter.runqueue);
+}
+
+void load_set_room(struct load *load, struct room spare, u32 epoch)
+{
+	load->status.spare = spare;
+	load->status.epoch = epoch;
+	cluster_publish(load->cluster, &load->status);
 }
 
 int load_check_rule(const struct load *load, const struct ls_settings *settings, struct error *why)
@@ -112,27 +121,11 @@ int load_set(struct load *load, unsigned int setting, const char *text, struct e
 	return load_check_rule(load, &trial, why) ?: gate_set(&load->gate, setting, text, why);
 }
 
-static void read_machine_id(struct node_status *status)
-{
-	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-
-	if (!file)
-		return;
-	if (fgets(status->machine, sizeof(status->machine), file))
-		*strchrnul(status->machine, '\n') = '\0';
-	fclose(file);
-}
-
 void load_init(struct load *load, const struct config *config, struct telemetry *telemetry,
 	       struct cluster *cluster)
 {
 	memset(load, 0, sizeof(*load));
 	load->cluster = cluster;
-	load->status.cpus = config->cpus;
-	load->status.takes_jobs = config->role != ROLE_CLIENT;
-	copy_text(load->status.labels, config->labels);
-	read_machine_id(&load->status);
-
 	meter_init(&load->meter, cluster->loop, telemetry, config->cpus,
 		   config->window_ms * NSEC_PER_MSEC, sample, load);
 	gate_init(&load->gate, cluster->loop, &config->load, config->use_module, gate_changed,

@@ -14,8 +14,9 @@ struct load {
 	struct gate gate;
 	struct node_status status;
 
-	/* Jobs that have been admitted and have yet to start. */
-	u32 admitted;
+	/* The CPUs of jobs that have been admitted and have yet to start, and of those that have.
+	 */
+	u32 admitted, started;
 	/* The fewest tasks other than jobs in this second and in the last, and when this one began.
 	 */
 	u32 fewest_foreign[2];
@@ -31,9 +32,12 @@ int load_check_rule(const struct load *load, const struct ls_settings *settings,
 int load_set(struct load *load, unsigned int setting, const char *text, struct error *why);
 
 /* An admitted job is either withdrawn, or starts and later ends. An adopted one has token zero. */
-struct ls_admission load_admit(struct load *load, bool force);
-void load_withdraw(struct load *load, u64 token);
-void load_job_started(struct load *load, u64 token);
-void load_job_ended(struct load *load, u64 token);
+struct ls_admission load_admit(struct load *load, u32 cpus, bool force);
+void load_withdraw(struct load *load, u64 token, u32 cpus);
+void load_job_started(struct load *load, u64 token, u32 cpus);
+void load_job_ended(struct load *load, u64 token, u32 cpus);
+
+/* The ledger's part of the status. */
+void load_set_room(struct load *load, struct room spare, u32 epoch);
 
 #endif

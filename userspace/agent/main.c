@@ -22,8 +22,8 @@ static const char usage[] =
 static int check(const struct config *config, struct error *error)
 {
 	char name[CONFIG_KEY_SIZE];
-	u8 key[KEY_SIZE];
-	int err = *config->key_file ? key_read(config->key_file, key, error) : 0;
+	struct keys keys;
+	int err = *config->key_file ? keys_read(config->key_file, &keys, error) : 0;
 
 	for (unsigned int i = 0; !err && config_key(i, name); i++) {
 		char *value = config_show(config, &config->load, name);
@@ -65,9 +65,9 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	err = config_read(&config, path, &error) ?:
-		      check_only		 ? check(&config, &error) :
-						   agent_run(&config, &error);
+	err = config_read(&config, path, &error);
+	if (!err)
+		err = check_only ? check(&config, &error) : agent_run(&config, &error);
 	if (err)
 		say("%s", error.text);
 	config_exit(&config);

@@ -3,319 +3,236 @@
 
 #include "base/program.h"
 
-#define VERDICT_PATIENCE_NS (3 * NSEC_PER_SEC)
-#define START_AGAIN_NS NSEC_PER_SEC
-#define START_AGAIN_SLOWEST_NS (4 * NSEC_PER_SEC)
-
-struct submitted {
-	u64 id;
-	struct origin *origin;
-	struct client *client;
-	struct constraints constraints;
-	struct placement placement;
-	/* Until it has started. */
-	ProtobufCBinaryData command;
-
-	enum {
-		WAITING,
-		OFFERED,
-		STARTING,
-		RUNNING
-	} stage;
-	/* Unless it is waiting. */
-	struct member *node;
-	bool found_overloaded;
-	u64 started_ns;
-	struct watch timeout, lease;
-	u64 start_again_ns;
-	UT_hash_handle hh;
-};
-
-static void cancel(struct member *node, u64 job)
+struct submitted *origin_find(const struct origin *origin, const struct job_name *name)
 {
-	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__CANCEL, .job = job);
+	struct submitted *job;
 
-	cluster_tell(node, .notice = &notice);
+	HASH_FIND(hh, origin->jobs, name, job_name_size(name), job);
+	return job;
 }
 
-static void job_free(void *context)
+void submitted_set_aside(struct submitted *job, bool cancel)
+{
+	if (job->node) {
+		if (cancel)
+			deal_about(job, job->node, .notice = NOTICE(CANCEL));
+		member_release(job->node);
+	}
+	job->node = NULL;
+	watch_stop(&job->verdict_due);
+	placer_withdraw(&job->origin->placer, &job->placement);
+	queue_leave(&job->origin->queue, job);
+	job->stage = SUBMITTED_ASIDE;
+	watch_soon(&job->origin->decide);
+}
+
+void submitted_enqueue(struct submitted *job)
+{
+	placer_withdraw(&job->origin->placer, &job->placement);
+	queue_join(&job->origin->queue, job);
+	watch_soon(&job->origin->decide);
+}
+
+void submitted_restore(struct submitted *job, struct member *node)
+{
+	job->stage = SUBMITTED_ADMITTED;
+	job->node = node;
+	member_hold(node);
+}
+
+static void end_offer(struct submitted *job)
+{
+	watch_stop(&job->verdict_due);
+	member_release(job->node);
+	job->node = NULL;
+	job->stage = SUBMITTED_PLACING;
+	watch_soon(&job->origin->decide);
+}
+
+static void verdict_overdue(void *context)
 {
 	struct submitted *job = context;
-	struct origin *origin = job->origin;
 
-	if (job->stage != WAITING)
-		cancel(job->node, job->id);
-	if (job->stage == RUNNING)
-		placer_finished(&origin->placer, clock_ns() - job->started_ns);
-	placer_withdraw(&origin->placer, &job->placement);
-	watch_soon(&origin->decide);
-
-	HASH_DEL(origin->jobs, job);
-	watch_stop(&job->lease);
-	watch_stop(&job->timeout);
-	constraints_exit(&job->constraints);
-	free(job->command.data);
-	free(job);
-}
-
-static void fail(struct submitted *job, int err, const struct error *error)
-{
-	client_answer(job->client, err, error->text);
-	job_free(job);
-}
-
-static void wait_for_placer(struct submitted *job)
-{
-	job->stage = WAITING;
-	watch_stop(&job->timeout);
-	watch_soon(&job->origin->decide);
+	placer_answer(&job->origin->placer, &job->placement, OFFER_REFUSED);
+	if (!job->kind->detached)
+		constraints_exclude(&job->constraints, job->node, "it did not answer");
+	end_offer(job);
 }
 
 static void make_offer(struct submitted *job)
 {
 	struct decision *decision = &job->placement.decision;
-	Wire__Offer offer = WIRE(offer, .job = job->id, .user = job->client->user,
-				 .force = decision->force);
+	Wire__Offer offer = WIRE(offer, .force = decision->force, .needs = &job->constraints.needs,
+				 .detached = job->kind->detached,
+				 .submitted_ms = job->submitted_ms);
 
-	job->stage = OFFERED;
+	job->stage = SUBMITTED_OFFERED;
 	job->node = job->origin->cluster->members[decision->node];
-	cluster_tell(job->node, .offer = &offer);
-	watch_after(&job->timeout, VERDICT_PATIENCE_NS);
+	job->attempt++;
+	member_hold(job->node);
+	deal_about(job, job->node, .offer = &offer);
+	watch_after(&job->verdict_due, DOWN_AFTER_NS);
 }
 
-static void decide(void *context)
+static void carry_out_decisions(struct origin *origin)
 {
-	struct origin *origin = context;
 	struct placement *placement;
-	u64 now_ns = clock_ns(), deadline_ns;
-	struct error error;
 
-	while ((placement = placer_next(&origin->placer, now_ns))) {
+	while ((placement = placer_next(&origin->placer, clock_ns()))) {
 		struct submitted *job = container_of(placement, struct submitted, placement);
 
 		if (placement->decision.kind == DECISION_OFFER)
 			make_offer(job);
 		else
-			fail(job, constraints_explain(&job->constraints, &error), &error);
+			queue_join(&origin->queue, job);
 	}
+}
+
+/* A detached job waits even for nodes that this agent has yet to hear of, unless one declined it.
+ */
+static bool is_hopeless(const struct submitted *job)
+{
+	if (!job->kind->detached)
+		return !constraints_can_be_met(&job->constraints, true);
+	return job->constraints.excluded_count &&
+	       !constraints_can_be_met(&job->constraints, false) &&
+	       (job->constraints.only || clock_ns() - job->origin->since_ns > ADOPTION_NS);
+}
+
+static void decide(void *context)
+{
+	struct origin *origin = context;
+	struct submitted *job;
+	struct error error;
+	u64 deadline_ns;
+
+	origin->placer.hold_limit_ns = origin->config->hold_ms * NSEC_PER_MSEC;
+	carry_out_decisions(origin);
+	/* One at a time, since each offer takes some of the room. */
+	while ((job = queue_release(&origin->queue))) {
+		placer_submit(&origin->placer, &job->placement, clock_ns());
+		carry_out_decisions(origin);
+	}
+	while ((job = queue_find_first(&origin->queue, is_hopeless)))
+		job->kind->fail(job, constraints_explain(&job->constraints, &error), error.text);
+	queue_look_further(&origin->queue);
+
 	deadline_ns = placer_deadline(&origin->placer);
 	if (deadline_ns)
-		watch_within(&origin->decide, deadline_ns - now_ns);
+		watch_within(&origin->decide, deadline_ns - min(deadline_ns, clock_ns()));
 }
 
-static void send_start(struct submitted *job)
+static void take_verdict(struct submitted *job, const Wire__Verdict *verdict)
 {
-	Wire__Start start = WIRE(start, .job = job->id, .command = job->command,
-				 .verify_directory = job->constraints.verify_directory,
-				 .origin = job->origin->cluster->self->name);
+	struct origin *origin = job->origin;
 
-	job->stage = STARTING;
-	cluster_tell(job->node, .start = &start);
-	/* It can be megabytes, on a link that is merely slow. */
-	job->start_again_ns = min(2 * job->start_again_ns, START_AGAIN_SLOWEST_NS) ?:
-										     START_AGAIN_NS;
-	watch_after(&job->timeout, job->start_again_ns);
-}
-
-static void timed_out(void *context)
-{
-	struct submitted *job = context;
-	u64 silence_ns = member_silence_ns(job->node);
-	struct error error;
-
-	if (job->stage == OFFERED) {
-		placer_answer(&job->origin->placer, &job->placement, OFFER_REFUSED);
-		constraints_exclude(&job->constraints, job->node, "it did not answer");
-		wait_for_placer(job);
-	} else if (silence_ns >= JOB_LEASE_NS) {
-		fail(job,
-		     error_set(
-			     &error, EHOSTDOWN,
-			     "the job is lost: %s has been silent for %llu s; check how far it got before running it again",
-			     job->node->name, JOB_LEASE_NS / NSEC_PER_SEC),
-		     &error);
-	} else if (job->stage == STARTING) {
-		send_start(job);
-	} else {
-		watch_after(&job->timeout, JOB_LEASE_NS - silence_ns);
-	}
-}
-
-/* The job, if it is with @node. */
-static struct submitted *job_at(struct origin *origin, struct member *node, u64 id)
-{
-	struct submitted *job;
-
-	HASH_FIND(hh, origin->jobs, &id, sizeof(id), job);
-	return job && job->stage != WAITING && job->node == node ? job : NULL;
-}
-
-static void take_verdict(struct origin *origin, struct member *from, const Wire__Verdict *verdict)
-{
-	struct submitted *job = job_at(origin, from, verdict->job);
-	enum offer_outcome outcome = !verdict->admitted	  ? OFFER_REFUSED :
-				     verdict->underloaded ? OFFER_ADMITTED :
-							    OFFER_FORCED;
-
-	if (!job && verdict->admitted)
-		cancel(from, verdict->job);
-	if (!job || job->stage != OFFERED)
+	if (verdict->kind == WIRE__VERDICT__KIND__ADMITTED) {
+		placer_answer(&origin->placer, &job->placement,
+			      verdict->underloaded ? OFFER_ADMITTED : OFFER_FORCED);
+		watch_stop(&job->verdict_due);
+		watch_soon(&origin->decide);
+		queue_leave(&origin->queue, job);
+		queue_note_admission(&origin->queue, job->node);
+		job->stage = SUBMITTED_ADMITTED;
+		job->kind->admitted(job, verdict);
 		return;
-
-	job->found_overloaded = !verdict->underloaded;
-	if (!verdict->admitted && job->placement.decision.force)
-		constraints_exclude(&job->constraints, from, "it takes no jobs");
-	if (placer_answer(&origin->placer, &job->placement, outcome))
-		send_start(job);
+	}
+	if (verdict->kind == WIRE__VERDICT__KIND__BUSY && !job->placement.decision.force) {
+		placer_answer(&origin->placer, &job->placement, OFFER_REFUSED);
+		end_offer(job);
+		return;
+	}
+	/* Neither says anything of the node's load, so there is nothing to learn. */
+	if (verdict->kind == WIRE__VERDICT__KIND__NEVER)
+		constraints_exclude(&job->constraints, job->node, verdict->why);
 	else
-		wait_for_placer(job);
-	watch_soon(&origin->decide);
+		queue_note_full(job, job->node);
+	end_offer(job);
+	submitted_enqueue(job);
 }
 
-static void job_started(struct submitted *job)
+void origin_receive(struct origin *origin, struct member *from, const Wire__Dealing *dealing)
 {
-	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__STARTED, .job = job->id,
-				   .node = job->node->name,
-				   .text = (char *)job->placement.decision.reason);
-	struct error warning;
+	struct job_name name = job_name(dealing->job, dealing->user);
+	struct submitted *job = origin_find(origin, &name);
 
-	if (job->found_overloaded && constraints_kept_local(&job->constraints, &warning))
-		notice.warning = warning.text;
-	link_tell(job->client->link, .notice = &notice);
-	job->stage = RUNNING;
-	job->started_ns = clock_ns();
-	free(job->command.data);
-	job->command.data = NULL;
-}
-
-static void take_notice(struct origin *origin, struct member *from, const Wire__Notice *notice)
-{
-	struct submitted *job = job_at(origin, from, notice->job);
-	struct error error;
-
-	if (!job || job->stage == OFFERED)
-		return;
-	if (notice->kind == WIRE__NOTICE__KIND__GONE) {
-		fail(job,
-		     error_set(
-			     &error, ESRCH,
-			     "the job is lost: its supervisor on %s has gone; check how far it got before running it again",
-			     from->name),
-		     &error);
-	} else if (notice->kind == WIRE__NOTICE__KIND__STARTED && job->stage == STARTING) {
-		job_started(job);
-	} else if (notice->kind == WIRE__NOTICE__KIND__DECLINED && job->stage == STARTING) {
-		constraints_exclude(&job->constraints, from, notice->text);
-		placer_submit(&origin->placer, &job->placement, clock_ns());
-		wait_for_placer(job);
+	if (job && job->node == from && job->attempt == dealing->attempt) {
+		if (job->stage == SUBMITTED_ADMITTED)
+			job->kind->hear(job, dealing);
+		else if (dealing->verdict)
+			take_verdict(job, dealing->verdict);
+	} else if ((dealing->verdict && dealing->verdict->kind == WIRE__VERDICT__KIND__ADMITTED) ||
+		   (dealing->output && clock_ns() - origin->since_ns > ADOPTION_NS)) {
+		deal_back(dealing, from, .notice = NOTICE(CANCEL));
 	}
 }
 
-void origin_receive(struct origin *origin, struct member *from, Wire__Peer *message)
+int origin_check(struct origin *origin, const struct client *client, const Wire__Run *run,
+		 struct error *error)
 {
-	struct submitted *job;
+	int err;
 
-	if (message->verdict) {
-		take_verdict(origin, from, message->verdict);
-	} else if (message->notice) {
-		take_notice(origin, from, message->notice);
-	} else if (message->output) {
-		job = job_at(origin, from, message->output->job);
-		if (!job)
-			cancel(from, message->output->job);
-		else if (job->stage == RUNNING)
-			link_tell(job->client->link, .relay = message->output);
-	}
-}
-
-static void client_spoke(void *context, Wire__Local *message)
-{
-	struct submitted *job = context;
-	Wire__Relay relay;
-
-	if (!message->relay || job->stage != RUNNING)
-		return;
-	relay = wire_vet_relay(message->relay, job->id);
-	cluster_tell(job->node, .input = &relay);
-}
-
-static void renew_lease(void *context)
-{
-	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__LEASE,
-				   .lease_ms = JOB_LEASE_NS / NSEC_PER_MSEC);
-	struct submitted *job = context;
-
-	link_tell(job->client->link, .notice = &notice);
-	watch_after(&job->lease, JOB_LEASE_RENEWAL_NS);
-}
-
-static int check_run(const struct client *client, const Wire__Run *run, struct error *error)
-{
 	if (!*client->user)
 		return error_set(error, EPERM, "uid %u has no account, and jobs run by user name",
 				 client->uid);
-	if (!run->wishes || !run->command.len)
-		return error_set(error, EINVAL, "the request is incomplete");
+	if (!run->command.len || strlen(run->summary) >= SUMMARY_SIZE || run->retries > RETRIES_MAX)
+		return error_set(error, EINVAL, "the request is garbled");
 	if (run->command.len > WIRE_COMMAND_MAX)
 		return error_set(error, E2BIG, "the arguments and environment exceed %u MiB",
 				 WIRE_COMMAND_MAX >> 20);
-	return 0;
+	err = wishes_check(run->wishes, origin->cluster, error);
+	return err ?: queue_check_room(&origin->queue, client->user, run->detached, error);
 }
 
-void origin_submit(struct origin *origin, struct client *client, const Wire__Run *run)
+void submitted_init(struct submitted *job, struct origin *origin, const Wire__Wishes *wishes)
 {
-	static const struct link_ops client_ops = { client_spoke, job_free };
-	struct submitted *job = allocate(struct submitted);
-	struct error error;
-	int err = check_run(client, run, &error) ?:
-			  constraints_init(&job->constraints, run->wishes, origin->cluster,
-					   origin->config, &error);
-
-	if (err) {
-		client_answer(client, err, error.text);
-		free(job);
-		return;
-	}
-	job->id = random_u64();
 	job->origin = origin;
-	job->client = client;
-	job->placement = constraints_placement(&job->constraints);
-	job->command = (ProtobufCBinaryData){ run->command.len, must(malloc(run->command.len)) };
-	memcpy(job->command.data, run->command.data, run->command.len);
-	watch_timer(&job->timeout, origin->cluster->loop, timed_out, job);
-	watch_timer(&job->lease, origin->cluster->loop, renew_lease, job);
-	watch_after(&job->lease, JOB_LEASE_RENEWAL_NS);
-	HASH_ADD(hh, origin->jobs, id, sizeof(job->id), job);
-	client->ops = &client_ops;
-	client->context = job;
+	job->sequence = ++origin->sequence;
+	constraints_init(&job->constraints, wishes, origin->cluster, origin->config);
+	if (job->kind->detached)
+		job->constraints.needs.cpus = job->constraints.needs.cpus ?: 1;
+	job->placement = (struct placement){ job->constraints.policy, queue_has_room_at, job,
+					     job->kind->detached };
+	watch_timer(&job->verdict_due, origin->cluster->loop, verdict_overdue, job);
+	HASH_ADD(hh, origin->jobs, name, job_name_size(&job->name), job);
+}
 
-	origin->placer.hold_limit_ns = origin->config->hold_ms * NSEC_PER_MSEC;
-	placer_submit(&origin->placer, &job->placement, clock_ns());
-	wait_for_placer(job);
+void submitted_exit(struct submitted *job)
+{
+	submitted_set_aside(job, false);
+	constraints_exit(&job->constraints);
+	HASH_DEL(job->origin->jobs, job);
 }
 
 void origin_member_changed(struct origin *origin, const struct member *member)
 {
 	placer_update(&origin->placer, member->index, member->name,
 		      (struct node_view){
-			      .available = member->up && member->status.takes_jobs,
+			      .available = member->fresh && profile_takes_jobs(&member->profile),
 			      .underloaded = member->status.state == LOADSHARE_UNDERLOADED,
-			      .cpus = member->status.cpus,
+			      .cpus = member->profile.capacity.cpus,
 			      .backlog = member->status.backlog,
 		      });
-	if (origin->jobs)
+	if (origin->queue.lines)
 		watch_soon(&origin->decide);
 }
 
-void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config)
+void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config,
+		 struct journal *journal)
 {
-	*origin = (struct origin){ cluster, config };
+	*origin = (struct origin){ cluster, config, journal, clock_ns() };
 	placer_init(&origin->placer, random_u64(), config->hold_ms * NSEC_PER_MSEC);
+	queue_init(&origin->queue, cluster, &origin->placer);
 	watch_timer(&origin->decide, cluster->loop, decide, origin);
 }
 
 void origin_exit(struct origin *origin)
 {
+	struct submitted *job, *next;
+
+	HASH_ITER(hh, origin->jobs, job, next)
+		job->kind->free(job);
 	watch_stop(&origin->decide);
+	queue_exit(&origin->queue);
 	placer_exit(&origin->placer);
 }

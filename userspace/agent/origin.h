@@ -1,33 +1,93 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The jobs submitted on this node: carrying out the placer's decisions, and relaying between each
- * job's client and the node that runs it.
+ * The jobs submitted on this node. Each waits in the queue until some node has room, is placed by
+ * its policy, and is offered. From its admission it is attached.c's or detached.c's.
  *
  * An offer runs nothing, so one that goes unanswered can be made elsewhere. A Start may have run,
- * so it is only ever repeated to the same node, until that node says which or its lease ends.
+ * so the job goes nowhere else until that node says that it has not, or its lease ends.
  */
 #ifndef LOADSHARE_AGENT_ORIGIN_H
 #define LOADSHARE_AGENT_ORIGIN_H
 
 #include "agent/constraints.h"
+#include "agent/dealing.h"
+#include "agent/queue.h"
 #include "agent/server.h"
+#include "job/journal.h"
 
 struct origin {
 	struct cluster *cluster;
 	const struct config *config;
+	struct journal *journal;
+	u64 since_ns, sequence;
+	struct submitted *jobs;
+	struct queue queue;
 	struct placer placer;
 	struct watch decide;
-	struct submitted *jobs;
 };
 
-void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config);
-/* After the clients have gone. */
+struct submitted {
+	struct job_name name;
+	/* Rises with each offer. */
+	u32 attempt;
+	struct origin *origin;
+	const struct submitted_kind *kind;
+	struct constraints constraints;
+	u64 sequence, submitted_ms;
+	/* Of its request. */
+	size_t size;
+
+	enum {
+		/* Its kind is busy with it. */
+		SUBMITTED_ASIDE,
+		SUBMITTED_QUEUED,
+		SUBMITTED_PLACING,
+		SUBMITTED_OFFERED,
+		SUBMITTED_ADMITTED,
+	} stage;
+	struct line *line;
+	struct submitted *prev, *next;
+	struct placement placement;
+	/* From the offer on. */
+	struct member *node;
+	struct watch verdict_due;
+	UT_hash_handle hh;
+};
+
+struct submitted_kind {
+	/* It waits for a free CPU, and for nodes that are down. */
+	bool detached;
+	void (*admitted)(struct submitted *job, const Wire__Verdict *verdict);
+	/* From its node, once it is admitted. */
+	void (*hear)(struct submitted *job, const Wire__Dealing *dealing);
+	/* It is not admitted, and no node will have it. */
+	void (*fail)(struct submitted *job, int err, const char *why);
+	void (*kill)(struct submitted *job, const char *why);
+	void (*free)(struct submitted *job);
+};
+
+void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config,
+		 struct journal *journal);
+/* Jobs run on, for the next agent to take up. */
 void origin_exit(struct origin *origin);
 
-void origin_submit(struct origin *origin, struct client *client, const Wire__Run *run);
-
 void origin_member_changed(struct origin *origin, const struct member *member);
-/* Takes whatever part of @message is for an origin. */
-void origin_receive(struct origin *origin, struct member *from, Wire__Peer *message);
+/* Takes whatever part of @dealing is for an origin. */
+void origin_receive(struct origin *origin, struct member *from, const Wire__Dealing *dealing);
+
+/* For the two kinds. */
+int origin_check(struct origin *origin, const struct client *client, const Wire__Run *run,
+		 struct error *error);
+struct submitted *origin_find(const struct origin *origin, const struct job_name *name);
+
+/* The caller has set .name and .kind. The job is aside. */
+void submitted_init(struct submitted *job, struct origin *origin, const Wire__Wishes *wishes);
+void submitted_exit(struct submitted *job);
+
+void submitted_enqueue(struct submitted *job);
+/* Takes it out of the queue, or away from its node. With @cancel that node is told. */
+void submitted_set_aside(struct submitted *job, bool cancel);
+/* For a job that an earlier agent gave to @node. */
+void submitted_restore(struct submitted *job, struct member *node);
 
 #endif

@@ -29,11 +29,12 @@ static int keep_only(bool net_admin)
 	return err;
 }
 
-int privilege_drop(const char *name, bool for_module, struct error *error)
+int privilege_choose(const char *name, struct identity *identity, struct error *error)
 {
 	const struct passwd *user;
 
-	if (geteuid() != 0)
+	*identity = (struct identity){ geteuid(), getegid() };
+	if (identity->uid != 0)
 		return 0;
 	user = *name ? getpwnam(name) : getpwnam("loadshare") ?: getpwnam("nobody");
 	if (!user || user->pw_uid == 0)
@@ -41,10 +42,18 @@ int privilege_drop(const char *name, bool for_module, struct error *error)
 				 "the agent needs an account to run as; set node.user");
 	if (!strcmp(user->pw_name, "nobody"))
 		say("running as nobody, whom other programs may share; create the user loadshare");
-	if (cap_setgroups(user->pw_gid, 0, NULL) || cap_setuid(user->pw_uid) ||
+	*identity = (struct identity){ user->pw_uid, user->pw_gid };
+	return 0;
+}
+
+int privilege_drop(const struct identity *identity, bool for_module, struct error *error)
+{
+	if (geteuid() != 0)
+		return 0;
+	if (cap_setgroups(identity->gid, 0, NULL) || cap_setuid(identity->uid) ||
 	    keep_only(for_module) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_DUMPABLE, 0))
-		return error_set(error, errno, "cannot become %s: %m", user->pw_name);
+		return error_set(error, errno, "cannot become uid %u: %m", identity->uid);
 	return 0;
 }
 

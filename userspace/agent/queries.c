@@ -1,26 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/queries.h"
 
-#include <jansson.h>
-
 #include "agent/values.h"
+#include "base/json.h"
 #include "base/program.h"
 #include "base/words.h"
 #include "policy/policy.h"
 
 struct question {
 	const Wire__Query *query;
-	const struct load *load;
+	const struct host *host;
 	struct origin *origin;
+	const struct job_site *site;
 	int err;
 	struct error error;
 };
-
-/* JSON holds only UTF-8. */
-static json_t *json_text(const char *text)
-{
-	return json_string(text) ?: json_string("(not UTF-8)");
-}
 
 static json_t *json_decimal(u64 thousandths)
 {
@@ -29,31 +23,47 @@ static json_t *json_decimal(u64 thousandths)
 	return json_integer((json_int_t)(thousandths / LOADSHARE_UNIT));
 }
 
+static json_t *describe_room(struct room room)
+{
+	return json_pack("{sI sI sI}", "cpus", (json_int_t)room.cpus, "memory",
+			 (json_int_t)room.memory, "gpus", (json_int_t)room.gpus);
+}
+
 static json_t *describe_member(const struct member *member)
 {
-	const struct node_status *status = &member->status;
+	static const char *const roles[] = { "server", "workstation", "client" };
+	const struct node_profile *profile = &member->profile;
+	const struct node_status *status = member->fresh ? &member->status :
+							   &(struct node_status){};
 	json_t *load = json_object(), *labels = json_array();
-	const char *list = status->labels;
+	json_t *node = describe_room(profile->capacity);
+	const char *list = profile->labels;
 	char label[PATH_MAX];
 
 	for_each_descriptor(d)
 		json_object_set_new(load, ls_descriptors[d].name,
-				    member->up && (status->load.measured & BIT(d)) ?
+				    status->load.measured & BIT(d) ?
 					    json_decimal(status->load.value[d]) :
 					    json_null());
 	while (next_word(&list, label))
 		json_array_append_new(labels, json_text(label));
-	return json_pack("{so ss ss ss sI sI so so so}", "name", json_text(member->name), "health",
-			 member->up ? "up" : "down", "state",
-			 ls_state_name(member->up ? status->state : LOADSHARE_UNKNOWN), "role",
-			 status->takes_jobs ? "server" : "client", "cpus", (json_int_t)status->cpus,
-			 "running", (json_int_t)status->running, "load", load, "labels", labels,
-			 "address", *member->address ? json_text(member->address) : json_null());
+	json_object_update_new(
+		node, json_pack("{so ss ss ss sI so so so so so}", "name", json_text(member->name),
+				"health",
+				!member->up	  ? "down" :
+				profile->draining ? "draining" :
+						    "up",
+				"state", ls_state_name(status->state), "role", roles[profile->role],
+				"running", (json_int_t)status->running, "spare",
+				describe_room(status->spare), "load", load, "labels", labels,
+				"address", json_text_or_null(member->address), "drain_reason",
+				json_text_or_null(profile->drain_reason)));
+	return node;
 }
 
 static json_t *answer_status(struct question *question)
 {
-	const struct gate *gate = &question->load->gate;
+	const struct gate *gate = &question->host->load->gate;
 	const struct ls_settings *settings = gate_settings(gate);
 	json_t *status = describe_member(question->origin->cluster->self);
 	json_t *thresholds = json_object();
@@ -66,12 +76,15 @@ static json_t *answer_status(struct question *question)
 	ls_setting_show(settings, LS_RULE, rule);
 	json_object_update_new(status,
 			       json_pack("{ss sb ss? sI ss so ss}", "source",
-					 question->load->meter.telemetry ? "bpf" : "proc", "module",
-					 gate->in_module, "why_no_module",
+					 question->host->load->meter.telemetry ? "bpf" : "proc",
+					 "module", gate->in_module, "why_no_module",
 					 gate->in_module ? NULL : gate->why_not.text, "reserved",
 					 (json_int_t)gate_report(gate)->reserved, "rule", rule,
 					 "thresholds", thresholds, "policy",
 					 question->origin->config->policy));
+	json_object_update_new(status,
+			       json_pack("{sb sb}", "cgroups", question->site->use_cgroups,
+					 "journal", question->host->journal->database != NULL));
 	return status;
 }
 
@@ -97,7 +110,8 @@ static json_t *answer_nodes(struct question *question)
 	json_t *nodes = json_array();
 
 	for (unsigned int i = 0; i < cluster->member_count; i++)
-		json_array_append_new(nodes, describe_member(members[i]));
+		if (member_is_listed(members[i]))
+			json_array_append_new(nodes, describe_member(members[i]));
 	free(members);
 	return nodes;
 }
@@ -157,8 +171,8 @@ static json_t *answer_get(struct question *question)
 	for (unsigned int i = 0; config_key(i, key); i++) {
 		if (*wanted && strcmp(key, wanted) != 0)
 			continue;
-		value = config_show(question->origin->config, gate_settings(&question->load->gate),
-				    key);
+		value = config_show(question->origin->config,
+				    gate_settings(&question->host->load->gate), key);
 		json_object_set_new(settings, key, json_text(value));
 		free(value);
 	}
@@ -169,21 +183,46 @@ static json_t *answer_get(struct question *question)
 	return settings;
 }
 
+static bool has_room(void *context, unsigned int index)
+{
+	const struct constraints *constraints = context;
+	const struct member *node = constraints->cluster->members[index];
+
+	return constraints_allow(constraints, node) &&
+	       room_holds(node->status.spare, room_from_wire(&constraints->needs));
+}
+
+/* Where the job would go now, or else one of the nodes that it would wait for. */
+static struct decision foresee(struct origin *origin, struct constraints *constraints)
+{
+	struct placement placement = { constraints->policy, has_room, constraints };
+	struct decision decision = placer_peek(&origin->placer, &placement);
+
+	for (unsigned int i = 0;
+	     decision.kind == DECISION_FAIL && i < origin->cluster->member_count; i++) {
+		const struct member *node = origin->cluster->members[i];
+
+		if (node->up && !node->profile.draining && constraints_allow(constraints, node))
+			decision = (struct decision){
+				.node = i, .reason = "it can take the job, which may have to wait"
+			};
+	}
+	return decision;
+}
+
 static json_t *answer_place(struct question *question)
 {
 	struct origin *origin = question->origin;
 	struct constraints constraints;
-	struct placement placement;
 	struct decision decision;
 	struct error warning;
 	json_t *answer = NULL;
 
-	question->err = constraints_init(&constraints, question->query->wishes, origin->cluster,
-					 origin->config, &question->error);
+	question->err = wishes_check(question->query->wishes, origin->cluster, &question->error);
 	if (question->err)
 		return NULL;
-	placement = constraints_placement(&constraints);
-	decision = placer_peek(&origin->placer, &placement);
+	constraints_init(&constraints, question->query->wishes, origin->cluster, origin->config);
+	decision = foresee(origin, &constraints);
 	if (decision.kind == DECISION_FAIL) {
 		question->err = constraints_explain(&constraints, &question->error);
 	} else {
@@ -199,8 +238,8 @@ static json_t *answer_place(struct question *question)
 	return answer;
 }
 
-void query_answer(struct client *client, const Wire__Query *query, const struct load *load,
-		  struct origin *origin)
+void query_answer(struct client *client, const Wire__Query *query, const struct host *host,
+		  struct origin *origin, const struct job_site *site)
 {
 	static json_t *(*const answers[])(struct question *) = {
 		[WIRE__QUERY__TOPIC__STATUS] = answer_status,
@@ -209,13 +248,12 @@ void query_answer(struct client *client, const Wire__Query *query, const struct 
 		[WIRE__QUERY__TOPIC__GET] = answer_get,
 		[WIRE__QUERY__TOPIC__PLACE] = answer_place,
 	};
-	struct question question = { query, load, origin };
+	struct question question = { query, host, origin, site };
 	u32 topic = query ? query->topic : WIRE__QUERY__TOPIC__NONE;
 	json_t *answer;
 	char *text;
 
-	if (topic >= ARRAY_SIZE(answers) || !answers[topic] ||
-	    (topic == WIRE__QUERY__TOPIC__PLACE && !query->wishes)) {
+	if (topic >= ARRAY_SIZE(answers) || !answers[topic]) {
 		client_answer(client, -EOPNOTSUPP,
 			      "the agent does not know this request; upgrade it");
 		return;

@@ -3,10 +3,10 @@
 #ifndef LOADSHARE_AGENT_QUERIES_H
 #define LOADSHARE_AGENT_QUERIES_H
 
-#include "agent/load.h"
+#include "agent/host.h"
 #include "agent/origin.h"
 
-void query_answer(struct client *client, const Wire__Query *query, const struct load *load,
-		  struct origin *origin);
+void query_answer(struct client *client, const Wire__Query *query, const struct host *host,
+		  struct origin *origin, const struct job_site *site);
 
 #endif

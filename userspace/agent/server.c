@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
@@ -13,20 +14,26 @@
 
 #include "base/program.h"
 
+#define REQUEST_PATIENCE_NS (30 * NSEC_PER_SEC)
 #define OUT_OF_FILES_PAUSE_NS (100 * NSEC_PER_MSEC)
+
+void client_reply(struct client *client, Wire__Answer *answer)
+{
+	client->ops = NULL;
+	link_tell(client->link, .answer = answer);
+}
 
 void client_answer(struct client *client, int err, const char *text)
 {
-	Wire__Answer answer = WIRE(answer, .error = -err, .text = (char *)text);
-
-	client->ops = NULL;
-	link_tell(client->link, .answer = &answer);
+	client_reply(client, &(Wire__Answer)WIRE(answer, .error = -err, .text = (char *)text));
 }
 
 struct link *client_take_link(struct client *client)
 {
 	struct link *link = client->link;
 
+	client->quota->connections--;
+	watch_stop(&client->patience);
 	DL_DELETE(client->server->clients, client);
 	free(client);
 	return link;
@@ -43,6 +50,7 @@ static void client_spoke(void *context, Wire__Local *message)
 		return;
 	}
 	client->has_asked = true;
+	watch_stop(&client->patience);
 	if (server->owner && client->uid && client->uid != server->owner)
 		client_answer(client, -EPERM, "this agent serves only the user who started it");
 	else
@@ -58,33 +66,49 @@ static void client_closed(void *context)
 	link_free(client_take_link(client));
 }
 
-static void accept_client(void *context)
+static void welcome(struct server *server, int fd, const struct ucred *peer)
 {
 	static const struct link_ops ops = { client_spoke, client_closed };
+	struct quota *quota = quota_of(&server->quotas, peer->uid);
+	struct link *link = must(link_new(server->loop, fd, &ops, NULL));
+	const struct group *group;
+	struct client *client;
+	struct error error;
+	int err = quota_connect(quota, &error);
+
+	if (err) {
+		link_tell(link,
+			  .answer = &(Wire__Answer)WIRE(answer, .error = -err, .text = error.text));
+		link_free(link);
+		return;
+	}
+	client = allocate(struct client);
+	*client = (struct client){ server, link, peer->uid, quota };
+	copy_text(client->user, quota->user);
+	group = *quota->user && peer->gid != quota->gid ? getgrgid(peer->gid) : NULL;
+	copy_text(client->group, group ? group->gr_name : "");
+	link_hand_over(link, &ops, client);
+	link_charge_to(link, &quota->budget);
+	watch_timer(&client->patience, server->loop, client_closed, client);
+	watch_after(&client->patience, REQUEST_PATIENCE_NS);
+	DL_APPEND(server->clients, client);
+}
+
+static void accept_client(void *context)
+{
 	struct server *server = context;
 	int fd = accept4(server->fd, NULL, NULL, SOCK_CLOEXEC);
 	socklen_t size = sizeof(struct ucred);
-	const struct passwd *account;
-	struct client *client;
 	struct ucred peer;
 
 	if (fd < 0) {
 		watch_stop(&server->incoming);
 		watch_after(&server->resume, OUT_OF_FILES_PAUSE_NS);
-		return;
-	}
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size)) {
+	} else if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size)) {
 		close(fd);
-		return;
+	} else {
+		welcome(server, fd, &peer);
 	}
-	client = allocate(struct client);
-	client->server = server;
-	client->uid = peer.uid;
-	account = getpwuid(peer.uid);
-	if (account && strlen(account->pw_name) < sizeof(client->user))
-		copy_text(client->user, account->pw_name);
-	client->link = must(link_new(server->loop, fd, &ops, client));
-	DL_APPEND(server->clients, client);
 }
 
 static void resume(void *context)
@@ -156,5 +180,6 @@ void server_exit(struct server *server)
 	close(server->fd);
 	DL_FOREACH_SAFE(server->clients, client, next)
 		client_closed(client);
+	quotas_free(&server->quotas);
 	close(server->lock_fd);
 }

@@ -3,21 +3,22 @@
 #ifndef LOADSHARE_AGENT_SERVER_H
 #define LOADSHARE_AGENT_SERVER_H
 
-#include "job/account.h"
-#include "wire/link.h"
+#include "agent/quota.h"
 
 struct client {
 	struct server *server;
 	struct link *link;
 	uid_t uid;
-	/* Empty if the uid has no account. */
-	char user[USER_NAME_SIZE];
+	struct quota *quota;
+	/* Empty if the uid has no account. So is the group, if it is the account's own. */
+	char user[USER_NAME_SIZE], group[USER_NAME_SIZE];
 
 	/* Whoever is working on the request sets these, to hear more and of the client's going. */
 	const struct link_ops *ops;
 	void *context;
 
 	bool has_asked;
+	struct watch patience;
 	struct client *prev, *next;
 };
 
@@ -33,6 +34,7 @@ struct server {
 	void *context;
 	struct watch incoming, resume;
 	struct client *clients;
+	struct quota *quotas;
 };
 
 /* Claims @path, replacing a dead agent's socket. Clients can connect, and wait for the start. */
@@ -44,6 +46,7 @@ void server_exit(struct server *server);
 
 /* Ends the request, so .ops hears no more. @err is 0 or -errno. */
 void client_answer(struct client *client, int err, const char *text);
+void client_reply(struct client *client, Wire__Answer *answer);
 
 /* Frees @client and returns its link. */
 struct link *client_take_link(struct client *client);

@@ -35,8 +35,6 @@ int check_nothing(const char *value, struct error *why)
 
 int check_not_empty(const char *value, struct error *why)
 {
-	if (*value == '"' || *value == '\'')
-		return error_set(why, EINVAL, "write the value without quotes");
 	return *value ? 0 : error_set(why, EINVAL, "expected a value");
 }
 
@@ -83,6 +81,21 @@ int check_labels(const char *value, struct error *why)
 	if (strlen(value) >= LABELS_SIZE)
 		return error_set(why, EINVAL, "expected at most %d bytes in all", LABELS_SIZE - 1);
 	return check_each(value, check_label, why);
+}
+
+int check_gpus(const char *value, struct error *why)
+{
+	char word[PATH_MAX];
+
+	if (count_words(value) > GPUS_MAX)
+		return error_set(why, EINVAL, "expected at most %d", GPUS_MAX);
+	while (next_word(&value, word)) {
+		if (!consists_of(word, WORD_CHARACTERS "-/"))
+			return error_set(why, EINVAL, "'%s' is not a GPU's index or UUID", word);
+		if (has_word(value, word))
+			return error_set(why, EINVAL, "'%s' is listed twice", word);
+	}
+	return 0;
 }
 
 int check_address(const char *value, struct error *why)
@@ -142,14 +155,4 @@ int parse_choice(const char *value, const char *const *words, u32 *choice, struc
 		suggest(why, words[i], !i, !words[i + 1]);
 	}
 	return -EINVAL;
-}
-
-int parse_number(const char *value, u32 min, u32 max, u32 *number, struct error *why)
-{
-	u64 parsed = strtoull(value, NULL, 10);
-
-	if (!consists_of(value, DIGITS) || parsed < min || parsed > max)
-		return error_set(why, EINVAL, "expected a whole number from %u to %u", min, max);
-	*number = parsed;
-	return 0;
 }

@@ -8,9 +8,8 @@
 typedef int value_check_fn(const char *value, struct error *why);
 
 value_check_fn check_nothing, check_not_empty, check_node_name, check_socket, check_user,
-	check_labels, check_address, check_addresses, check_directories, check_policy;
+	check_labels, check_gpus, check_address, check_addresses, check_directories, check_policy;
 
-int parse_number(const char *value, u32 min, u32 max, u32 *number, struct error *why);
 /* @words ends in NULL. */
 int parse_choice(const char *value, const char *const *words, u32 *choice, struct error *why);
 

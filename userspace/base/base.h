@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The kernel's vocabulary for userspace, and the one clock. */
+/* The kernel's vocabulary for userspace, and the clocks. */
 #ifndef LOADSHARE_BASE_BASE_H
 #define LOADSHARE_BASE_BASE_H
 
@@ -42,8 +42,9 @@ typedef unsigned long long u64;
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
-/* The size of a node's name, with its NUL. */
+/* The sizes of names, with their NULs. */
 #define NODE_NAME_SIZE 64
+#define USER_NAME_SIZE 256
 
 static inline u64 clock_ns(void)
 {
@@ -51,6 +52,15 @@ static inline u64 clock_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/* For people to read. Nothing waits on it, since it can be wrong or jump. */
+static inline u64 wall_clock_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * 1000ULL + now.tv_nsec / NSEC_PER_MSEC;
 }
 
 #endif

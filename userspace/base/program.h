@@ -17,8 +17,10 @@ void *must(void *allocation) __attribute__((returns_nonnull));
 
 u64 random_u64(void);
 
-/* Opens /dev/null for any of stdin, stdout and stderr that is closed, so no socket can take its
- * place. */
+/*
+ * Opens /dev/null for any of stdin, stdout and stderr that is closed, so that no socket can take
+ * its place. It is close-on-exec, so children find it closed still.
+ */
 void occupy_standard_descriptors(void);
 
 #endif

@@ -14,3 +14,23 @@ bool next_word(const char **list, char word[PATH_MAX])
 	*list = start + length;
 	return length;
 }
+
+bool has_word(const char *list, const char *word)
+{
+	char each[PATH_MAX];
+
+	while (next_word(&list, each))
+		if (!strcmp(each, word))
+			return true;
+	return false;
+}
+
+u32 count_words(const char *list)
+{
+	char word[PATH_MAX];
+	u32 count = 0;
+
+	while (next_word(&list, word))
+		count++;
+	return count;
+}

@@ -10,4 +10,7 @@
 /* Copies the next word of *@list and steps over it. False at the end. */
 bool next_word(const char **list, char word[PATH_MAX]);
 
+bool has_word(const char *list, const char *word);
+u32 count_words(const char *list);
+
 #endif

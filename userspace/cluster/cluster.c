@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cluster/cluster.h"
-
+/* Envelopes: sending, receiving, greeting and the heartbeat. */
 #include <utlist.h>
 
 #include "base/program.h"
+#include "cluster/member.h"
 
+/* The oldest rises only when keeping up with older agents is no longer possible. */
 #define PROTOCOL_VERSION 1
+#define PROTOCOL_OLDEST 1
 
-#define HEARTBEAT_NS NSEC_PER_SEC
-#define DOWN_AFTER_NS (3 * NSEC_PER_SEC)
 /* The least time between broadcasts of a new state, and of a new backlog. */
 #define STATE_GAP_NS (2 * NSEC_PER_MSEC)
 #define BACKLOG_GAP_NS (250 * NSEC_PER_MSEC)
-/* One member in turn gets our list this often, in case the one it got on joining was lost. */
-#define INTRODUCE_NS (2 * NSEC_PER_SEC)
 #define COMPLAIN_NS (60 * NSEC_PER_SEC)
 
 struct letter {
@@ -21,28 +19,12 @@ struct letter {
 	struct letter *prev, *next;
 };
 
-struct member *cluster_find(const struct cluster *cluster, const char *name)
+static ProtobufCBinaryData seal(struct cluster *cluster, Wire__Peer message)
 {
-	struct member *member;
-
-	HASH_FIND_STR(cluster->by_name, name, member);
-	return member;
-}
-
-u64 member_silence_ns(const struct member *member)
-{
-	return member == member->cluster->self ? 0 : clock_ns() - member->heard_ns;
-}
-
-static ProtobufCBinaryData seal(struct cluster *cluster, Wire__Peer message, bool with_status)
-{
-	Wire__Status status = status_to_wire(&cluster->self->status);
 	ProtobufCBinaryData bytes;
 
-	status.host = cluster->listening.host;
-	status.port = cluster->listening.port;
-	message.status = with_status ? &status : NULL;
 	message.version = PROTOCOL_VERSION;
+	message.oldest = PROTOCOL_OLDEST;
 	message.from = cluster->self->name;
 	message.incarnation = cluster->self->incarnation;
 	bytes = wire_pack(&message.base);
@@ -50,23 +32,67 @@ static ProtobufCBinaryData seal(struct cluster *cluster, Wire__Peer message, boo
 	return bytes;
 }
 
-void cluster_send(struct member *to, Wire__Peer *message)
+/* With our profile and status, and for a member the news. */
+static ProtobufCBinaryData seal_with_status(struct cluster *cluster, Wire__Peer message,
+					    struct member *to)
 {
-	/* All that follows a job's start shares its lane, to stay in order. */
-	bool bulk = message->start || message->notice || message->input || message->output;
+	struct wire_profile profile;
+	struct gossip gossip = {};
+	ProtobufCBinaryData bytes;
+	Wire__Needs spare;
+	Wire__Status status = status_to_wire(&cluster->self->status, &spare);
+
+	gossip_describe(cluster->self, &profile);
+	if (to)
+		gossip_gather(&gossip, to);
+	status.watching = to && to->watched;
+	status.digest = cluster->digest;
+	message.profile = &profile.message;
+	message.status = &status;
+	message.gossip = gossip.pointers;
+	message.n_gossip = gossip.count;
+	bytes = seal(cluster, message);
+	gossip_free(&gossip);
+	return bytes;
+}
+
+/* All that follows a job's admission shares one lane, to stay in order. */
+static bool is_bulk(const Wire__Peer *message)
+{
+	const Wire__Answer *answer = message->errand ? message->errand->answer : NULL;
+
+	return (message->dealing && !message->dealing->offer && !message->dealing->verdict) ||
+	       (answer && (answer->n_records || answer->data.len));
+}
+
+static void send_to_peer(struct member *to, Wire__Peer *message)
+{
 	struct cluster *cluster = to->cluster;
+	bool bulk = is_bulk(message);
 	ProtobufCBinaryData bytes;
 
 	message->to = to->name;
+	bytes = bulk ? seal(cluster, *message) : seal_with_status(cluster, *message, to);
+	/* A contact's connection is there already, and may still be carrying our greeting. */
+	to->dialer = to->dialer ?: contacts_take(&cluster->contacts, to->address);
+	to->dialer = to->dialer ?: dialer_new(cluster->transport, to->address);
+	to->sent_ns = clock_ns();
+	dialer_use_key(to->dialer, to->key_id);
+	dialer_send(to->dialer, bulk ? LANE_BULK : LANE_CONTROL, bytes.data, bytes.len);
+}
+
+void cluster_send(struct member *to, Wire__Peer *message)
+{
+	struct cluster *cluster = to->cluster;
+
 	if (to == cluster->self) {
 		struct letter *letter = allocate(struct letter);
 
-		letter->bytes = seal(cluster, *message, false);
+		letter->bytes = seal(cluster, *message);
 		DL_APPEND(cluster->letters, letter);
 		watch_soon(&cluster->deliver);
 	} else if (to->up) {
-		bytes = seal(cluster, *message, !bulk);
-		dialer_send(to->dialer, bulk ? LANE_BULK : LANE_CONTROL, bytes.data, bytes.len);
+		send_to_peer(to, message);
 	}
 }
 
@@ -93,104 +119,55 @@ static void deliver_letters(void *context)
 	}
 }
 
-/* Sends @to our status and the other members' addresses. */
-static void introduce(struct member *to, char *greeted)
-{
-	struct cluster *cluster = to->cluster;
-	Wire__Acquaintance *entries = must(calloc(cluster->member_count, sizeof(*entries)));
-	Wire__Peer message = WIRE(peer, .greeted = greeted);
-
-	message.members = must(calloc(cluster->member_count, sizeof(Wire__Acquaintance *)));
-	for (unsigned int i = 1; i < cluster->member_count; i++) {
-		struct member *member = cluster->members[i];
-
-		entries[i] = (Wire__Acquaintance)WIRE(acquaintance, .name = member->name,
-						      .address = member->address);
-		if (member->up && member != to)
-			message.members[message.n_members++] = &entries[i];
-	}
-	cluster_send(to, &message);
-	free(message.members);
-	free(entries);
-}
-
 static void broadcast(void *context)
 {
 	struct cluster *cluster = context;
-	unsigned int others = cluster->member_count - 1, introduced = 0;
+	u64 now_ns = cluster->broadcast_ns = clock_ns();
 
-	cluster->broadcast_ns = clock_ns();
-	if (others && cluster->broadcast_ns - cluster->introduced_ns >= INTRODUCE_NS) {
-		cluster->introduced_ns = cluster->broadcast_ns;
-		introduced = 1 + cluster->introductions++ % others;
-	}
-	for (unsigned int i = 1; i <= others; i++) {
-		if (i == introduced)
-			introduce(cluster->members[i], NULL);
-		else
-			cluster_tell(cluster->members[i]);
+	members_review(cluster);
+	for (unsigned int i = 1; i < cluster->member_count; i++) {
+		struct member *member = cluster->members[i];
+
+		if (member->watched || now_ns < member->watching_us_until_ns)
+			cluster_tell(member);
+		else if (member->told)
+			/* It has its own neighbours to hear this from. */
+			member->told = cluster->changes;
 	}
 	watch_after(&cluster->broadcast, HEARTBEAT_NS);
+}
+
+void cluster_broadcast_within(struct cluster *cluster, u64 gap_ns)
+{
+	u64 since_ns = clock_ns() - cluster->broadcast_ns;
+
+	if (cluster->transport)
+		watch_within(&cluster->broadcast, gap_ns - min(gap_ns, since_ns));
 }
 
 void cluster_publish(struct cluster *cluster, const struct node_status *status)
 {
 	struct node_status *old = &cluster->self->status;
-	u64 since_ns = clock_ns() - cluster->broadcast_ns, gap_ns = HEARTBEAT_NS;
 
 	/* It goes out even if the state has changed back by then: a verdict may have told of it. */
-	if (status->state != old->state)
-		gap_ns = STATE_GAP_NS;
+	if (status->state != old->state || status->epoch != old->epoch ||
+	    !room_holds(old->spare, status->spare))
+		cluster_broadcast_within(cluster, STATE_GAP_NS);
 	else if (status->backlog != old->backlog || status->running != old->running)
-		gap_ns = BACKLOG_GAP_NS;
+		cluster_broadcast_within(cluster, BACKLOG_GAP_NS);
 	*old = *status;
-	if (cluster->transport)
-		watch_within(&cluster->broadcast, gap_ns - min(gap_ns, since_ns));
 	cluster->ops->member_changed(cluster->context, cluster->self);
 }
 
-static void member_fell_silent(void *context)
+void cluster_announce(struct cluster *cluster)
 {
-	struct member *member = context;
-	struct cluster *cluster = member->cluster;
+	struct member *self = cluster->self;
 
-	say("%s is down", member->name);
-	member->up = false;
-	watch_stop(&member->silence);
-	dialer_free(member->dialer);
-	member->dialer = NULL;
-	contacts_add(&cluster->contacts, member->address, true);
-	cluster->ops->member_changed(cluster->context, member);
-}
-
-static struct member *member_new(struct cluster *cluster, const char *name)
-{
-	struct member *member = allocate(struct member);
-
-	copy_text(member->name, name);
-	member->cluster = cluster;
-	member->index = cluster->member_count++;
-	cluster->members = must(
-		reallocarray(cluster->members, cluster->member_count, sizeof(struct member *)));
-	cluster->members[member->index] = member;
-	HASH_ADD_STR(cluster->by_name, name, member);
-	watch_timer(&member->silence, cluster->loop, member_fell_silent, member);
-	return member;
-}
-
-static void member_came_up(struct member *member, const char *address, u64 incarnation)
-{
-	struct cluster *cluster = member->cluster;
-
-	say("%s is up at %s", member->name, address);
-	dialer_free(member->dialer);
-	/* Our answer to its greeting may still be on its way through the contact's. */
-	member->dialer = contacts_take(&cluster->contacts, address) ?:
-				 dialer_new(cluster->transport, address);
-	contacts_remove(&cluster->contacts, member->address);
-	copy_text(member->address, address);
-	member->incarnation = incarnation;
-	member->up = true;
+	if (cluster->transport)
+		self->key_id = transport_follow_keys(cluster->transport);
+	gossip_note(self, self->version + 1, WIRE__PROFILE__HEALTH__UP);
+	cluster_broadcast_within(cluster, 0);
+	cluster->ops->member_changed(cluster->context, self);
 }
 
 /* Others' mistakes arrive with every heartbeat. */
@@ -202,93 +179,118 @@ static bool may_complain(struct cluster *cluster)
 	return true;
 }
 
-/* A greeting shows only that we hear its sender. Its answer to this will show the reverse. */
-static void answer_greeting(struct cluster *cluster, Wire__Peer *greeting, const char *address)
+static bool speaks_our_protocol(struct cluster *cluster, const Wire__Peer *message,
+				const char *address)
 {
-	struct dialer *dialer = contacts_add(&cluster->contacts, address, false);
-	ProtobufCBinaryData bytes;
+	if (message->version >= PROTOCOL_OLDEST && message->oldest <= PROTOCOL_VERSION)
+		return true;
+	if (!may_complain(cluster))
+		return false;
+	say("ignoring %s, which speaks protocols %u to %u while we speak %u to %u; upgrade the older",
+	    message->from, message->oldest, message->version, PROTOCOL_OLDEST, PROTOCOL_VERSION);
+	/* Our greeting lets it say the same. */
+	if (*address)
+		contacts_add(&cluster->contacts, address, false);
+	return false;
+}
 
+static bool is_namesake(struct member *member, const Wire__Peer *message, const char *address)
+{
+	struct cluster *cluster = member->cluster;
+
+	if (message->incarnation == member->incarnation ||
+	    (member != cluster->self && (!member->up || !strcmp(address, member->address))))
+		return false;
+	if (may_complain(cluster))
+		say("ignoring a second node called %s, at %s; give it another node.name",
+		    member->name, address);
+	return true;
+}
+
+/* A greeting shows only that we hear its sender. Its answer to this will show the reverse. */
+static void answer_greeting(struct cluster *cluster, const Wire__Peer *greeting,
+			    const char *address)
+{
+	Wire__Peer answer = WIRE(peer, .to = greeting->from, .greeted = greeting->greeting);
+	struct member *member = cluster_find(cluster, greeting->from);
+	ProtobufCBinaryData bytes;
+	struct dialer *dialer;
+
+	if (member && member->up && member->incarnation == greeting->incarnation) {
+		if (member->dialer)
+			dialer_refresh(member->dialer);
+		member->told = 0;
+		send_to_peer(member, &answer);
+		return;
+	}
+	if (member && member->up) {
+		/* It has restarted. */
+		member->fresh = false;
+		gossip_note(member, member->version, WIRE__PROFILE__HEALTH__DOWN);
+		member_settle(member);
+	}
+	dialer = contacts_add(&cluster->contacts, address, false);
 	if (!dialer)
 		return;
-	bytes = seal(cluster,
-		     (Wire__Peer)WIRE(peer, .to = greeting->from, .greeted = greeting->greeting),
-		     true);
+	bytes = seal_with_status(cluster, answer, NULL);
+	dialer_use_key(dialer, greeting->profile->key);
 	dialer_send(dialer, LANE_CONTROL, bytes.data, bytes.len);
 }
 
-static struct member *take_status(struct cluster *cluster, Wire__Peer *message, const char *host)
+static struct member *take_status(struct cluster *cluster, const Wire__Peer *message,
+				  const char *host, const char *address)
 {
 	struct member *member = cluster_find(cluster, message->from);
-	bool known = member && member->up && member->incarnation == message->incarnation;
-	char address[ADDRESS_SIZE];
+	bool was_known = member && member->up && member->incarnation == message->incarnation;
 
-	address_format(address, *message->status->host ? message->status->host : host,
-		       message->status->port);
-	/* We greeted it, or ourselves, under another of its addresses. */
-	if (known && member == cluster->self)
-		contacts_remove(&cluster->contacts, message->greeting);
-	else if (strcmp(message->greeted, address) != 0)
-		contacts_remove(&cluster->contacts, message->greeted);
-	if (member == cluster->self ||
-	    (!known && member && member->up && strcmp(address, member->address) != 0)) {
-		if (!known && may_complain(cluster))
-			say("ignoring a second node called %s, at %s; give it another node.name",
-			    message->from, address);
+	if (member && is_namesake(member, message, address))
 		return NULL;
-	}
-	if (!*message->to && known) {
-		dialer_refresh(member->dialer);
-		introduce(member, message->greeting);
+	if (member == cluster->self) {
+		contacts_remove(&cluster->contacts, message->greeting);
 		return NULL;
 	}
 	if (!*message->to) {
-		/* It has restarted. */
-		if (member && member->up)
-			member_fell_silent(member);
 		answer_greeting(cluster, message, address);
 		return NULL;
 	}
+	/* We greeted it under another of its addresses. */
+	if (strcmp(message->greeted, address) != 0)
+		contacts_remove(&cluster->contacts, message->greeted);
 
-	member = member ?: member_new(cluster, message->from);
-	if (!known)
-		member_came_up(member, address, message->incarnation);
-	member->heard_ns = clock_ns();
-	watch_after(&member->silence, DOWN_AFTER_NS);
-	status_from_wire(&member->status, message->status);
-	cluster->ops->member_changed(cluster->context, member);
-	if (!known)
-		introduce(member, NULL);
+	member = gossip_merge(cluster, message->profile, host);
+	if (!member)
+		return NULL;
+	if (!was_known)
+		member->told = 0;
+	member_heard(member, message->status);
+	for (size_t i = 0; i < message->n_gossip; i++)
+		gossip_merge(cluster, message->gossip[i], "");
+	gossip_compare(member, message->status->digest);
+	if (!was_known || *message->greeted)
+		cluster_tell(member);
 	return member;
 }
 
 static void take_message(struct cluster *cluster, Wire__Peer *message, const char *host)
 {
+	const Wire__Profile *profile = message->profile;
+	char address[ADDRESS_SIZE] = "";
 	struct member *from;
 
-	if (message->version != PROTOCOL_VERSION) {
-		if (may_complain(cluster))
-			say("ignoring %s, which speaks protocol %u to our %u; upgrade the older",
-			    host, message->version, PROTOCOL_VERSION);
-		return;
-	}
-	if (!*message->from || strlen(message->from) >= NODE_NAME_SIZE ||
+	if (profile)
+		address_format(address, *profile->host ? profile->host : host, profile->port);
+	if (!speaks_our_protocol(cluster, message, address) ||
 	    (*message->to && strcmp(message->to, cluster->self->name) != 0))
 		return;
-	from = message->status ? take_status(cluster, message, host) :
-				 cluster_find(cluster, message->from);
-	if (!from || from->incarnation != message->incarnation)
-		return;
-
-	for (size_t i = 0; i < message->n_members; i++) {
-		struct member *known = cluster_find(cluster, message->members[i]->name);
-
-		if (!known || !known->up)
-			contacts_add(&cluster->contacts, message->members[i]->address, false);
-	}
-	cluster->ops->receive(cluster->context, from, message);
+	if (profile && message->status && !strcmp(profile->name, message->from))
+		from = take_status(cluster, message, host, address);
+	else
+		from = cluster_find(cluster, message->from);
+	if (from && from != cluster->self && from->incarnation == message->incarnation)
+		cluster->ops->receive(cluster->context, from, message);
 }
 
-static void receive(void *context, const u8 *bytes, size_t size, const char *host)
+void cluster_receive(void *context, const u8 *bytes, size_t size, const char *host)
 {
 	Wire__Peer *message = wire_unpack(&wire__peer__descriptor, size, bytes);
 
@@ -310,13 +312,13 @@ static bool is_member(void *context, const char *address)
 
 static void greet(void *context, struct dialer *dialer, const char *address)
 {
-	ProtobufCBinaryData bytes = seal(context,
-					 (Wire__Peer)WIRE(peer, .greeting = (char *)address), true);
+	ProtobufCBinaryData bytes = seal_with_status(
+		context, (Wire__Peer)WIRE(peer, .greeting = (char *)address), NULL);
 
 	dialer_send(dialer, LANE_CONTROL, bytes.data, bytes.len);
 }
 
-int cluster_join(struct cluster *cluster, const u8 key[KEY_SIZE], const char *listen,
+int cluster_join(struct cluster *cluster, const struct keys *keys, const char *listen,
 		 const char *seeds, struct error *error)
 {
 	static const struct contacts_ops contacts_ops = { is_member, greet };
@@ -335,13 +337,13 @@ int cluster_join(struct cluster *cluster, const u8 key[KEY_SIZE], const char *li
 	if (!strcmp(listening->host, "0.0.0.0") || !strcmp(listening->host, "::"))
 		listening->host[0] = '\0';
 
-	cluster->transport = transport_new(cluster->loop, key, cluster->self->address, receive,
-					   cluster, error);
+	cluster->transport = transport_new(cluster->loop, keys, cluster->self->address,
+					   cluster_receive, cluster, error);
 	if (!cluster->transport)
 		return -EIO;
 	contacts_init(&cluster->contacts, cluster->loop, cluster->transport, seeds, &contacts_ops,
 		      cluster);
-	watch_soon(&cluster->broadcast);
+	cluster_announce(cluster);
 	return 0;
 }
 
@@ -350,8 +352,10 @@ void cluster_init(struct cluster *cluster, struct event_base *loop, const char *
 {
 	*cluster = (struct cluster){ loop, ops, context };
 	cluster->self = member_new(cluster, name);
-	cluster->self->up = true;
+	cluster->self->up = cluster->self->fresh = true;
 	cluster->self->incarnation = random_u64();
+	/* Above the last run's, most likely. If not, we will hear of that one and go higher. */
+	gossip_note(cluster->self, wall_clock_ms(), WIRE__PROFILE__HEALTH__UP);
 	watch_timer(&cluster->broadcast, loop, broadcast, cluster);
 	watch_timer(&cluster->deliver, loop, deliver_letters, cluster);
 }

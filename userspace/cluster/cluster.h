@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Who is in the cluster, how they are, and messages to them by name.
+ * Who is in the cluster, how they are, and messages to them by name. No node is special, and no two
+ * need agree.
  *
- * A node greets its seeds, and each answer lists the members that its sender knows, who are then
- * greeted in turn. From there every node sends its status to every other: at once when its state
- * changes, and each second regardless. A member is up while its status keeps coming, addressed to
- * us by name, which shows that it hears us too. No node is special, and no two need agree.
+ * A node greets its seeds, and learns every member's profile from the answer and from gossip. But
+ * it watches only a bounded set of neighbours, and whichever members it has dealings with. Those
+ * send it their status: at once when their state changes, and each second regardless. So a node's
+ * traffic follows its own jobs, not the size of the cluster.
  *
- * Weakness: traffic per node grows with the number of nodes.
+ * A watcher that hears nothing spreads word that the member is down. If it is not, the member hears
+ * that too, and contradicts it with a higher version of its profile.
  */
 #ifndef LOADSHARE_CLUSTER_CLUSTER_H
 #define LOADSHARE_CLUSTER_CLUSTER_H
@@ -17,23 +19,36 @@
 #include "cluster/contacts.h"
 #include "cluster/status.h"
 
+#define DOWN_AFTER_NS (3 * NSEC_PER_SEC)
+
 struct member {
 	char name[NODE_NAME_SIZE];
 	/* Dense, and zero for this node. Members are never removed. */
 	unsigned int index;
-	bool up;
+	/* By hearsay at least. If it is fresh we hear from it ourselves, and its status holds. */
+	bool up, fresh;
+	struct node_profile profile;
 	struct node_status status;
-
-	struct cluster *cluster;
 	char address[ADDRESS_SIZE];
-	u64 incarnation, heard_ns;
-	struct dialer *dialer;
+
+	/* The rest is for cluster/ alone. */
+	struct cluster *cluster;
+	u64 version, incarnation, key_id;
+	Wire__Profile__Health health;
+	/* In the cluster's count of changes: its profile's last, and how far we have told it. */
+	u64 changed, told;
+	unsigned int disagreements;
+
+	bool neighbour, watched;
+	unsigned int holds;
+	u64 watched_since_ns, watched_until_ns, watching_us_until_ns, heard_ns, sent_ns;
 	struct watch silence;
+	struct dialer *dialer;
 	UT_hash_handle hh;
 };
 
 struct cluster_ops {
-	/* Its status or health. New members come in order of index. */
+	/* Its profile, status or health. New members come in order of index. */
 	void (*member_changed)(void *context, struct member *member);
 	void (*receive)(void *context, struct member *from, Wire__Peer *message);
 };
@@ -51,8 +66,10 @@ struct cluster {
 	/* With no host if we listen on all addresses. */
 	struct host_port listening;
 	struct watch broadcast;
-	u64 broadcast_ns, introduced_ns, complained_ns;
-	unsigned int introductions;
+	u64 broadcast_ns, chosen_ns, complained_ns;
+	/* How many changes of profile we know of, and as of when the neighbours were chosen. */
+	u64 changes, chosen;
+	u64 digest, changed_ns;
 
 	/* Messages to ourselves. */
 	struct letter *letters;
@@ -62,22 +79,50 @@ struct cluster {
 void cluster_init(struct cluster *cluster, struct event_base *loop, const char *name,
 		  const struct cluster_ops *ops, void *context);
 /* Opens the port. Without this the cluster is this node alone. */
-int cluster_join(struct cluster *cluster, const u8 key[KEY_SIZE], const char *listen,
+int cluster_join(struct cluster *cluster, const struct keys *keys, const char *listen,
 		 const char *seeds, struct error *error);
 void cluster_exit(struct cluster *cluster);
 
-struct member *cluster_find(const struct cluster *cluster, const char *name);
-
-/* Sets this node's status. */
+/* Call after changing this node's profile, or the keys. */
+void cluster_announce(struct cluster *cluster);
 void cluster_publish(struct cluster *cluster, const struct node_status *status);
 
 /* Fills in the envelope. It is lost if @to is down. One to ourselves arrives from the loop. */
 void cluster_send(struct member *to, Wire__Peer *message);
 
-/* cluster_tell(member, .offer = &offer) */
+/* cluster_tell(member, .errand = &errand) */
 #define cluster_tell(to, ...) cluster_send(to, &(Wire__Peer)WIRE(peer, __VA_ARGS__))
 
-/* How long @member's status has been missing. */
+/* NULL for one that is not listed. */
+struct member *cluster_find(const struct cluster *cluster, const char *name);
+/* For a name from the journal: if need be, a member that is down and not listed until it appears.
+ */
+struct member *cluster_expect(struct cluster *cluster, const char *name);
+
+static inline bool member_is_listed(const struct member *member)
+{
+	return member->up || member->health != WIRE__PROFILE__HEALTH__FORGOTTEN;
+}
+
+static inline bool member_is_watched(const struct member *member)
+{
+	return member->watched;
+}
+
+/* We would not watch it, but for our dealings with it. */
+static inline bool member_is_distant(const struct member *member)
+{
+	return member->watched && !member->neighbour;
+}
+
+/* Watches @member until the release, and a few seconds more. */
+void member_hold(struct member *member);
+void member_release(struct member *member);
+
+/* For how long we have watched @member and not heard it. */
 u64 member_silence_ns(const struct member *member);
+
+/* Takes one that is down off every node's list, until it comes back. */
+void member_forget(struct member *member);
 
 #endif

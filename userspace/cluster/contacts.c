@@ -81,7 +81,8 @@ static void greet_all(void *context)
 	struct contact *contact, *next;
 
 	HASH_ITER(hh, contacts->table, contact, next) {
-		if (clock_ns() > contact->until_ns) {
+		if (clock_ns() > contact->until_ns ||
+		    contacts->ops->is_member(contacts->context, contact->address)) {
 			contact_free(contacts, contact);
 			continue;
 		}

@@ -12,11 +12,58 @@
 
 #define FORMAT_VERSION "1"
 
+static void format(const u8 key[KEY_SIZE], char text[KEY_TEXT_SIZE])
+{
+	for (size_t i = 0; i < KEY_SIZE; i++)
+		snprintf(text + 2 * i, 3, "%02x", key[i]);
+}
+
+void key_generate_text(char text[KEY_TEXT_SIZE])
+{
+	u8 key[KEY_SIZE];
+
+	arc4random_buf(key, sizeof(key));
+	format(key, text);
+}
+
+int key_parse(const char *text, u8 key[KEY_SIZE], struct error *why)
+{
+	if (strspn(text, "0123456789abcdefABCDEF") != 2UL * KEY_SIZE || text[2UL * KEY_SIZE])
+		return error_set(why, EINVAL, "expected %d hexadecimal digits; copy the file again",
+				 2 * KEY_SIZE);
+	for (size_t i = 0; i < KEY_SIZE; i++)
+		key[i] = strtoul((char[]){ text[2 * i], text[2 * i + 1], 0 }, NULL, 16);
+	return 0;
+}
+
+int keys_write(int fd, const struct keys *keys)
+{
+	char first[KEY_TEXT_SIZE], second[KEY_TEXT_SIZE] = "", text[512];
+	struct stat old;
+	int length;
+
+	format(keys->key[0], first);
+	if (keys->count > 1)
+		format(keys->key[1], second);
+	length = snprintf(
+		text, sizeof(text),
+		"# A loadshare cluster key. Whoever reads it can run jobs as any user of the cluster.\n"
+		"version = " FORMAT_VERSION "\nkey = %s\n%s%s%s",
+		first, *second ? "other_key = " : "", second, *second ? "\n" : "");
+	/* Blank lines cover a longer file's end, in case the power fails before it is cut off. */
+	memset(text + length, '\n', sizeof(text) - length);
+	errno = EIO;
+	if (fstat(fd, &old) ||
+	    pwrite(fd, text, max(min(old.st_size, (off_t)sizeof(text)), length), 0) < length ||
+	    fsync(fd) || ftruncate(fd, length))
+		return -errno;
+	return 0;
+}
+
 int key_generate(const char *path, struct error *error)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), err = 0;
-	char digits[2 * KEY_SIZE + 1];
-	u8 key[KEY_SIZE];
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), err;
+	struct keys keys = { .count = 1 };
 
 	if (fd < 0 && errno == EEXIST)
 		return error_set(
@@ -26,16 +73,10 @@ int key_generate(const char *path, struct error *error)
 	if (fd < 0)
 		return error_set(error, errno, "cannot create %s: %m", path);
 
-	arc4random_buf(key, sizeof(key));
-	for (size_t i = 0; i < KEY_SIZE; i++)
-		snprintf(digits + 2 * i, 3, "%02x", key[i]);
-	if (fchmod(fd, 0600) ||
-	    dprintf(fd,
-		    "# A loadshare cluster key. Whoever reads it can run jobs as any user of the cluster.\n"
-		    "version = " FORMAT_VERSION "\nkey = %s\n",
-		    digits) < 0 ||
-	    fsync(fd)) {
-		err = error_set(error, errno, "cannot write %s: %m", path);
+	arc4random_buf(keys.key[0], KEY_SIZE);
+	err = fchmod(fd, 0600) ? -errno : keys_write(fd, &keys);
+	if (err) {
+		error_set(error, -err, "cannot write %s: %m", path);
 		unlink(path);
 	}
 	close(fd);
@@ -43,7 +84,7 @@ int key_generate(const char *path, struct error *error)
 }
 
 struct key_file {
-	u8 *key;
+	struct keys *keys;
 	bool has_version, has_key;
 };
 
@@ -57,23 +98,24 @@ static int take_entry(void *context, const char *name, const char *value, struct
 			return error_set(why, EINVAL, "this release reads version " FORMAT_VERSION);
 		return 0;
 	}
+	if (!strcmp(name, "other_key")) {
+		file->keys->count = 2;
+		return key_parse(value, file->keys->key[1], why);
+	}
 	if (strcmp(name, "key") != 0)
 		return error_set(why, EINVAL, "unknown key");
-	if (strspn(value, "0123456789abcdefABCDEF") != 2UL * KEY_SIZE || value[2UL * KEY_SIZE])
-		return error_set(why, EINVAL, "expected %d hexadecimal digits; copy the file again",
-				 2 * KEY_SIZE);
-	for (size_t i = 0; i < KEY_SIZE; i++)
-		file->has_key = sscanf(value + 2 * i, "%2hhx", &file->key[i]) == 1;
-	return 0;
+	file->has_key = true;
+	return key_parse(value, file->keys->key[0], why);
 }
 
-int key_read(const char *path, u8 key[KEY_SIZE], struct error *error)
+int keys_read(const char *path, struct keys *keys, struct error *error)
 {
-	struct key_file contents = { key };
+	struct key_file contents = { keys };
 	FILE *file = fopen(path, "re");
 	struct stat status;
 	int err;
 
+	keys->count = 1;
 	if (!file)
 		return error_set(
 			error, errno,

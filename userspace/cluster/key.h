@@ -6,11 +6,22 @@
 #include "base/error.h"
 
 #define KEY_SIZE 32
+#define KEY_TEXT_SIZE (2 * KEY_SIZE + 1)
+
+/* A node listens with the first. During a rotation it has a second, to reach those who use that. */
+struct keys {
+	u8 key[2][KEY_SIZE];
+	unsigned int count;
+};
 
 /* Writes a new key, for its owner only. Never overwrites. */
 int key_generate(const char *path, struct error *error);
+void key_generate_text(char text[KEY_TEXT_SIZE]);
+int key_parse(const char *text, u8 key[KEY_SIZE], struct error *why);
 
 /* Refuses a file that others can read or write. */
-int key_read(const char *path, u8 key[KEY_SIZE], struct error *error);
+int keys_read(const char *path, struct keys *keys, struct error *error);
+/* Replaces what @fd holds, with one write of less than a sector. Returns 0 or -errno. */
+int keys_write(int fd, const struct keys *keys);
 
 #endif

@@ -1,25 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cluster/status.h"
 
-Wire__Status status_to_wire(struct node_status *status)
+Wire__Status status_to_wire(struct node_status *status, Wire__Needs *needs)
 {
-	return (Wire__Status)WIRE(status, .state = status->state, .cpus = status->cpus,
-				  .running = status->running, .backlog = status->backlog,
+	*needs = room_to_wire(status->spare);
+	return (Wire__Status)WIRE(status, .state = status->state, .running = status->running,
+				  .backlog = status->backlog,
 				  .n_load = ARRAY_SIZE(status->load.value),
 				  .load = (uint64_t *)status->load.value,
-				  .measured = status->load.measured,
-				  .takes_jobs = status->takes_jobs, .machine = status->machine,
-				  .labels = status->labels);
+				  .measured = status->load.measured, .spare = needs,
+				  .epoch = status->epoch);
 }
 
 void status_from_wire(struct node_status *status, const Wire__Status *message)
 {
 	*status = (struct node_status){
 		.state = message->state,
-		.cpus = message->cpus,
 		.running = message->running,
 		.backlog = message->backlog,
-		.takes_jobs = message->takes_jobs,
+		.spare = room_from_wire(message->spare),
+		.epoch = message->epoch,
 	};
 	for_each_descriptor(d) {
 		if (d >= message->n_load || !(message->measured & BIT(d)))
@@ -27,6 +27,26 @@ void status_from_wire(struct node_status *status, const Wire__Status *message)
 		status->load.value[d] = message->load[d];
 		status->load.measured |= BIT(d);
 	}
-	copy_text(status->machine, message->machine);
-	copy_text(status->labels, message->labels);
+}
+
+Wire__Profile profile_to_wire(struct node_profile *profile, Wire__Needs *needs)
+{
+	*needs = room_to_wire(profile->capacity);
+	return (Wire__Profile)WIRE(profile, .role = profile->role, .capacity = needs,
+				   .user_cpus_max = profile->user_cpus_max,
+				   .machine = profile->machine, .labels = profile->labels,
+				   .draining = profile->draining,
+				   .drain_reason = profile->drain_reason);
+}
+
+void profile_from_wire(struct node_profile *profile, const Wire__Profile *message)
+{
+	/* A role that is newer than we are gets no jobs from us. */
+	profile->role = min(message->role, (u32)ROLE_CLIENT);
+	profile->capacity = room_from_wire(message->capacity);
+	profile->user_cpus_max = message->user_cpus_max;
+	profile->draining = message->draining;
+	copy_text(profile->machine, message->machine);
+	copy_text(profile->labels, message->labels);
+	copy_text(profile->drain_reason, message->drain_reason);
 }

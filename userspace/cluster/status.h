@@ -3,27 +3,57 @@
 #ifndef LOADSHARE_CLUSTER_STATUS_H
 #define LOADSHARE_CLUSTER_STATUS_H
 
+#include "cluster/address.h"
 #include "kmod/judge.h"
 #include "wire/wire.h"
 
 #define LABELS_SIZE 512
+#define REASON_SIZE 256
 
+/* These numbers go over the wire. */
+enum role {
+	ROLE_SERVER,
+	ROLE_WORKSTATION,
+	ROLE_CLIENT
+};
+
+/* What changes seldom. Every node has every other's. */
+struct node_profile {
+	u32 role;
+	struct room capacity;
+	/* Zero for no limit. */
+	u32 user_cpus_max;
+	/* The same for agents on one running kernel. */
+	char machine[40];
+	char labels[LABELS_SIZE];
+	bool draining;
+	char drain_reason[REASON_SIZE];
+};
+
+/* What changes often. Only those who watch the node have it. */
 struct node_status {
 	enum loadshare_state state;
-	u32 cpus;
 	/* Jobs. */
 	u32 running;
 	/* The tasks that a new job would share the CPUs with. */
 	u32 backlog;
 	struct ls_load load;
-	bool takes_jobs;
-	/* The same for agents on one running kernel. */
-	char machine[40];
-	char labels[LABELS_SIZE];
+	/* What is not set aside, and a number that moves when a job that found no room might now.
+	 */
+	struct room spare;
+	u32 epoch;
 };
 
-/* The message points into @status. */
-Wire__Status status_to_wire(struct node_status *status);
+static inline bool profile_takes_jobs(const struct node_profile *profile)
+{
+	return profile->role != ROLE_CLIENT && !profile->draining;
+}
+
+/* The messages point into their source, and to @needs. */
+Wire__Status status_to_wire(struct node_status *status, Wire__Needs *needs);
+Wire__Profile profile_to_wire(struct node_profile *profile, Wire__Needs *needs);
+
 void status_from_wire(struct node_status *status, const Wire__Status *message);
+void profile_from_wire(struct node_profile *profile, const Wire__Profile *message);
 
 #endif

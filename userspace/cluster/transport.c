@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zmq.h>
 
+#include "base/hash.h"
 #include "base/program.h"
 #include "wire/wire.h"
 
@@ -13,14 +14,23 @@
 #define QUEUE_MESSAGES 4096
 #define RECONNECT_SLOWEST_MS 1000
 #define HANDSHAKE_MS 10000
+#define RELISTEN_NS (5 * NSEC_PER_MSEC)
 #define FAIR_CHANCE_NS (5 * NSEC_PER_SEC)
 /* Messages to take before the rest of the loop has its turn. */
 #define BATCH 64
 
+struct key_pair {
+	u8 secret[KEY_SIZE], public[KEY_SIZE];
+	u64 id;
+};
+
 struct transport {
 	void *zmq, *router, *zap;
-	struct watch router_ready, zap_ready, more;
-	u8 secret[KEY_SIZE], public[KEY_SIZE];
+	char address[ADDRESS_SIZE];
+	struct watch router_ready, zap_ready, more, relisten;
+	const struct keys *keys;
+	/* The first is the router's. Both are the same when there is one key. */
+	struct key_pair pairs[2];
 	transport_receive_fn *receive;
 	void *context;
 };
@@ -29,6 +39,7 @@ struct dialer {
 	struct transport *transport;
 	char endpoint[ADDRESS_SIZE + 8];
 	void *socket[LANE_COUNT];
+	u64 key_id;
 	u64 dialed_ns;
 };
 
@@ -83,7 +94,7 @@ static void authenticate(void *context)
 	while ((count = receive_frames(transport->zap, request, ZAP_FRAMES))) {
 		zmq_msg_t *key = &request[ZAP_CREDENTIAL];
 		bool member = count == ZAP_FRAMES && zmq_msg_size(key) == KEY_SIZE &&
-			      !memcmp(zmq_msg_data(key), transport->public, KEY_SIZE);
+			      !memcmp(zmq_msg_data(key), transport->pairs[0].public, KEY_SIZE);
 
 		zmq_msg_send(&request[ZAP_VERSION], transport->zap, ZMQ_SNDMORE);
 		zmq_msg_send(&request[ZAP_ID], transport->zap, ZMQ_SNDMORE);
@@ -133,37 +144,76 @@ static void watch_socket(struct watch *watch, struct event_base *loop, void *soc
 	watch_soon(watch);
 }
 
-static int set_keys(struct transport *transport, const u8 key[KEY_SIZE])
+static struct key_pair pair_of(const u8 key[KEY_SIZE])
 {
 	char secret[41], public[41];
+	struct key_pair pair;
 
-	memcpy(transport->secret, key, KEY_SIZE);
-	if (zmq_curve_public(public, zmq_z85_encode(secret, key, KEY_SIZE)))
-		return -1;
-	zmq_z85_decode(transport->public, public);
-	return 0;
+	memcpy(pair.secret, key, KEY_SIZE);
+	zmq_curve_public(public, zmq_z85_encode(secret, key, KEY_SIZE));
+	zmq_z85_decode(pair.public, public);
+	pair.id = hash_text(public, 0);
+	return pair;
 }
 
-static int listen_at(struct transport *transport, const char *address)
+u64 key_id(const u8 key[KEY_SIZE])
+{
+	return pair_of(key).id;
+}
+
+static void close_router(struct transport *transport)
+{
+	watch_stop(&transport->router_ready);
+	watch_stop(&transport->more);
+	zmq_close(transport->router);
+	transport->router = NULL;
+}
+
+static int open_router(struct transport *transport)
 {
 	void *router = transport->router = zmq_socket(transport->zmq, ZMQ_ROUTER);
 	int64_t size_max = WIRE_MESSAGE_MAX;
 	char endpoint[ADDRESS_SIZE + 8];
 
-	transport->zap = zmq_socket(transport->zmq, ZMQ_REP);
-	snprintf(endpoint, sizeof(endpoint), "tcp://%s", address);
+	snprintf(endpoint, sizeof(endpoint), "tcp://%s", transport->address);
 	/* With a domain, a missing handler refuses everyone rather than no one. */
-	return zmq_bind(transport->zap, ZAP_ENDPOINT) ||
-	       zmq_setsockopt(router, ZMQ_ZAP_DOMAIN, "loadshare", 9) ||
-	       set_option(router, ZMQ_CURVE_SERVER, 1) ||
-	       zmq_setsockopt(router, ZMQ_CURVE_SECRETKEY, transport->secret, KEY_SIZE) ||
-	       zmq_setsockopt(router, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
-	       set_option(router, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS) ||
-	       set_option(router, ZMQ_TCP_KEEPALIVE, 1) || set_option(router, ZMQ_BACKLOG, 4096) ||
-	       set_option(router, ZMQ_IPV6, *address == '[') || zmq_bind(router, endpoint);
+	if (zmq_setsockopt(router, ZMQ_ZAP_DOMAIN, "loadshare", 9) ||
+	    set_option(router, ZMQ_CURVE_SERVER, 1) ||
+	    zmq_setsockopt(router, ZMQ_CURVE_SECRETKEY, transport->pairs[0].secret, KEY_SIZE) ||
+	    zmq_setsockopt(router, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
+	    set_option(router, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS) ||
+	    set_option(router, ZMQ_TCP_KEEPALIVE, 1) || set_option(router, ZMQ_BACKLOG, 4096) ||
+	    set_option(router, ZMQ_IPV6, *transport->address == '[') || zmq_bind(router, endpoint))
+		return -errno;
+	watch_socket(&transport->router_ready, event_get_base(&transport->more.event), router,
+		     receive_batch, transport);
+	return 0;
 }
 
-struct transport *transport_new(struct event_base *loop, const u8 key[KEY_SIZE],
+/* Closing frees the port only a moment later, on another thread. */
+static void relisten(void *context)
+{
+	struct transport *transport = context;
+
+	close_router(transport);
+	if (open_router(transport))
+		watch_after(&transport->relisten, RELISTEN_NS);
+}
+
+u64 transport_follow_keys(struct transport *transport)
+{
+	const struct keys *keys = transport->keys;
+	u64 old_id = transport->pairs[0].id;
+
+	transport->pairs[0] = pair_of(keys->key[0]);
+	transport->pairs[1] = pair_of(keys->key[keys->count - 1]);
+	/* From the loop, since we may be in the middle of one of the router's messages. */
+	if (transport->router && transport->pairs[0].id != old_id)
+		watch_after(&transport->relisten, 0);
+	return transport->pairs[0].id;
+}
+
+struct transport *transport_new(struct event_base *loop, const struct keys *keys,
 				const char *address, transport_receive_fn *receive, void *context,
 				struct error *error)
 {
@@ -171,18 +221,22 @@ struct transport *transport_new(struct event_base *loop, const u8 key[KEY_SIZE],
 
 	transport->receive = receive;
 	transport->context = context;
+	transport->keys = keys;
+	copy_text(transport->address, address);
 	transport->zmq = must(zmq_ctx_new());
 	zmq_ctx_set(transport->zmq, ZMQ_MAX_SOCKETS, SOCKETS_MAX);
 	zmq_ctx_set(transport->zmq, ZMQ_BLOCKY, false);
-	if (set_keys(transport, key) || listen_at(transport, address)) {
+	transport_follow_keys(transport);
+	watch_timer(&transport->more, loop, receive_batch, transport);
+	watch_timer(&transport->relisten, loop, relisten, transport);
+	transport->zap = zmq_socket(transport->zmq, ZMQ_REP);
+	if (zmq_bind(transport->zap, ZAP_ENDPOINT) || open_router(transport)) {
 		error_set(error, errno, "cannot listen on %s: %s; check cluster.listen", address,
 			  zmq_strerror(errno));
 		transport_free(transport);
 		return NULL;
 	}
-	watch_timer(&transport->more, loop, receive_batch, transport);
 	watch_socket(&transport->zap_ready, loop, transport->zap, authenticate, transport);
-	watch_socket(&transport->router_ready, loop, transport->router, receive_batch, transport);
 	return transport;
 }
 
@@ -190,10 +244,9 @@ void transport_free(struct transport *transport)
 {
 	if (!transport)
 		return;
-	watch_stop(&transport->router_ready);
+	watch_stop(&transport->relisten);
 	watch_stop(&transport->zap_ready);
-	watch_stop(&transport->more);
-	zmq_close(transport->router);
+	close_router(transport);
 	zmq_close(transport->zap);
 	while (zmq_ctx_term(transport->zmq) && errno == EINTR)
 		;
@@ -203,12 +256,13 @@ void transport_free(struct transport *transport)
 static void *dial(const struct dialer *dialer)
 {
 	const struct transport *transport = dialer->transport;
+	const struct key_pair *pair = &transport->pairs[dialer->key_id == transport->pairs[1].id];
 	void *socket = zmq_socket(transport->zmq, ZMQ_DEALER);
 	int64_t size_max = 1024;
 
-	if (!socket || zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, transport->public, KEY_SIZE) ||
-	    zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, transport->public, KEY_SIZE) ||
-	    zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, transport->secret, KEY_SIZE) ||
+	if (!socket || zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, pair->public, KEY_SIZE) ||
+	    zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, pair->public, KEY_SIZE) ||
+	    zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, pair->secret, KEY_SIZE) ||
 	    zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
 	    set_option(socket, ZMQ_SNDHWM, QUEUE_MESSAGES) ||
 	    set_option(socket, ZMQ_RECONNECT_IVL_MAX, RECONNECT_SLOWEST_MS) ||
@@ -235,6 +289,7 @@ struct dialer *dialer_new(struct transport *transport, const char *address)
 	struct dialer *dialer = allocate(struct dialer);
 
 	dialer->transport = transport;
+	dialer->key_id = transport->pairs[0].id;
 	dialer->dialed_ns = clock_ns();
 	snprintf(dialer->endpoint, sizeof(dialer->endpoint), "tcp://%s", address);
 	return dialer;
@@ -249,8 +304,19 @@ void dialer_free(struct dialer *dialer)
 
 void dialer_refresh(struct dialer *dialer)
 {
-	if (clock_ns() - dialer->dialed_ns >= FAIR_CHANCE_NS)
+	const struct key_pair *pairs = dialer->transport->pairs;
+
+	if (clock_ns() - dialer->dialed_ns < FAIR_CHANCE_NS)
+		return;
+	hang_up(dialer);
+	dialer->key_id = pairs[dialer->key_id == pairs[0].id].id;
+}
+
+void dialer_use_key(struct dialer *dialer, u64 id)
+{
+	if (dialer->key_id != id)
 		hang_up(dialer);
+	dialer->key_id = id;
 }
 
 static void free_bytes(void *bytes, void *hint)

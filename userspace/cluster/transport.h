@@ -27,15 +27,23 @@ enum lane {
 typedef void transport_receive_fn(void *context, const u8 *bytes, size_t size,
 				  const char *sender_host);
 
-/* @address is numeric, as is a dialer's. This starts threads. */
-struct transport *transport_new(struct event_base *loop, const u8 key[KEY_SIZE],
+/* @address is numeric, as is a dialer's. @keys stay the caller's. This starts threads. */
+struct transport *transport_new(struct event_base *loop, const struct keys *keys,
 				const char *address, transport_receive_fn *receive, void *context,
 				struct error *error);
 /* After all its dialers. */
 void transport_free(struct transport *transport);
 
+/* Takes up a change of the keys, and returns the id of the one that it listens with. */
+u64 transport_follow_keys(struct transport *transport);
+/* Names a key, and tells nothing of it. */
+u64 key_id(const u8 key[KEY_SIZE]);
+
 struct dialer *dialer_new(struct transport *transport, const char *address);
 void dialer_free(struct dialer *dialer);
+
+/* The key that the other end listens with. Until told, a dialer tries each of ours in turn. */
+void dialer_use_key(struct dialer *dialer, u64 id);
 
 /* Takes over @bytes, which are from malloc(). */
 void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size);

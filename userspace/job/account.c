@@ -85,7 +85,21 @@ static int leave_keyring(void)
 	       errno != EPERM;
 }
 
-int account_become(const char *name, const struct access_rules *rules, struct error *error)
+static int take_groups(const struct passwd *user, const char *primary)
+{
+	const struct group *group;
+	gid_t gid = user->pw_gid;
+
+	if (initgroups(user->pw_name, gid) || setresgid(gid, gid, gid))
+		return -1;
+	group = *primary ? getgrnam(primary) : NULL;
+	return group && group_member(group->gr_gid) ?
+		       setresgid(group->gr_gid, group->gr_gid, group->gr_gid) :
+		       0;
+}
+
+int account_become(const char *name, const char *group, const struct access_rules *rules,
+		   struct error *error)
 {
 	struct passwd user, *found = NULL;
 	char strings[16384];
@@ -105,8 +119,7 @@ int account_become(const char *name, const struct access_rules *rules, struct er
 		err = check(&user, rules, error);
 		if (err)
 			return err;
-		if (leave_keyring() || initgroups(user.pw_name, user.pw_gid) ||
-		    setresgid(user.pw_gid, user.pw_gid, user.pw_gid) ||
+		if (leave_keyring() || take_groups(&user, group) ||
 		    setresuid(user.pw_uid, user.pw_uid, user.pw_uid))
 			return error_set(error, errno, "cannot become %s: %m", name);
 		/* As a login does. */

@@ -7,8 +7,6 @@
 
 #include "base/error.h"
 
-#define USER_NAME_SIZE 256
-
 struct access_rules {
 	bool allow_root;
 	u32 min_uid;
@@ -21,8 +19,10 @@ bool account_in_groups(const struct passwd *user, const char *groups);
 
 /*
  * Turns this process into @name for good, with that user's groups and no capabilities, if @rules
- * allow it. A process that is not root can only stay who it is, and @rules do not apply.
+ * allow it. @group becomes the primary one if it is among them. A process that is not root can only
+ * stay who it is, and @rules do not apply.
  */
-int account_become(const char *name, const struct access_rules *rules, struct error *error);
+int account_become(const char *name, const char *group, const struct access_rules *rules,
+		   struct error *error);
 
 #endif

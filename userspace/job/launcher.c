@@ -3,58 +3,76 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sched.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/program.h"
+#include "base/traits.h"
 
-/* Where each child keeps the one socket that it inherits. */
-#define OWN_SOCKET 3
+/* Where each child has the descriptors that it inherits. The first is its socket. */
+#define FIRST_FD 3
+#define FDS_MAX (1 + SPOOL_FILES_MAX)
+#define SWEEP_MS 2000
+#define GUEST_OOM_SCORE 1000
 
+/* One with no descriptors is to kill the job. */
 struct request {
-	char user[USER_NAME_SIZE];
+	struct launch launch;
 	struct iovec vector;
 	struct msghdr header;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(FDS_MAX * sizeof(int))];
 };
 
-static void request_init(struct request *request)
+static void request_init(struct request *request, size_t fd_count)
 {
 	memset(request, 0, sizeof(*request));
-	request->vector = (struct iovec){ request->user, sizeof(request->user) - 1 };
+	request->vector = (struct iovec){ &request->launch, sizeof(request->launch) };
 	request->header = (struct msghdr){
 		.msg_iov = &request->vector,
 		.msg_iovlen = 1,
 		.msg_control = request->control,
-		/* Exactly, or there would be room for a second descriptor. */
-		.msg_controllen = CMSG_LEN(sizeof(int)),
+		/* Exactly, or there could be room for one more. */
+		.msg_controllen = fd_count ? CMSG_LEN(fd_count * sizeof(int)) : 0,
 	};
 }
 
-static int request_socket(struct request *request)
+/* Returns how many descriptors came. */
+static size_t receive_request(struct request *request, int fds[FDS_MAX])
 {
-	struct cmsghdr *control = CMSG_FIRSTHDR(&request->header);
-	int fd = -1;
+	struct launch *launch = &request->launch;
+	struct cmsghdr *control;
+	size_t size;
 
-	if (control && control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_RIGHTS &&
-	    control->cmsg_len == CMSG_LEN(sizeof(fd)))
-		memcpy(&fd, CMSG_DATA(control), sizeof(fd));
-	return fd;
+	request_init(request, FDS_MAX);
+	if (TEMP_FAILURE_RETRY(recvmsg(FIRST_FD, &request->header, 0)) != sizeof(*launch))
+		_exit(EXIT_SUCCESS);
+	launch->user[sizeof(launch->user) - 1] = launch->group[sizeof(launch->group) - 1] = '\0';
+	launch->guest = *(u8 *)&launch->guest;
+
+	control = CMSG_FIRSTHDR(&request->header);
+	if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
+		return 0;
+	size = control->cmsg_len - CMSG_LEN(0);
+	memcpy(fds, CMSG_DATA(control), size);
+	return size / sizeof(int);
 }
 
-/* Leaves a child with @socket, and nothing else of its parent's: no terminal, log or lock. */
-static void isolate(int socket, const char *name)
+/* Leaves a child with @fds, which ascend, and nothing else of its parent's: no terminal, log or
+ * lock. */
+static void isolate(const int *fds, size_t count, const char *name)
 {
-	int null;
+	int next = FIRST_FD, null;
 
-	if (dup2(socket, OWN_SOCKET) < 0 || fcntl(OWN_SOCKET, F_SETFD, FD_CLOEXEC))
-		_exit(EXIT_FAILURE);
-	closefrom(OWN_SOCKET + 1);
+	for (size_t i = 0; i < count; i++, next++)
+		if (dup2(fds[i], next) < 0 || fcntl(next, F_SETFD, FD_CLOEXEC))
+			_exit(EXIT_FAILURE);
+	closefrom(next);
 	null = open("/dev/null", O_RDWR);
 	if (null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0 ||
 	    close(null) || setsid() < 0)
@@ -65,50 +83,91 @@ static void isolate(int socket, const char *name)
 /* An administrator may shield the agent from the OOM killer, or raise it. Jobs get neither. */
 static void shed_favours(void)
 {
-	FILE *score = fopen("/proc/self/oom_score_adj", "we");
-
-	if (score) {
-		fputs("0", score);
-		fclose(score);
-	}
+	set_oom_score_adj(0);
+	set_io_priority(0);
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){});
 	if (getpriority(PRIO_PROCESS, 0) < 0)
 		setpriority(PRIO_PROCESS, 0, 0);
 }
 
-static void become_supervisor(int socket, const char *user, const struct access_rules *rules,
-			      const struct job_site *site)
+static void become_supervisor(const int *fds, size_t count, const struct launch *launch,
+			      const struct access_rules *rules, const struct job_site *site,
+			      const char *cgroup)
 {
+	struct spool_files spool = { .count = count - 1 };
 	struct error error;
 
-	isolate(socket, "ls-supervisor");
-	if (account_become(user, rules, &error))
-		supervisor_decline(OWN_SOCKET, error.text);
+	isolate(fds, count, "ls-supervisor");
+	for (size_t i = 0; i < spool.count; i++)
+		spool.fds[i] = FIRST_FD + 1 + (int)i;
+	if (launch->guest)
+		set_oom_score_adj(GUEST_OOM_SCORE);
+	if (account_become(launch->user, launch->group, rules, &error))
+		supervisor_decline(FIRST_FD, error.text);
 	/* Its memory has held the shadow file, and is not for the user to read. */
 	prctl(PR_SET_DUMPABLE, 0);
-	supervisor_run(OWN_SOCKET, site);
+	supervisor_run(FIRST_FD, &spool, site, cgroup);
+}
+
+/* Moving a process into a cgroup afterwards can stall for milliseconds. */
+static pid_t fork_into(int cgroup)
+{
+	struct clone_args arguments = { .flags = CLONE_INTO_CGROUP,
+					.exit_signal = SIGCHLD,
+					.cgroup = cgroup };
+
+	return (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
+}
+
+static void spawn(const int *fds, size_t count, const struct launch *launch,
+		  const struct access_rules *rules, const struct job_site *site)
+{
+	char path[PATH_MAX] = "";
+	int cgroup = site->use_cgroups ? cgroup_create(site->node, launch, path) : -1;
+	pid_t pid = !site->use_cgroups ? fork() : cgroup < 0 ? -1 : fork_into(cgroup);
+	struct error error;
+
+	if (pid == 0)
+		become_supervisor(fds, count, launch, rules, site, path);
+	if (pid < 0) {
+		error_set(&error, errno, "cannot start its supervisor%s%s: %m", *path ? " in " : "",
+			  path);
+		supervisor_refuse(fds[0], error.text);
+	}
+	if (cgroup >= 0)
+		close(cgroup);
+	for (size_t i = 0; i < count; i++)
+		close(fds[i]);
 }
 
 static _Noreturn void serve(const struct access_rules *rules, const struct job_site *site)
 {
+	bool any_cgroups = site->use_cgroups;
+	u64 swept_ns = 0;
+
 	/* Supervisors reap themselves. */
 	signal(SIGCHLD, SIG_IGN);
 	/* Loads the name service's libraries once, rather than in every child. */
 	getpwuid(0);
 	for (;;) {
 		struct request request;
-		int socket;
+		int fds[FDS_MAX];
+		size_t count;
 
-		request_init(&request);
-		if (TEMP_FAILURE_RETRY(recvmsg(OWN_SOCKET, &request.header, 0)) <= 0)
-			_exit(EXIT_SUCCESS);
-		socket = request_socket(&request);
-		if (socket < 0)
+		if (any_cgroups && clock_ns() - swept_ns >= SWEEP_MS * NSEC_PER_MSEC) {
+			any_cgroups = cgroups_sweep(site->node);
+			swept_ns = clock_ns();
+		}
+		if (poll(&(struct pollfd){ FIRST_FD, POLLIN }, 1, any_cgroups ? SWEEP_MS : -1) <= 0)
 			continue;
-		/* If this fails, the agent sees the socket close. */
-		if (fork() == 0)
-			become_supervisor(socket, request.user, rules, site);
-		close(socket);
+		count = receive_request(&request, fds);
+		if (count)
+			spawn(fds, count, &request.launch, rules, site);
+		else if (site->use_cgroups)
+			cgroup_kill(site->node, &request.launch);
+		if (!any_cgroups)
+			swept_ns = clock_ns();
+		any_cgroups = site->use_cgroups;
 	}
 }
 
@@ -121,7 +180,7 @@ int launcher_start(const struct access_rules *rules, const struct job_site *site
 		return -errno;
 	pid = fork();
 	if (pid == 0) {
-		isolate(pair[1], "ls-launcher");
+		isolate(&pair[1], 1, "ls-launcher");
 		shed_favours();
 		serve(rules, site);
 	}
@@ -132,27 +191,37 @@ int launcher_start(const struct access_rules *rules, const struct job_site *site
 	return pid ?: pair[0];
 }
 
-int launcher_spawn(int launcher, const char *user)
+/* This may block, but only for as long as the launcher takes to fork. */
+static int send_request(int launcher, const struct launch *launch, const int *fds, size_t count)
 {
 	struct request request;
-	struct cmsghdr *control;
-	int pair[2], err = 0;
+	struct cmsghdr *control = (struct cmsghdr *)request.control;
 
-	if (strlen(user) >= sizeof(request.user))
-		return -ENAMETOOLONG;
+	request_init(&request, count);
+	request.launch = *launch;
+	*control = (struct cmsghdr){ request.header.msg_controllen, SOL_SOCKET, SCM_RIGHTS };
+	if (count)
+		memcpy(CMSG_DATA(control), fds, count * sizeof(*fds));
+	return TEMP_FAILURE_RETRY(sendmsg(launcher, &request.header, MSG_NOSIGNAL)) < 0 ? -errno :
+											  0;
+}
+
+int launcher_spawn(int launcher, const struct launch *launch, const struct spool_files *spool)
+{
+	int pair[2], fds[FDS_MAX], err;
+
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return -errno;
-	request_init(&request);
-	copy_text(request.user, user);
-	control = (struct cmsghdr *)request.control;
-	*control = (struct cmsghdr){ CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(control), &pair[1], sizeof(int));
-
-	/* This may block, but only for as long as the launcher takes to fork. */
-	if (TEMP_FAILURE_RETRY(sendmsg(launcher, &request.header, MSG_NOSIGNAL)) < 0) {
-		err = -errno;
-		close(pair[0]);
-	}
+	fds[0] = pair[1];
+	memcpy(fds + 1, spool->fds, spool->count * sizeof(*fds));
+	err = send_request(launcher, launch, fds, 1 + spool->count);
 	close(pair[1]);
+	if (err)
+		close(pair[0]);
 	return err ?: pair[0];
+}
+
+void launcher_kill(int launcher, const struct launch *launch)
+{
+	send_request(launcher, launch, NULL, 0);
 }

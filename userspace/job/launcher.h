@@ -8,6 +8,7 @@
 #define LOADSHARE_JOB_LAUNCHER_H
 
 #include "job/account.h"
+#include "job/cgroup.h"
 #include "job/supervisor.h"
 
 /*
@@ -16,7 +17,11 @@
  */
 int launcher_start(const struct access_rules *rules, const struct job_site *site);
 
-/* Returns a socket to a new supervisor, which awaits a Start. Or returns -errno. */
-int launcher_spawn(int launcher, const char *user);
+/* Returns a socket to a new supervisor, which awaits a Start and has copies of @spool. Or -errno.
+ */
+int launcher_spawn(int launcher, const struct launch *launch, const struct spool_files *spool);
+
+/* Kills whatever is in the job's cgroup, if it has one. */
+void launcher_kill(int launcher, const struct launch *launch);
 
 #endif

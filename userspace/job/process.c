@@ -2,26 +2,38 @@
 #include "job/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/program.h"
+#include "base/traits.h"
 
 #define MOUNT_PATIENCE_S 10
 
 int process_enter_directory(const Wire__Command *command, bool verify, struct error *error)
 {
+	const struct passwd *user = *command->directory ? NULL : getpwuid(getuid());
 	struct stat directory;
 	int err = 0;
 
 	/* Only a fatal signal ends the wait for a hung mount. The agent then declines for us. */
 	alarm(MOUNT_PATIENCE_S);
-	if (chdir(command->directory) || stat(".", &directory))
+	if (user)
+		err = chdir(user->pw_dir) && chdir("/") ?
+			      error_set(error, errno, "cannot enter /: %m") :
+			      0;
+	else if (chdir(command->directory) || stat(".", &directory))
 		err = error_set(error, errno, "cannot enter %s: %m", command->directory);
 	else if (verify && directory.st_ino != command->directory_inode)
 		err = error_set(error, EXDEV,
@@ -44,7 +56,43 @@ static void inherit_limits(const Wire__Command *command)
 		limit.rlim_cur = min(limit.rlim_max, wanted->soft);
 		setrlimit(wanted->resource, &limit);
 	}
+}
+
+/* A guest's cgroup yields as a whole. This does what can be done where there is none. */
+static void inherit_standing(const Wire__Command *command, bool guest)
+{
+	u32 policy = guest ? SCHED_IDLE : command->scheduling_policy;
+	u32 priority = guest ? IO_PRIORITY_IDLE : command->io_priority;
+
 	setpriority(PRIO_PROCESS, 0, command->nice);
+	if (policy == SCHED_BATCH || policy == SCHED_IDLE)
+		sched_setscheduler(0, (int)policy, &(struct sched_param){});
+	if (priority)
+		set_io_priority(priority);
+	if (command->personality)
+		personality(command->personality);
+	if (command->no_new_privileges)
+		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
+/* By way of numbers above them all, since one's place may be where another is now. */
+static int place_descriptors(const struct process_setting *setting)
+{
+	int moved[DESCRIPTORS_MAX], above = 3;
+	struct rlimit files;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	for (u32 i = 0; i < setting->count; i++)
+		above = max(above, (int)min(setting->places[i].number, INT_MAX - 1U) + 1);
+	for (u32 i = 0; i < setting->count; i++)
+		moved[i] = fcntl(setting->places[i].fd, F_DUPFD_CLOEXEC, above);
+	close_range(0, 2, 0);
+	for (u32 i = 0; i < setting->count; i++)
+		if (dup2(moved[i], (int)setting->places[i].number) < 0)
+			return -1;
+	return 0;
 }
 
 static void inherit_signals(const Wire__Command *command)
@@ -71,18 +119,19 @@ static char **terminated(char **strings, size_t count)
 	return vector;
 }
 
-static _Noreturn void execute(const Wire__Command *command, const int stdio[3], char *const extra[])
+static _Noreturn void execute(const Wire__Command *command, const struct process_setting *setting)
 {
 	char **arguments = terminated(command->arguments, command->n_arguments);
 	int err;
 
 	environ = terminated(command->environment, command->n_environment);
-	for (; *extra; extra++)
-		putenv(*extra);
-	for (int fd = 0; fd < 3; fd++)
-		dup2(stdio[fd], fd);
+	for (char *const *variable = setting->variables; *variable; variable++)
+		putenv(*variable);
+	if (place_descriptors(setting))
+		_exit(125);
 	umask(command->umask);
 	inherit_limits(command);
+	inherit_standing(command, setting->guest);
 	inherit_signals(command);
 	execvp(arguments[0], arguments);
 
@@ -92,7 +141,7 @@ static _Noreturn void execute(const Wire__Command *command, const int stdio[3], 
 	_exit(err == ENOENT ? 127 : 126);
 }
 
-pid_t process_spawn(const Wire__Command *command, const int stdio[3], char *const extra[])
+pid_t process_spawn(const Wire__Command *command, const struct process_setting *setting)
 {
 	pid_t supervisor = getpid(), pid = fork();
 
@@ -103,7 +152,11 @@ pid_t process_spawn(const Wire__Command *command, const int stdio[3], char *cons
 		return pid;
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != supervisor)
 		_exit(EXIT_FAILURE);
-	execute(command, stdio, extra);
+	/* Not being in the foreground yet, we would be stopped for this. */
+	signal(SIGTTOU, SIG_IGN);
+	if (setting->terminal >= 0)
+		tcsetpgrp(setting->terminal, getpid());
+	execute(command, setting);
 }
 
 /* Our children keep their ids until we reap them, so this cannot hit a stranger. */

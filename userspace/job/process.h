@@ -6,16 +6,28 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "wire/wire.h"
+#include "wire/streams.h"
 
 /* Moves this process to the command's directory. With @verify it must be the very same one. */
 int process_enter_directory(const Wire__Command *command, bool verify, struct error *error);
 
-/*
- * Starts @command in a process group of its own, with @stdio for its streams and @extra, which ends
- * in NULL, added to its environment. If it cannot be run, it exits as it would under env(1).
- */
-pid_t process_spawn(const Wire__Command *command, const int stdio[3], char *const extra[]);
+/* What the node adds to a command. */
+struct process_setting {
+	/* Which of our descriptors the job has at which number. It has no others. */
+	struct place {
+		int fd;
+		u32 number;
+	} places[DESCRIPTORS_MAX];
+	u32 count;
+	/* To be in the foreground of, unless it is negative. */
+	int terminal;
+	/* For its environment. It ends in NULL. */
+	char *const *variables;
+	bool guest;
+};
+
+/* Starts @command in a process group of its own. One that cannot be run exits as under env(1). */
+pid_t process_spawn(const Wire__Command *command, const struct process_setting *setting);
 
 /* Kills and reaps every descendant of this process, which must be a subreaper. */
 void process_kill_descendants(void);

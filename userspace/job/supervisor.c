@@ -1,115 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The supervisor's dealings with its agent. run.c has those with the command. */
 #include "job/supervisor.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/program.h"
-#include "job/process.h"
+#include "job/run.h"
 #include "wire/link.h"
-#include "wire/streams.h"
 
-#define RECONNECT_NS (200 * NSEC_PER_MSEC)
+/* Quickly while the agent may only be restarting, and then slowly. */
+#define RECONNECT_NS (100 * NSEC_PER_MSEC)
+#define QUICK_RECONNECTS 100
+#define RECONNECT_SLOW_NS NSEC_PER_SEC
+#define FIRST_USAGE_NS NSEC_PER_SEC
+#define USAGE_NS (3 * NSEC_PER_SEC)
 
 struct supervisor {
-	const struct job_site *site;
-	struct event_base *loop;
-	u64 job;
-	char origin[NODE_NAME_SIZE];
-
+	struct run run;
+	/* NULL until it has come. It is kept without its command. */
+	Wire__Start *start;
 	/* NULL while there is none. */
 	struct link *agent;
-	struct watch reconnect, lease;
+	unsigned int reconnects;
+	struct watch reconnect, lease, usage;
 	struct channel channel;
-	struct streams streams;
-
-	int signal_fd;
-	struct watch signalled;
-	pid_t leader;
-	enum {
-		AWAITING,
-		RUNNING,
-		EXITED
-	} stage;
 };
+
+void supervisor_refuse(int agent, const char *why)
+{
+	Wire__Local message = WIRE(local, .notice = NOTICE(DECLINED, .text = (char *)why));
+	ProtobufCBinaryData bytes = wire_pack(&message.base);
+
+	send(agent, must(bytes.data), bytes.len, MSG_NOSIGNAL | MSG_DONTWAIT);
+	free(bytes.data);
+}
 
 void supervisor_decline(int agent, const char *why)
 {
-	Wire__Notice notice = WIRE(notice, .kind = WIRE__NOTICE__KIND__DECLINED,
-				   .text = (char *)why);
-	Wire__Local message = WIRE(local, .notice = &notice);
-	ProtobufCBinaryData bytes = wire_pack(&message.base);
-
-	send(agent, must(bytes.data), bytes.len, MSG_NOSIGNAL);
+	supervisor_refuse(agent, why);
 	_exit(EXIT_FAILURE);
 }
 
-static void notify(struct supervisor *supervisor, Wire__Notice__Kind kind, const char *text)
-{
-	Wire__Notice notice = WIRE(notice, .kind = kind, .job = supervisor->job,
-				   .node = supervisor->origin, .text = (char *)text);
+#define notify(supervisor, ...) tell(supervisor, NOTICE(__VA_ARGS__))
 
+static void tell(struct supervisor *supervisor, Wire__Notice *notice)
+{
 	if (supervisor->agent)
-		link_tell(supervisor->agent, .notice = &notice);
+		link_tell(supervisor->agent, .notice = notice);
 }
 
-static _Noreturn void leave(struct supervisor *supervisor)
+/* The spool is let go of first, so that an agent that sees us go can read it at once. */
+static _Noreturn void leave(struct supervisor *supervisor, const char *why)
 {
-	if (supervisor->stage == RUNNING)
-		process_kill_descendants();
+	run_abandon(&supervisor->run, why);
+	if (supervisor->run.spool->count)
+		close(supervisor->run.spool->fds[SPOOL_OUTCOME]);
 	_exit(EXIT_SUCCESS);
 }
 
-static void give_up(void *context)
+static void lease_ended(void *context)
 {
-	leave(context);
+	leave(context, "it lost touch with its origin, and stopped so that it can run again");
 }
 
-static void leader_exited(struct supervisor *supervisor, int status)
-{
-	if (WIFSIGNALED(status))
-		process_kill_descendants();
-	supervisor->stage = EXITED;
-	notify(supervisor, WIRE__NOTICE__KIND__FINISHED, NULL);
-	streams_close(&supervisor->streams, STDIN_FILENO);
-	streams_flush_sources(&supervisor->streams);
-	channel_tell(&supervisor->channel, EXIT, .number = status);
-}
-
-static void signal_job(struct supervisor *supervisor, int number)
-{
-	if (supervisor->stage == RUNNING && kill(-supervisor->leader, number))
-		kill(supervisor->leader, number);
-}
-
-static void take_signal(void *context)
+static void report_usage(void *context)
 {
 	struct supervisor *supervisor = context;
-	struct signalfd_siginfo info;
-	int status;
-	pid_t pid;
+	Wire__Record *record = &supervisor->run.record;
 
-	if (read(supervisor->signal_fd, &info, sizeof(info)) != sizeof(info))
+	if (!run_is_running(&supervisor->run))
 		return;
-	/* From a shutdown, say. The client learns how the job took it. */
-	if (info.ssi_signo != SIGCHLD)
-		signal_job(supervisor, (int)info.ssi_signo);
-	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
-		if (pid == supervisor->leader && supervisor->stage == RUNNING)
-			leader_exited(supervisor, status);
+	run_measure(&supervisor->run);
+	notify(supervisor, USAGE,
+	       .record = &(Wire__Record)WIRE(record, .cpu_us = record->cpu_us,
+					     .peak_memory = record->peak_memory));
+	watch_after(&supervisor->usage, USAGE_NS);
+}
+
+static void run_starting(void *context)
+{
+	notify(context, STARTED);
+}
+
+static void run_ended(void *context)
+{
+	struct supervisor *supervisor = context;
+
+	notify(supervisor, FINISHED);
+	if (supervisor->run.record.detached)
+		leave(supervisor, NULL);
 }
 
 static void transmit(void *context, Wire__Relay *relay)
 {
 	struct supervisor *supervisor = context;
 
-	relay->job = supervisor->job;
 	if (supervisor->agent)
 		link_tell(supervisor->agent, .relay = relay);
 }
@@ -118,92 +103,56 @@ static void deliver(void *context, const Wire__Event *event)
 {
 	struct supervisor *supervisor = context;
 
-	if (event->kind == WIRE__EVENT__KIND__SIGNAL)
-		signal_job(supervisor, (int)event->number);
-	else
-		streams_deliver(&supervisor->streams, event);
+	run_deliver(&supervisor->run, event);
 }
 
 static void channel_broke(void *context, int err)
 {
-	leave(context);
+	leave(context, "its streams broke");
 }
 
-/* Returns the job's end of a new pipe for stream @number, or -1. */
-static int open_stream(struct streams *streams, u32 number)
-{
-	int ends[2], ours = number == STDIN_FILENO;
-
-	if (pipe2(ends, O_CLOEXEC) || fcntl(ends[ours], F_SETFL, O_NONBLOCK))
-		return -1;
-	if (number != STDIN_FILENO)
-		streams_add_source(streams, number, ends[ours]);
-	else if (streams_add_sink(streams, number, ends[ours]))
-		return -1;
-	return ends[!ours];
-}
-
-static int launch(struct supervisor *supervisor, const Wire__Command *command, struct error *error)
-{
-	char node[NODE_NAME_SIZE + 16], job[32];
-	struct streams *streams = &supervisor->streams;
-	int stdio[3];
-
-	stdio[0] = command->no_input ? open("/dev/null", O_RDONLY | O_CLOEXEC) :
-				       open_stream(streams, 0);
-	stdio[1] = open_stream(streams, 1);
-	stdio[2] = command->merge_errors ? stdio[1] : open_stream(streams, 2);
-	if (stdio[0] < 0 || stdio[1] < 0 || stdio[2] < 0)
-		return error_set(error, errno, "cannot make pipes: %m");
-
-	snprintf(node, sizeof(node), "LOADSHARE_NODE=%s", supervisor->site->node);
-	snprintf(job, sizeof(job), "LOADSHARE_JOB=" JOB_ID_FORMAT, supervisor->job);
-	/* First, since an agent that loses us before this takes it that nothing has run. */
-	notify(supervisor, WIRE__NOTICE__KIND__STARTED, NULL);
-	supervisor->leader = process_spawn(command, stdio, (char *[]){ node, job, NULL });
-	if (supervisor->leader < 0) {
-		dprintf(stdio[2], "lsctl: cannot start a process on %s: %m\n",
-			supervisor->site->node);
-		leader_exited(supervisor, W_EXITCODE(125, 0));
-	} else {
-		supervisor->stage = RUNNING;
-	}
-	for (int fd = 0; fd < (command->merge_errors ? 2 : 3); fd++)
-		close(stdio[fd]);
-	return 0;
-}
-
-static void start(struct supervisor *supervisor, const Wire__Start *start)
+static void start(struct supervisor *supervisor, Wire__Start *start)
 {
 	static const struct channel_ops channel_ops = { transmit, deliver, channel_broke };
-	Wire__Command *command = wire__command__unpack(NULL, start->command.len,
-						       start->command.data);
-	struct error error = { "the command is garbled" };
+	Wire__Start kept = *start;
+	struct error error;
 
-	supervisor->job = start->job;
-	copy_text(supervisor->origin, start->origin);
-	channel_init(&supervisor->channel, supervisor->loop, &channel_ops, supervisor);
-	streams_init(&supervisor->streams, supervisor->loop, &supervisor->channel, NULL, NULL);
-	if (!command || !command->n_arguments ||
-	    process_enter_directory(command, start->verify_directory, &error) ||
-	    launch(supervisor, command, &error)) {
-		notify(supervisor, WIRE__NOTICE__KIND__DECLINED, error.text);
-		leave(supervisor);
+	kept.command.len = 0;
+	supervisor->start = must(wire_copy(&kept.base));
+	kept = *supervisor->start;
+	kept.command = start->command;
+	if (!start->record->detached)
+		channel_init(&supervisor->channel, supervisor->run.loop, &channel_ops, supervisor);
+	if (start->grant->lease_ms)
+		watch_after(&supervisor->lease,
+			    (start->grant->lease_ms - LEASE_MARGIN_MS) * NSEC_PER_MSEC);
+	watch_after(&supervisor->usage, FIRST_USAGE_NS);
+	if (run_start(&supervisor->run, &kept, &error)) {
+		notify(supervisor, DECLINED, .text = error.text);
+		leave(supervisor, NULL);
 	}
-	wire__command__free_unpacked(command, NULL);
+}
+
+static void take_notice(struct supervisor *supervisor, const Wire__Notice *notice)
+{
+	if (notice->kind == WIRE__NOTICE__KIND__LEASE)
+		watch_after(&supervisor->lease, notice->lease_ms * NSEC_PER_MSEC);
+	else if (notice->kind == WIRE__NOTICE__KIND__KILL)
+		run_terminate(&supervisor->run, WIRE__RECORD__STATE__KILLED, notice->text);
+	else if (notice->kind == WIRE__NOTICE__KIND__CANCEL)
+		leave(supervisor, "its origin no longer wanted it");
 }
 
 static void receive(void *context, Wire__Local *message)
 {
 	struct supervisor *supervisor = context;
 
-	if (message->notice && message->notice->kind == WIRE__NOTICE__KIND__LEASE)
-		watch_after(&supervisor->lease, message->notice->lease_ms * NSEC_PER_MSEC);
-	else if (message->notice && message->notice->kind == WIRE__NOTICE__KIND__CANCEL)
-		leave(supervisor);
-	else if (message->start && supervisor->stage == AWAITING)
+	supervisor->reconnects = 0;
+	if (message->notice)
+		take_notice(supervisor, message->notice);
+	else if (message->start && !supervisor->start)
 		start(supervisor, message->start);
-	else if (message->relay && supervisor->stage != AWAITING)
+	else if (message->relay && supervisor->channel.ops)
 		channel_receive(&supervisor->channel, message->relay);
 }
 
@@ -211,13 +160,12 @@ static void agent_closed(void *context)
 {
 	struct supervisor *supervisor = context;
 
-	/* A client on this node has lost its agent too, and given up. */
-	if (supervisor->stage == AWAITING || !strcmp(supervisor->origin, supervisor->site->node))
-		leave(supervisor);
+	if (!supervisor->start)
+		leave(supervisor, NULL);
 	link_free(supervisor->agent);
 	supervisor->agent = NULL;
-
-	watch_after(&supervisor->reconnect, RECONNECT_NS);
+	watch_after(&supervisor->reconnect,
+		    supervisor->reconnects++ < QUICK_RECONNECTS ? RECONNECT_NS : RECONNECT_SLOW_NS);
 }
 
 static const struct link_ops link_ops = { receive, agent_closed };
@@ -225,48 +173,33 @@ static const struct link_ops link_ops = { receive, agent_closed };
 static void reconnect(void *context)
 {
 	struct supervisor *supervisor = context;
-	int fd = link_connect(supervisor->site->socket);
+	int fd = link_connect(supervisor->run.site->socket);
 
 	if (fd < 0) {
-		watch_after(&supervisor->reconnect, RECONNECT_NS);
+		agent_closed(supervisor);
 		return;
 	}
-	supervisor->agent = must(link_new(supervisor->loop, fd, &link_ops, supervisor));
-	notify(supervisor, WIRE__NOTICE__KIND__ADOPT, NULL);
-	if (supervisor->stage != RUNNING)
-		notify(supervisor, WIRE__NOTICE__KIND__FINISHED, NULL);
-	channel_resend(&supervisor->channel);
+	supervisor->agent = must(link_new(supervisor->run.loop, fd, &link_ops, supervisor));
+	notify(supervisor, ADOPT, .start = supervisor->start);
+	if (!run_is_running(&supervisor->run))
+		notify(supervisor, FINISHED);
+	if (supervisor->channel.ops)
+		channel_resend(&supervisor->channel);
 }
 
-static int open_signals(void)
+void supervisor_run(int agent, const struct spool_files *spool, const struct job_site *site,
+		    const char *cgroup)
 {
-	sigset_t signals;
+	struct event_base *loop = must(loop_new(LOOP_ANY_FILES));
+	struct supervisor supervisor = {
+		.run = { loop, site, spool, cgroup, &supervisor.channel, run_starting, run_ended,
+			 &supervisor },
+	};
 
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
-	signal(SIGALRM, SIG_DFL);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGHUP);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_SETMASK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
-void supervisor_run(int agent, const struct job_site *site)
-{
-	struct supervisor supervisor = { site, must(loop_new(LOOP_ANY_FILES)) };
-
-	supervisor.signal_fd = open_signals();
-	if (supervisor.signal_fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1))
-		supervisor_decline(agent, strerror(errno));
-	supervisor.agent = must(link_new(supervisor.loop, agent, &link_ops, &supervisor));
-	watch_fd(&supervisor.signalled, supervisor.loop, supervisor.signal_fd, EV_READ, take_signal,
-		 &supervisor);
-	watch_start(&supervisor.signalled);
-	watch_timer(&supervisor.reconnect, supervisor.loop, reconnect, &supervisor);
-	watch_timer(&supervisor.lease, supervisor.loop, give_up, &supervisor);
-	event_base_dispatch(supervisor.loop);
-	leave(&supervisor);
+	supervisor.agent = must(link_new(loop, agent, &link_ops, &supervisor));
+	watch_timer(&supervisor.reconnect, loop, reconnect, &supervisor);
+	watch_timer(&supervisor.lease, loop, lease_ended, &supervisor);
+	watch_timer(&supervisor.usage, loop, report_usage, &supervisor);
+	event_base_dispatch(loop);
+	leave(&supervisor, "its supervisor failed");
 }

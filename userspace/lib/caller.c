@@ -3,11 +3,16 @@
 
 #include <errno.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "base/traits.h"
 
 static const u32 network_filesystems[] = {
 	NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC,  CEPH_SUPER_MAGIC, AFS_SUPER_MAGIC,
@@ -31,14 +36,6 @@ int caller_directory(struct caller_directory *directory, struct error *error)
 	for (size_t i = 0; i < ARRAY_SIZE(network_filesystems); i++)
 		directory->on_network |= (u32)filesystem.f_type == network_filesystems[i];
 	return 0;
-}
-
-bool caller_merges(int output, int errors)
-{
-	struct stat a, b;
-
-	return !fstat(output, &a) && !fstat(errors, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
 }
 
 /* umask() can read it only by changing it, under any other thread's feet. */
@@ -83,6 +80,10 @@ ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_dir
 	command.directory_inode = directory->inode;
 	command.umask = current_umask();
 	command.nice = getpriority(PRIO_PROCESS, 0);
+	command.personality = personality(0xffffffff);
+	command.scheduling_policy = sched_getscheduler(0);
+	command.io_priority = io_priority();
+	command.no_new_privileges = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
 	note_signals(&command);
 
 	command.limits = pointers;

@@ -16,11 +16,7 @@ struct caller_directory {
 
 int caller_directory(struct caller_directory *directory, struct error *error);
 
-/* Whether output to both descriptors ends up in one place. */
-bool caller_merges(int output, int errors);
-
-/* Fills in the rest of @command, which has its arguments and streams, and packs it as wire_pack().
- */
+/* Adds the rest to @command, which has its arguments and descriptors, and packs it. */
 ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_directory *directory);
 
 #endif

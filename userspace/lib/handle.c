@@ -60,3 +60,18 @@ int loadshare_set(struct loadshare *handle, const char *node, const char *key, c
 	return ASK(handle, NULL, SET, .node = (char *)node, .key = (char *)key,
 		   .value = (char *)value);
 }
+
+int loadshare_drain(struct loadshare *handle, const char *node, const char *reason)
+{
+	return ASK(handle, NULL, DRAIN, .node = (char *)node, .value = (char *)reason);
+}
+
+int loadshare_undrain(struct loadshare *handle, const char *node)
+{
+	return ASK(handle, NULL, UNDRAIN, .node = (char *)node);
+}
+
+int loadshare_forget(struct loadshare *handle, const char *node)
+{
+	return ASK(handle, NULL, FORGET, .key = (char *)node);
+}

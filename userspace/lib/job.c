@@ -1,66 +1,36 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The client's end of a job. job/supervisor.c is the other. */
+#include "lib/job.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "base/units.h"
 #include "lib/caller.h"
-#include "lib/session.h"
-#include "wire/streams.h"
 
-#define FACT_COUNT (LOADSHARE_FACT_WARNING + 1)
-
-struct loadshare_job {
-	struct loadshare *handle;
-	char *node, *policy;
-	bool any_directory;
-
-	enum {
-		NEW,
-		PLACING,
-		RUNNING,
-		EXITED,
-		/* The status has been returned, but the job's output is still open. */
-		LINGERING,
-		OVER
-	} stage;
-	char *facts[FACT_COUNT];
-	struct session session;
-	struct channel channel;
-	struct streams streams;
-	int signal_fd;
-	int status;
-};
+#define CPUS_MAX 16384
+/* Less would not hold the supervisor. */
+#define MEMORY_MIN (4U << 20)
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 
 struct loadshare_job *loadshare_job_new(struct loadshare *handle)
 {
 	struct loadshare_job *job = calloc(1, sizeof(*job));
 
-	if (job)
-		job->handle = handle;
+	if (!job)
+		return NULL;
+	job->handle = handle;
+	job->needs = (Wire__Needs)WIRE(needs);
+	job->terminal.fd = -1;
 	return job;
-}
-
-static void disconnect(struct loadshare_job *job)
-{
-	if (job->stage >= RUNNING && job->stage != OVER) {
-		streams_exit(&job->streams);
-		channel_exit(&job->channel);
-	}
-	session_close(&job->session);
-	job->stage = OVER;
 }
 
 void loadshare_job_free(struct loadshare_job *job)
 {
 	if (!job)
 		return;
-	disconnect(job);
+	job_disconnect(job);
 	for (size_t i = 0; i < FACT_COUNT; i++)
 		free(job->facts[i]);
 	free(job->node);
@@ -68,28 +38,95 @@ void loadshare_job_free(struct loadshare_job *job)
 	free(job);
 }
 
-static int keep(struct loadshare_job *job, char **field, const char *text)
+int job_keep_text(struct loadshare_job *job, char **field, const char *text)
 {
 	free(*field);
 	*field = strdup(text);
 	return *field ? 0 : out_of_memory(job->handle);
 }
 
+int job_keep_id(struct loadshare_job *job, u64 id)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), JOB_ID_FORMAT, id);
+	return job_keep_text(job, &job->facts[LOADSHARE_FACT_ID], text);
+}
+
+static bool *flag_of(struct loadshare_job *job, const char *option)
+{
+	if (!strcmp(option, "any-dir"))
+		return &job->any_directory;
+	if (!strcmp(option, "home"))
+		return &job->in_home;
+	return strcmp(option, "terminal") ? NULL : &job->wants_terminal;
+}
+
+static int set_need(Wire__Needs *needs, const char *option, const char *value, struct error *why)
+{
+	u64 amount = 0;
+	int err;
+
+	if (!strcmp(option, "cpus"))
+		return parse_number(value, 1, CPUS_MAX, &needs->cpus, why);
+	if (!strcmp(option, "gpus"))
+		return parse_number(value, 0, GPUS_MAX, &needs->gpus, why);
+	if (!strcmp(option, "class")) {
+		needs->guest = !strcmp(value, "guest");
+		return needs->guest || !strcmp(value, "normal") ?
+			       0 :
+			       error_set(why, EINVAL, "expected normal or guest");
+	}
+	if (!strcmp(option, "mem")) {
+		err = parse_size(value, &amount, why);
+		needs->memory = amount;
+		return err ?:
+			       amount < MEMORY_MIN ?
+			       error_set(why, EINVAL, "expected at least %uM", MEMORY_MIN >> 20) :
+			       0;
+	}
+	if (!strcmp(option, "time")) {
+		err = parse_duration(value, &amount, why);
+		needs->time_ms = amount;
+		return err ?: !amount ? error_set(why, EINVAL, "expected more than zero") : 0;
+	}
+	return error_set(why, EINVAL, "there is no such job option");
+}
+
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value)
 {
-	bool is_node = !strcmp(option, "on");
+	struct error *error = &job->handle->error;
+	bool *flag = flag_of(job, option);
+	Wire__Needs needs = job->needs;
+	int err;
 
-	if (!strcmp(option, "any-dir")) {
-		job->any_directory = true;
+	if (flag) {
+		*flag = true;
 		return 0;
 	}
-	if (!is_node && strcmp(option, "policy") != 0)
-		return error_set(&job->handle->error, EINVAL, "there is no job option '%s'",
-				 option);
 	if (!value || !*value)
-		return error_set(&job->handle->error, EINVAL, "the option '%s' needs a value",
-				 option);
-	return keep(job, is_node ? &job->node : &job->policy, value);
+		return error_set(error, EINVAL, "--%s needs a value", option);
+	if (!strcmp(option, "on"))
+		return job_keep_text(job, &job->node, value);
+	if (!strcmp(option, "policy"))
+		return job_keep_text(job, &job->policy, value);
+	if (!strcmp(option, "retries"))
+		err = parse_number(value, 0, RETRIES_MAX, &job->retries, error);
+	else
+		err = set_need(&needs, option, value, error);
+	if (err)
+		return error_set(error, -err, "--%s %s: %s", option, value, error->text);
+	job->needs = needs;
+	return 0;
+}
+
+int loadshare_job_pass(struct loadshare_job *job, int fd, int number)
+{
+	if (job->stage != JOB_NEW || number < 3)
+		return error_set(&job->handle->error, EINVAL,
+				 "descriptors from 3 up are passed, before the start");
+	return passing_add(&job->passing, fd, number, (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY,
+			   &job->handle->error);
 }
 
 const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_fact fact)
@@ -97,142 +134,80 @@ const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_f
 	return fact < FACT_COUNT && job->facts[fact] ? job->facts[fact] : "";
 }
 
-static Wire__Wishes wishes_of(struct loadshare_job *job, struct caller_directory *directory)
+static int describe_wishes(struct loadshare_job *job, struct caller_directory *directory,
+			   Wire__Wishes *wishes)
 {
-	return (Wire__Wishes)WIRE(wishes, .node = job->node, .policy = job->policy,
-				  .directory = directory->path,
-				  .directory_on_network = directory->on_network,
-				  .any_directory = job->any_directory);
+	int err = 0;
+
+	if (job->in_home)
+		*directory = (struct caller_directory){};
+	else
+		err = caller_directory(directory, &job->handle->error);
+	if (!err)
+		*wishes = (Wire__Wishes)WIRE(wishes, .node = job->node, .policy = job->policy,
+					     .directory = directory->path,
+					     .directory_on_network = directory->on_network,
+					     .any_directory = job->any_directory || job->in_home,
+					     .needs = &job->needs);
+	return err;
 }
 
 int loadshare_job_place(struct loadshare_job *job, char **json)
 {
 	struct caller_directory directory;
-	int err = caller_directory(&directory, &job->handle->error);
 	Wire__Wishes wishes;
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__PLACE, .wishes = &wishes);
+	int err = describe_wishes(job, &directory, &wishes);
 
-	if (err)
-		return err;
-	wishes = wishes_of(job, &directory);
-	return session_query(job->handle, &query, json);
+	return err ?: session_query(job->handle, &query, json);
 }
 
-static void finish_when_written(void *context)
+/* As a shell would take it, and cut short with dots. */
+static void summarize(char *const argv[], char summary[SUMMARY_SIZE])
 {
-	struct loadshare_job *job = context;
-	int lost = job->streams.error;
+	char *end = summary, *limit = summary + SUMMARY_SIZE - 16;
 
-	if (job->stage == LINGERING && !streams_have_output(&job->streams))
-		session_finish(&job->session, 0);
-	if (job->stage != EXITED || !streams_reached_mark(&job->streams))
-		return;
-	if (lost)
-		error_set(&job->handle->error, lost, "cannot %s: %m",
-			  job->streams.failed ? "write the job's output" : "read the job's input");
-	session_finish(&job->session, -lost);
-}
+	for (; *argv && end < limit; argv++) {
+		const char *quote = **argv && !(*argv)[strspn(*argv, SHELL_SAFE)] ? "" : "'",
+			   *byte = *argv;
 
-static void transmit(void *context, Wire__Relay *relay)
-{
-	struct loadshare_job *job = context;
-
-	link_tell(job->session.link, .relay = relay);
-}
-
-static void deliver(void *context, const Wire__Event *event)
-{
-	struct loadshare_job *job = context;
-
-	if (event->kind != WIRE__EVENT__KIND__EXIT) {
-		streams_deliver(&job->streams, event);
-		return;
+		end = stpcpy(stpcpy(end, end == summary ? "" : " "), quote);
+		/* A UTF-8 character is not cut in two. */
+		for (; *byte && end < limit + ((*byte & 0xc0) == 0x80 ? 3 : 0); byte++)
+			end = *byte == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, byte, 1);
+		if (*byte)
+			break;
+		end = stpcpy(end, quote);
 	}
-	job->stage = EXITED;
-	job->status = (int)event->number;
-	watch_stop(&job->session.patience);
-	streams_close(&job->streams, STDIN_FILENO);
-	streams_mark(&job->streams);
-	finish_when_written(job);
+	snprintf(end, 4, "%s", *argv ? "..." : "");
 }
 
-static void channel_broke(void *context, int err)
+int job_request(struct loadshare_job *job, char *const argv[], bool detached,
+		const struct link_ops *ops)
 {
-	struct loadshare_job *job = context;
-
-	session_finish(&job->session,
-		       error_set(&job->handle->error, -err, "lost touch with the job: %m"));
-}
-
-static int take_facts(struct loadshare_job *job, const Wire__Notice *notice)
-{
-	char id[32];
-
-	snprintf(id, sizeof(id), JOB_ID_FORMAT, (u64)notice->job);
-	return keep(job, &job->facts[LOADSHARE_FACT_ID], id)			   ?:
-		       keep(job, &job->facts[LOADSHARE_FACT_NODE], notice->node)   ?:
-		       keep(job, &job->facts[LOADSHARE_FACT_REASON], notice->text) ?:
-		       keep(job, &job->facts[LOADSHARE_FACT_WARNING], notice->warning);
-}
-
-/* Once the job has exited, all its output is here, and nothing that befalls the agents matters. */
-static void agent_spoke(void *context, Wire__Local *message)
-{
-	struct loadshare_job *job = context;
-	const Wire__Notice *notice = message->notice;
-
-	if (message->relay && job->stage != PLACING)
-		channel_receive(&job->channel, message->relay);
-	else if (job->stage == EXITED)
-		return;
-	else if (notice && notice->kind == WIRE__NOTICE__KIND__LEASE)
-		watch_after(&job->session.patience, notice->lease_ms * NSEC_PER_MSEC);
-	else if (notice && notice->kind == WIRE__NOTICE__KIND__STARTED && job->stage == PLACING)
-		session_finish(&job->session, take_facts(job, notice));
-	else if (message->answer && message->answer->error)
-		session_take_answer(&job->session, message->answer);
-}
-
-static void agent_closed(void *context)
-{
-	struct loadshare_job *job = context;
-
-	if (job->stage != EXITED)
-		session_lose_agent(&job->session);
-}
-
-static int open_streams(struct loadshare_job *job, const int stdio[3], bool merged)
-{
-	static const struct channel_ops ops = { transmit, deliver, channel_broke };
-
-	job->stage = RUNNING;
-	channel_init(&job->channel, job->session.loop, &ops, job);
-	streams_init(&job->streams, job->session.loop, &job->channel, finish_when_written, job);
-	for (u32 number = stdio[0] < 0; number < (merged ? 2 : 3); number++) {
-		int fd = fcntl(stdio[number], F_DUPFD_CLOEXEC, 3);
-
-		if (fd < 0)
-			return error_set(&job->handle->error, errno, "cannot use descriptor %d: %m",
-					 stdio[number]);
-		if (number == STDIN_FILENO)
-			streams_add_source(&job->streams, number, fd);
-		else if (streams_add_sink(&job->streams, number, fd))
-			return out_of_memory(job->handle);
-	}
-	return 0;
-}
-
-static int submit(struct loadshare_job *job, Wire__Command command)
-{
-	static const struct link_ops ops = { agent_spoke, agent_closed };
+	Wire__Command command = WIRE(command, .arguments = (char **)argv);
+	Wire__Terminal terminal = terminal_describe(&job->terminal);
 	struct caller_directory directory;
-	int err = caller_directory(&directory, &job->handle->error);
+	char summary[SUMMARY_SIZE];
 	Wire__Wishes wishes;
-	Wire__Run run = WIRE(run, .wishes = &wishes);
+	Wire__Run run = WIRE(run, .wishes = &wishes, .summary = summary, .detached = detached,
+			     .retries = job->retries);
+	int err;
 
+	if (job->stage != JOB_NEW || !argv[0])
+		return error_set(&job->handle->error, EINVAL, "a job starts once, with a command");
+	job->stage = JOB_PLACING;
+	err = describe_wishes(job, &directory, &wishes);
 	if (err)
 		return err;
-	wishes = wishes_of(job, &directory);
+	while (argv[command.n_arguments])
+		command.n_arguments++;
+	if (!detached) {
+		command.descriptors = job->passing.pointers;
+		command.n_descriptors = job->passing.count;
+		command.terminal = job->wants_terminal ? &terminal : NULL;
+	}
+	summarize(argv, summary);
 	run.command = caller_pack_command(command, &directory);
 	if (!run.command.data)
 		return out_of_memory(job->handle);
@@ -242,116 +217,42 @@ static int submit(struct loadshare_job *job, Wire__Command command)
 				WIRE_COMMAND_MAX >> 20);
 	else
 		err = session_open(&job->session, job->handle,
-				   &(Wire__Local)WIRE(local, .run = &run), &ops, job);
+				   &(Wire__Local)WIRE(local, .run = &run), ops, job);
 	free(run.command.data);
 	return err;
 }
 
-int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int stdio[3])
-{
-	Wire__Command command = WIRE(command, .arguments = (char **)argv, .no_input = stdio[0] < 0,
-				     .merge_errors = caller_merges(stdio[1], stdio[2]));
-	int err;
-
-	if (job->stage != NEW || !argv[0])
-		return error_set(&job->handle->error, EINVAL, "a job starts once, with a command");
-	while (argv[command.n_arguments])
-		command.n_arguments++;
-	job->stage = PLACING;
-	err = submit(job, command)		 ?:
-		      session_run(&job->session) ?:
-						   open_streams(job, stdio, command.merge_errors);
-	if (err)
-		disconnect(job);
-	return err;
-}
-
-static void forward_signal(void *context)
+static void submission_answered(void *context, Wire__Local *message)
 {
 	struct loadshare_job *job = context;
-	struct signalfd_siginfo info;
-	struct sigaction action;
-	int number;
 
-	if (read(job->signal_fd, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGPIPE)
-		return;
-	number = (int)info.ssi_signo;
-	channel_tell(&job->channel, SIGNAL, .number = number);
-	if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
-		return;
-	if (number == SIGTSTP) {
-		raise(SIGSTOP);
-	} else if (job->stage == EXITED && number != SIGCONT) {
-		/* Locally it would still be blocked on this output, and die. */
-		job->status = W_EXITCODE(0, number);
-		streams_exit(&job->streams);
-		session_finish(&job->session, 0);
+	if (message->answer && message->answer->n_jobs)
+		session_finish(&job->session, job_keep_id(job, message->answer->jobs[0]));
+	else if (message->answer)
+		session_take_answer(&job->session, message->answer);
+}
+
+static void submission_closed(void *context)
+{
+	struct loadshare_job *job = context;
+
+	session_lose_agent(&job->session);
+}
+
+int loadshare_job_submit(struct loadshare_job *job, char *const argv[])
+{
+	static const struct link_ops ops = { submission_answered, submission_closed };
+	struct error *error = &job->handle->error;
+	int err = job_request(job, argv, true, &ops);
+
+	if (!err) {
+		err = session_run(&job->session);
+		if (err == -ECONNRESET || err == -ETIMEDOUT)
+			error_set(
+				error, 0,
+				"%s. It may have kept the job: see 'lsctl jobs --all' before submitting it again",
+				error->text);
 	}
-}
-
-/* Discards any SIGPIPE of our making, which would be fatal once it is unblocked. */
-static void restore_signals(const sigset_t *mask)
-{
-	sigset_t pipe;
-
-	sigemptyset(&pipe);
-	sigaddset(&pipe, SIGPIPE);
-	sigtimedwait(&pipe, NULL, &(struct timespec){});
-	pthread_sigmask(SIG_SETMASK, mask, NULL);
-}
-
-static int carry_streams(struct loadshare_job *job, const int *forward)
-{
-	struct watch signalled;
-	sigset_t taken, mask;
-	int err;
-
-	sigemptyset(&taken);
-	sigaddset(&taken, SIGPIPE);
-	for (; forward && *forward; forward++)
-		sigaddset(&taken, *forward);
-	job->signal_fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (job->signal_fd < 0)
-		return error_set(&job->handle->error, errno, "cannot watch for signals: %m");
-
-	pthread_sigmask(SIG_BLOCK, &taken, &mask);
-	watch_fd(&signalled, job->session.loop, job->signal_fd, EV_READ, forward_signal, job);
-	watch_start(&signalled);
-	err = session_run(&job->session);
-	watch_stop(&signalled);
-	close(job->signal_fd);
-	restore_signals(&mask);
-	return err;
-}
-
-int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *status)
-{
-	int err;
-
-	if (job->stage != RUNNING)
-		return error_set(&job->handle->error, EINVAL, "the job is not running");
-	err = carry_streams(job, forward);
-	if (!err && streams_have_output(&job->streams))
-		job->stage = LINGERING;
-	else
-		disconnect(job);
-	*status = job->status;
-	return err;
-}
-
-int loadshare_job_lingers(const struct loadshare_job *job)
-{
-	return job->stage == LINGERING;
-}
-
-int loadshare_job_drain(struct loadshare_job *job)
-{
-	int err = 0;
-
-	if (job->stage == LINGERING) {
-		watch_after(&job->session.patience, JOB_LEASE_NS);
-		err = carry_streams(job, NULL);
-		disconnect(job);
-	}
+	job_disconnect(job);
 	return err;
 }

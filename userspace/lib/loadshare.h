@@ -38,24 +38,58 @@ int loadshare_get(struct loadshare *handle, const char *key, char **json);
 
 /* NULL for this node. */
 int loadshare_set(struct loadshare *handle, const char *node, const char *key, const char *value);
+int loadshare_drain(struct loadshare *handle, const char *node, const char *reason);
+int loadshare_undrain(struct loadshare *handle, const char *node);
+
+int loadshare_forget(struct loadshare *handle, const char *node);
+int loadshare_rekey(struct loadshare *handle);
+
+/* As "lsctl --json jobs". @id and @user may be NULL. */
+int loadshare_jobs(struct loadshare *handle, const char *id, const char *user, int all,
+		   char **json);
+/* The job @id, or if that is NULL all of @user's. @json may be NULL. */
+int loadshare_kill(struct loadshare *handle, const char *id, const char *user, char **json);
+/*
+ * Waits for a submitted job, and stores its status as wait(2) would. loadshare_error() then says
+ * why it ended, or is empty. It fails for a job that is lost or could not run.
+ */
+int loadshare_wait(struct loadshare *handle, const char *id, int *status);
+/* Writes a submitted job's stdout and stderr so far, or with @follow until it has ended. */
+int loadshare_logs(struct loadshare *handle, const char *id, int follow, int output, int errors);
 
 /* Returns NULL if memory runs out. */
 struct loadshare_job *loadshare_job_new(struct loadshare *handle);
 /* Kills the job if it is still running. */
 void loadshare_job_free(struct loadshare_job *job);
 
-/* Sets a job option of lsctl's, by its long name: "on", "policy", or with no value "any-dir". */
+/*
+ * Sets a job option of lsctl's by its long name: "on", "policy", "cpus", "mem", "gpus", "time",
+ * "class" or "retries". These take no value: "any-dir"; "terminal", which is -t; and "home", which
+ * starts the job in its user's home directory.
+ */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
+
+/* Gives the job @fd as its descriptor @number, from 3 up: an input if it is read-only, else an
+ * output. */
+int loadshare_job_pass(struct loadshare_job *job, int fd, int number);
 
 /* As "lsctl --json place". */
 int loadshare_job_place(struct loadshare_job *job, char **json);
 
+/* In place of a descriptor: /dev/null, and none at all. */
+#define LOADSHARE_NULL (-1)
+#define LOADSHARE_CLOSED (-2)
+
 /*
  * Places and starts @argv, which ends in NULL, with the caller's environment, directory, umask,
- * limits, niceness and signal state. @stdio are its stdin (or -1 for none), stdout and stderr; they
- * stay the caller's. A job starts once.
+ * limits, priorities and signal state. @stdio are its stdin, stdout and stderr. They and any that
+ * were passed stay the caller's, who may close them once this returns. A job starts once.
  */
 int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int stdio[3]);
+
+/* The same for a detached job, which has no descriptors of ours. Only its id is known afterwards.
+ */
+int loadshare_job_submit(struct loadshare_job *job, char *const argv[]);
 
 /* Facts about a job that has started. Each is empty if there is nothing to say. */
 enum loadshare_fact {
@@ -65,6 +99,8 @@ enum loadshare_fact {
 	LOADSHARE_FACT_REASON,
 	/* Something that the user should be told. */
 	LOADSHARE_FACT_WARNING,
+	/* Why it ended, if its status does not say. */
+	LOADSHARE_FACT_ENDING,
 };
 
 const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_fact fact);
@@ -72,8 +108,9 @@ const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_f
 /*
  * Carries the job's streams until it has ended, and stores its status as wait(2) would.
  *
- * The signals in @forward, a list that ends in 0 or is NULL, go to the job meanwhile. SIGTSTP then
- * stops the caller as well, so list SIGCONT with it. Other threads must have them blocked.
+ * The signals in @forward, a list that ends in 0 or is NULL, go to the job meanwhile. Other threads
+ * must have them blocked. If SIGTSTP is among them the caller stops whenever the job does, and a
+ * job with a terminal needs SIGWINCH there.
  */
 int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *status);
 

@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* For the agent's first word. Longer than it waits for another node. */
-#define PATIENCE_NS (15 * NSEC_PER_SEC)
-
 int out_of_memory(struct loadshare *handle)
 {
 	return error_set(&handle->error, ENOMEM, "out of memory");
@@ -17,9 +14,12 @@ static void lose_patience(void *context)
 {
 	struct session *session = context;
 
-	session_finish(session, error_set(&session->handle->error, ETIMEDOUT,
-					  "the agent at %s does not answer; is it stopped?",
-					  session->handle->socket));
+	if (!session->link)
+		session_lose_agent(session);
+	else
+		session_finish(session, error_set(&session->handle->error, ETIMEDOUT,
+						  "the agent at %s does not answer; is it stopped?",
+						  session->handle->socket));
 }
 
 int session_open(struct session *session, struct loadshare *handle, const Wire__Local *request,
@@ -42,7 +42,7 @@ int session_open(struct session *session, struct loadshare *handle, const Wire__
 			"cannot reach the agent at %s: %m; start loadshared, or name its socket in " SOCKET_VARIABLE,
 			handle->socket);
 	watch_timer(&session->patience, session->loop, lose_patience, session);
-	watch_after(&session->patience, PATIENCE_NS);
+	watch_after(&session->patience, SESSION_PATIENCE_NS);
 	session->link = link_new(session->loop, fd, ops, context);
 	err = session->link ? link_send(session->link, request) : -ENOMEM;
 	return err ? out_of_memory(handle) : 0;
@@ -73,11 +73,16 @@ void session_finish(struct session *session, int result)
 	event_base_loopbreak(session->loop);
 }
 
+int answer_error(struct loadshare *handle, const Wire__Answer *answer)
+{
+	return answer->error ? error_set(&handle->error, (int)min(answer->error, 4095U), "%s",
+					 answer->text) :
+			       0;
+}
+
 void session_take_answer(struct session *session, const Wire__Answer *answer)
 {
-	session_finish(session, answer->error ? error_set(&session->handle->error,
-							  (int)answer->error, "%s", answer->text) :
-						0);
+	session_finish(session, answer_error(session->handle, answer));
 }
 
 void session_lose_agent(struct session *session)
@@ -88,40 +93,60 @@ void session_lose_agent(struct session *session)
 				 session->handle->socket));
 }
 
-struct query {
+struct asking {
 	struct session session;
-	char **json;
+	answer_fn *take;
+	void *context;
 };
 
-static void query_answered(void *context, Wire__Local *message)
+static void answered(void *context, Wire__Local *message)
 {
-	struct query *query = context;
+	struct asking *asking = context;
+	int err;
 
 	if (!message->answer)
 		return;
-	if (!message->answer->error && query->json) {
-		*query->json = strdup(message->answer->text);
-		if (!*query->json)
-			session_finish(&query->session, out_of_memory(query->session.handle));
-	}
-	session_take_answer(&query->session, message->answer);
+	err = asking->take(asking->context, message->answer);
+	watch_after(&asking->session.patience, SESSION_PATIENCE_NS);
+	if (err || !message->answer->more)
+		session_finish(&asking->session, err);
 }
 
-static void query_closed(void *context)
+static void closed(void *context)
 {
-	struct query *query = context;
+	struct asking *asking = context;
 
-	session_lose_agent(&query->session);
+	session_lose_agent(&asking->session);
 }
 
-int session_query(struct loadshare *handle, Wire__Query *message, char **json)
+int session_ask(struct loadshare *handle, Wire__Query *query, answer_fn *take, void *context)
 {
-	static const struct link_ops ops = { query_answered, query_closed };
-	Wire__Local request = WIRE(local, .query = message);
-	struct query query = { .json = json };
-	int err = session_open(&query.session, handle, &request, &ops, &query);
+	static const struct link_ops ops = { answered, closed };
+	struct asking asking = { .take = take, .context = context };
+	int err = session_open(&asking.session, handle, &(Wire__Local)WIRE(local, .query = query),
+			       &ops, &asking);
 
-	err = err ?: session_run(&query.session);
-	session_close(&query.session);
+	err = err ?: session_run(&asking.session);
+	session_close(&asking.session);
 	return err;
+}
+
+struct keeping {
+	struct loadshare *handle;
+	char **json;
+};
+
+static int keep_text(void *context, const Wire__Answer *answer)
+{
+	struct keeping *keeping = context;
+
+	if (answer->error || !keeping->json)
+		return answer_error(keeping->handle, answer);
+	*keeping->json = strdup(answer->text);
+	return *keeping->json ? 0 : out_of_memory(keeping->handle);
+}
+
+int session_query(struct loadshare *handle, Wire__Query *query, char **json)
+{
+	return session_ask(handle, query, keep_text, &(struct keeping){ handle, json });
 }

@@ -8,6 +8,9 @@
 #include "lib/loadshare.h"
 #include "wire/link.h"
 
+/* For the agent's first word. Longer than it waits for another node. */
+#define SESSION_PATIENCE_NS (15 * NSEC_PER_SEC)
+
 struct loadshare {
 	char *socket;
 	struct error error;
@@ -37,7 +40,13 @@ void session_finish(struct session *session, int result);
 void session_take_answer(struct session *session, const Wire__Answer *answer);
 void session_lose_agent(struct session *session);
 
-/* A whole session. @json may be NULL. */
+/* Returns 0 for an answer that is no error. */
+int answer_error(struct loadshare *handle, const Wire__Answer *answer);
+
+/* A whole session, in which @take has each node's answer until it returns an error. */
+typedef int answer_fn(void *context, const Wire__Answer *answer);
+int session_ask(struct loadshare *handle, Wire__Query *query, answer_fn *take, void *context);
+/* The same for one answer, whose text is stored unless @json is NULL. */
 int session_query(struct loadshare *handle, Wire__Query *query, char **json);
 
 int out_of_memory(struct loadshare *handle);

@@ -5,12 +5,10 @@
 
 static void show_actions(const json_t *actions)
 {
-	int width = strlen("NODE");
+	int width = column_width(actions, "node", "NODE");
 	json_t *action;
 	size_t i;
 
-	json_array_foreach(actions, i, action)
-		width = max(width, (int)strlen(text_of(action, "node")));
 	printf("%-*s  PROBABILITY  REWARDS  PENALTIES\n", width, "NODE");
 	json_array_foreach(actions, i, action)
 		printf("%-*s  %11.3f  %7s  %9s\n", width, text_of(action, "node"),
@@ -58,8 +56,7 @@ const struct command command_automaton = {
 	.name = "automaton",
 	.synopsis = "[--policy P]",
 	.summary = "Show the probabilities that this node has learned",
-	.help = "  --policy P  those of P, rather than of the policy in force\n\n"
-		"Example:\n"
-		"  lsctl automaton --policy automaton-classic\n",
+	.help = "  --policy P  those of P, rather than of the policy in force\n",
+	.example = "lsctl automaton --policy automaton-classic",
 	.run = run,
 };

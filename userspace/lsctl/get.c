@@ -30,7 +30,6 @@ const struct command command_get = {
 	.name = "get",
 	.synopsis = "[KEY]",
 	.summary = "Show one of this node's settings, or all",
-	.help = "Example:\n"
-		"  lsctl get load.threshold.runqueue\n",
+	.example = "lsctl get load.threshold.runqueue",
 	.run = run,
 };

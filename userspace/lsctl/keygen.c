@@ -22,8 +22,7 @@ const struct command command_keygen = {
 	.name = "keygen",
 	.synopsis = "FILE",
 	.summary = "Write a new cluster key",
-	.help = "Only its owner can read FILE, and it is never overwritten. Copy it to every node.\n\n"
-		"Example:\n"
-		"  sudo lsctl keygen /etc/loadshare/cluster.key\n",
+	.help = "Only its owner can read FILE, and it is never overwritten. Copy it to every node.\n",
+	.example = "sudo lsctl keygen /etc/loadshare/cluster.key",
 	.run = run,
 };

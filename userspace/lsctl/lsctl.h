@@ -4,8 +4,8 @@
 #define LOADSHARE_LSCTL_LSCTL_H
 
 #include <getopt.h>
-#include <jansson.h>
 
+#include "base/json.h"
 #include "base/program.h"
 #include "lib/loadshare.h"
 
@@ -26,15 +26,21 @@ struct command {
 	const char *name;
 	const char *synopsis;
 	const char *summary;
-	/* Its options, then an example. */
+	/* Whole lines, which end with its own options. It may be NULL. */
 	const char *help;
+	const char *example;
 	int (*run)(struct invocation *invocation);
-	/* It exits as its job did, so its own failures need a status apart. */
-	bool runs_job;
+	bool takes_job_options;
+	/* A user's command ends the options, since it has its own. */
+	bool takes_command;
+	/* Its own failures then need a status apart. */
+	bool exits_as_job;
 };
 
-extern const struct command command_automaton, command_get, command_keygen, command_nodes,
-	command_place, command_run, command_set, command_status;
+extern const struct command command_automaton, command_drain, command_each, command_forget,
+	command_get, command_jobs, command_keygen, command_kill, command_logs, command_nodes,
+	command_place, command_rekey, command_rsh, command_run, command_set, command_sh,
+	command_status, command_submit, command_undrain, command_wait;
 
 /* Every command's table starts with these. */
 enum {
@@ -42,22 +48,35 @@ enum {
 	OPTION_JOB,
 	OPTION_OWN
 };
-#define COMMON_OPTIONS                                 \
-	{ "help", no_argument, NULL, 'h' },            \
-	{                                              \
-		"json", no_argument, NULL, OPTION_JSON \
-	}
+/* clang-format off */
+#define COMMON_OPTIONS \
+	{ "help", no_argument, NULL, 'h' }, \
+	{ "json", no_argument, NULL, OPTION_JSON }
 
-#define JOB_OPTIONS                                                \
-	{ "on", required_argument, NULL, OPTION_JOB },             \
-		{ "policy", required_argument, NULL, OPTION_JOB }, \
-	{                                                          \
-		"any-dir", no_argument, NULL, OPTION_JOB           \
-	}
-#define JOB_OPTIONS_HELP                                                    \
-	"  --on NODE   use NODE, however loaded it is\n"                    \
-	"  --policy P  place by P: automaton, automaton-classic or local\n" \
-	"  --any-dir   accept any node with a directory of this name, shared or not\n"
+#define NEEDS_OPTIONS \
+	{ "cpus", required_argument, NULL, OPTION_JOB }, \
+	{ "mem", required_argument, NULL, OPTION_JOB }, \
+	{ "gpus", required_argument, NULL, OPTION_JOB }, \
+	{ "time", required_argument, NULL, OPTION_JOB }, \
+	{ "class", required_argument, NULL, OPTION_JOB }
+
+#define JOB_OPTIONS \
+	{ "on", required_argument, NULL, OPTION_JOB }, \
+	{ "policy", required_argument, NULL, OPTION_JOB }, \
+	{ "any-dir", no_argument, NULL, OPTION_JOB }, \
+	NEEDS_OPTIONS
+/* clang-format on */
+
+#define NEEDS_OPTIONS_HELP                                                                \
+	"  --cpus N     wait until N CPUs can be set aside for it, and hold it to them\n" \
+	"  --mem SIZE   the same for memory, such as 512M or 1.5G\n"                      \
+	"  --gpus N     the same for GPUs, which it finds in CUDA_VISIBLE_DEVICES\n"      \
+	"  --time T     end it after T, such as 90s or 1h30m\n"                           \
+	"  --class C    normal; or guest, to use only what others leave\n"
+#define JOB_OPTIONS_HELP                                                     \
+	"  --on NODE    use NODE and no other\n"                             \
+	"  --policy P   place by P: automaton, automaton-classic or local\n" \
+	"  --any-dir    accept any node with a directory of this name, shared or not\n" NEEDS_OPTIONS_HELP
 
 /*
  * Returns the next of the command's own options, or -1. It deals with the common ones and with
@@ -69,19 +88,42 @@ int next_option(struct invocation *invocation, const char *letters, const struct
 /* The words after the options, ending in NULL. Exits unless there are from @least to @most. */
 char **operands(struct invocation *invocation, int least, int most);
 
+/* Takes the first operand as the name of what follows, which has options of its own. */
+void shift_arguments(struct invocation *invocation);
+
 _Noreturn void bad_usage(const struct invocation *invocation, const char *format, ...)
 	__printf(2, 3);
 
 /* Reports the library's last error, and returns the status to exit with. */
 int library_failed(const struct invocation *invocation);
 
-/* Takes a library call's result, and prints its @json: as it is for --json, or else by @show. */
+/* Takes a library call's result, and prints its @json: as it is for --json, or else by any @show.
+ */
 int present(const struct invocation *invocation, int err, char *json, void (*show)(json_t *answer));
+
+/* For a call with no answer but its success. */
+int acknowledge(const struct invocation *invocation, int err);
 
 /* Takes over @value. */
 void print_json(FILE *file, json_t *value);
 
 /* A member of @object, fit for a terminal: "-" if it is null. Good for the next few calls. */
 const char *text_of(const json_t *object, const char *key);
+/* Of @key in each of @rows, under @heading. */
+int column_width(const json_t *rows, const char *key, const char *heading);
+
+struct manner {
+	bool no_input, verbose;
+};
+
+/* Runs @job, which it frees, with our descriptors and signals. Returns as exit_as() does. */
+int launch(const struct invocation *invocation, struct loadshare_job *job, char *const argv[],
+	   struct manner manner);
+
+/* Returns the status to exit with, unless it is to die of a signal, which a shell can tell apart.
+ */
+int exit_as(int wait_status);
+
+bool is_inherited(int fd);
 
 #endif

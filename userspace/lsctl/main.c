@@ -5,8 +5,10 @@
 #include "lsctl/lsctl.h"
 
 static const struct command *const commands[] = {
-	&command_run,	    &command_place, &command_status, &command_nodes,
-	&command_automaton, &command_get,   &command_set,    &command_keygen,
+	&command_run,	 &command_each,	   &command_rsh,       &command_sh,    &command_place,
+	&command_submit, &command_jobs,	   &command_logs,      &command_wait,  &command_kill,
+	&command_status, &command_nodes,   &command_automaton, &command_get,   &command_set,
+	&command_drain,	 &command_undrain, &command_keygen,    &command_rekey, &command_forget,
 };
 
 static int show_commands(void)
@@ -58,9 +60,7 @@ int main(int argc, char **argv)
 		socket = optarg;
 	}
 	invocation.command = find_command(&invocation, argv[optind]);
-	invocation.argc -= optind;
-	invocation.argv += optind;
-	optind = 0;
+	shift_arguments(&invocation);
 
 	invocation.handle = must(loadshare_new(socket));
 	status = invocation.command->run(&invocation);

@@ -3,26 +3,26 @@
 
 #include "lsctl/lsctl.h"
 
-#define ROW "%-*s  %-6s  %-11s %5s %5s %5s %5s %9s %9s %7s\n"
+#define ROW "%-*s  %-8s  %-11s %5s %5s %5s %5s %9s %9s %7s%s%s\n"
 
 static void show(json_t *nodes)
 {
-	int width = strlen("NODE");
+	int width = column_width(nodes, "name", "NODE");
 	json_t *node;
 	size_t i;
 
-	json_array_foreach(nodes, i, node)
-		width = max(width, (int)strlen(text_of(node, "name")));
 	printf(ROW, width, "NODE", "HEALTH", "STATE", "CPUS", "JOBS", "RUNQ", "IDLE%", "FREE-MIB",
-	       "SYSCALLS", "FAULTS");
+	       "SYSCALLS", "FAULTS", "", "");
 	json_array_foreach(nodes, i, node) {
 		const json_t *load = json_object_get(node, "load");
+		bool has_reason = json_is_string(json_object_get(node, "drain_reason"));
 
 		printf(ROW, width, text_of(node, "name"), text_of(node, "health"),
 		       text_of(node, "state"), text_of(node, "cpus"), text_of(node, "running"),
 		       text_of(load, "runqueue"), text_of(load, "idle"),
 		       text_of(load, "free_memory"), text_of(load, "syscalls"),
-		       text_of(load, "page_faults"));
+		       text_of(load, "page_faults"), has_reason ? "  # " : "",
+		       has_reason ? text_of(node, "drain_reason") : "");
 	}
 }
 
@@ -41,8 +41,7 @@ const struct command command_nodes = {
 	.name = "nodes",
 	.synopsis = "",
 	.summary = "List the cluster's nodes and their load",
-	.help = "RUNQ is runnable tasks for each CPU. SYSCALLS and FAULTS are for one CPU and second.\n\n"
-		"Example:\n"
-		"  lsctl nodes --json | jq -r '.[] | select(.health == \"down\") | .name'\n",
+	.help = "RUNQ is runnable tasks for each CPU. SYSCALLS and FAULTS are for one CPU and second.\n",
+	.example = "lsctl nodes --json | jq -r '.[] | select(.health == \"down\") | .name'",
 	.run = run,
 };

@@ -17,13 +17,17 @@ void bad_usage(const struct invocation *invocation, const char *format, ...)
 	va_end(arguments);
 	say("%s; see 'lsctl %s%s--help'", error.text, command ? command->name : "",
 	    command ? " " : "");
-	exit(command && command->runs_job ? EXIT_OWN_FAILURE : EXIT_USAGE);
+	exit(command && command->exits_as_job ? EXIT_OWN_FAILURE : EXIT_USAGE);
 }
 
 static _Noreturn void show_help(const struct command *command)
 {
-	printf("Usage: lsctl %s [--json]%s%s\n\n%s.\n\n%s", command->name,
-	       *command->synopsis ? " " : "", command->synopsis, command->summary, command->help);
+	printf("Usage: lsctl %s [--json]%s%s\n\n%s.\n", command->name,
+	       *command->synopsis ? " " : "", command->synopsis, command->summary);
+	if (command->help || command->takes_job_options)
+		printf("\n%s%s", command->help ?: "",
+		       command->takes_job_options ? JOB_OPTIONS_HELP : "");
+	printf("\nExample:\n  %s\n", command->example);
 	exit(EXIT_SUCCESS);
 }
 
@@ -43,9 +47,8 @@ int next_option(struct invocation *invocation, const char *letters, const struct
 	static const struct option common[] = { COMMON_OPTIONS, {} };
 	char all_letters[16];
 
-	/* A user's command ends the options, since it has its own. */
 	snprintf(all_letters, sizeof(all_letters), "%s:h%s",
-		 !invocation->command || invocation->command->runs_job ? "+" : "", letters);
+		 !invocation->command || invocation->command->takes_command ? "+" : "", letters);
 	options = options ?: common;
 	for (;;) {
 		int index = -1;
@@ -83,4 +86,11 @@ char **operands(struct invocation *invocation, int least, int most)
 	if (count > most)
 		bad_usage(invocation, "unexpected '%s'", invocation->argv[optind + most]);
 	return invocation->argv + optind;
+}
+
+void shift_arguments(struct invocation *invocation)
+{
+	invocation->argc -= optind;
+	invocation->argv += optind;
+	optind = 0;
 }

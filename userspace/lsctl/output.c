@@ -6,7 +6,7 @@
 int library_failed(const struct invocation *invocation)
 {
 	say("%s", loadshare_error(invocation->handle));
-	return invocation->command->runs_job ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+	return invocation->command->exits_as_job ? EXIT_OWN_FAILURE : EXIT_FAILURE;
 }
 
 void print_json(FILE *file, json_t *value)
@@ -24,13 +24,28 @@ int present(const struct invocation *invocation, int err, char *json, void (*sho
 		return library_failed(invocation);
 	if (invocation->json) {
 		puts(json);
-	} else {
+	} else if (show) {
 		answer = must(json_loads(json, 0, NULL));
 		show(answer);
 		json_decref(answer);
 	}
 	free(json);
 	return EXIT_SUCCESS;
+}
+
+int acknowledge(const struct invocation *invocation, int err)
+{
+	return present(invocation, err, err ? NULL : must(strdup("{}")), NULL);
+}
+
+int column_width(const json_t *rows, const char *key, const char *heading)
+{
+	size_t width = strlen(heading), i;
+	json_t *row;
+
+	json_array_foreach(rows, i, row)
+		width = max(width, strlen(text_of(row, key)));
+	return (int)width;
 }
 
 const char *text_of(const json_t *object, const char *key)

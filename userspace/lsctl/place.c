@@ -26,8 +26,7 @@ const struct command command_place = {
 	.name = "place",
 	.synopsis = "[OPTIONS]",
 	.summary = "Name the node that run would pick now",
-	.help = JOB_OPTIONS_HELP "\n"
-				 "Example:\n"
-				 "  ssh \"$(lsctl place --any-dir)\"\n",
+	.example = "ssh \"$(lsctl place --any-dir)\"",
 	.run = run,
+	.takes_job_options = true,
 };

@@ -80,8 +80,7 @@ const struct command command_set = {
 	.summary = "Change a load or placement setting while the agent runs",
 	.help = "It needs root or node.admin_group on each node that it changes.\n\n"
 		"  --on NODE  on NODE, rather than here\n"
-		"  --all      on every node\n\n"
-		"Example:\n"
-		"  lsctl set --all load.rule 'any runqueue free_memory'\n",
+		"  --all      on every node\n",
+	.example = "lsctl set --all load.rule 'any runqueue free_memory'",
 	.run = run,
 };

@@ -9,6 +9,8 @@ static void show(json_t *status)
 
 	printf("node     %s\n", text_of(status, "name"));
 	printf("state    %s\n", text_of(status, "state"));
+	printf("health   %s\n", text_of(status, "health"));
+	printf("role     %s\n", text_of(status, "role"));
 	printf("cpus     %s\n", text_of(status, "cpus"));
 	printf("running  %s\n", text_of(status, "running"));
 	printf("source   %s\n", text_of(status, "source"));
@@ -16,6 +18,8 @@ static void show(json_t *status)
 		puts("module   yes");
 	else
 		printf("module   no: %s\n", text_of(status, "why_no_module"));
+	printf("cgroups  %s\n", json_is_true(json_object_get(status, "cgroups")) ? "yes" : "no");
+	printf("journal  %s\n", json_is_true(json_object_get(status, "journal")) ? "yes" : "no");
 	printf("rule     %s\n", text_of(status, "rule"));
 	printf("policy   %s\n", text_of(status, "policy"));
 
@@ -41,8 +45,7 @@ const struct command command_status = {
 	.synopsis = "",
 	.summary = "Show this node's load, thresholds and policy",
 	.help = "free_memory is in MiB and idle in percent. The rest are for one CPU, and the\n"
-		"system calls, switches and faults for one second.\n\n"
-		"Example:\n"
-		"  lsctl status --json | jq .load.runqueue\n",
+		"system calls, switches and faults for one second.\n",
+	.example = "lsctl status --json | jq .load.runqueue",
 	.run = run,
 };

@@ -44,16 +44,6 @@ static u32 apply_quotas(u32 cpus, const char *mount, const char *cgroup)
 	return cpus;
 }
 
-static bool has_cpu_controller(const char *controllers)
-{
-	char word[PATH_MAX];
-
-	while (next_word(&controllers, word))
-		if (!strcmp(word, "cpu"))
-			return true;
-	return false;
-}
-
 u32 cpus_within_quota(u32 cpus, const char *membership, const char *root)
 {
 	FILE *file = fopen(membership, "re");
@@ -65,7 +55,7 @@ u32 cpus_within_quota(u32 cpus, const char *membership, const char *root)
 
 		strsep(&rest, ":");
 		controllers = strsep(&rest, ":");
-		if (!rest || (*controllers && !has_cpu_controller(controllers)))
+		if (!rest || (*controllers && !has_word(controllers, "cpu")))
 			continue;
 		snprintf(mount, sizeof(mount), "%s/%s", root, controllers);
 		cpus = apply_quotas(cpus, mount, strsep(&rest, "\n"));

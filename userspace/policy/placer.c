@@ -105,12 +105,13 @@ struct placement *placer_next(struct placer *placer, u64 now_ns)
 	struct placement *job;
 
 	DL_FOREACH(placer->jobs, job) {
-		bool may_hold = now_ns < job->hold_until_ns;
+		bool may_hold = !job->patient && now_ns < job->hold_until_ns;
 
 		if (job->stage == PLACEMENT_OFFERED ||
 		    (job->stage == PLACEMENT_HELD && may_hold && !hopeful))
 			continue;
 		job->decision = job->policy->choose(placer, job, may_hold);
+		job->decision.force &= !job->patient;
 		if (job->decision.kind == DECISION_HOLD) {
 			job->stage = PLACEMENT_HELD;
 			continue;

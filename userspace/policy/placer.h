@@ -51,12 +51,14 @@ struct decision {
 	const char *reason;
 };
 
-/* A job that is being placed. The caller owns it, and fills in the first three fields. */
+/* A job that is being placed. The caller owns it, and fills in the first four fields. */
 struct placement {
 	const struct policy *policy;
 	/* Whether the job can run on @node, load aside. */
 	bool (*suits)(void *context, unsigned int node);
 	void *context;
+	/* It is never held or forced, but fails, to wait elsewhere. */
+	bool patient;
 
 	enum {
 		PLACEMENT_IDLE,

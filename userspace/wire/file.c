@@ -26,10 +26,14 @@ void file_open(struct file *file, int fd, int mode)
 	struct stat status = {};
 
 	fstat(fd, &status);
-	*file = (struct file){ fd, fd, S_ISSOCK(status.st_mode),
-			       S_ISCHR(status.st_mode) && isatty(fd) };
+	*file = (struct file){ fd,
+			       fd,
+			       S_ISSOCK(status.st_mode),
+			       S_ISCHR(status.st_mode) && isatty(fd),
+			       S_ISFIFO(status.st_mode),
+			       S_ISREG(status.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1 };
 	if ((flags & O_NONBLOCK) || (access != mode && access != O_RDWR) ||
-	    !(S_ISFIFO(status.st_mode) || file->is_terminal))
+	    !(file->is_pipe || file->is_terminal))
 		return;
 	own_fd = open_again(file, mode);
 	file->may_block = own_fd < 0;
@@ -46,10 +50,17 @@ void file_close(struct file *file)
 	file->fd = -1;
 }
 
-ssize_t file_read(const struct file *file, void *bytes, size_t size)
+ssize_t file_read(struct file *file, void *bytes, size_t size)
 {
-	return file->is_socket ? recv(file->fd, bytes, size, MSG_DONTWAIT) :
-				 read(file->own_fd, bytes, size);
+	ssize_t done;
+
+	if (file->is_socket)
+		return recv(file->fd, bytes, size, MSG_DONTWAIT);
+	if (file->offset < 0)
+		return read(file->own_fd, bytes, size);
+	done = pread(file->fd, bytes, size, file->offset);
+	file->offset += max(done, 0);
+	return done;
 }
 
 ssize_t file_write(const struct file *file, struct iovec *parts, int count)

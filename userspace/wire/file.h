@@ -16,7 +16,10 @@ struct file {
 	int fd;
 	/* The same pipe or terminal, opened again without blocking; or else .fd. */
 	int own_fd;
-	bool is_socket, is_terminal;
+	bool is_socket, is_terminal, is_pipe;
+	/* Where to read a regular file next, leaving the shared offset alone. Otherwise negative.
+	 */
+	off_t offset;
 	/* It can block and could not be opened again, so only PIPE_BUF is sure to fit. */
 	bool may_block;
 };
@@ -26,7 +29,7 @@ void file_open(struct file *file, int fd, int mode);
 void file_close(struct file *file);
 
 /* As the system calls. */
-ssize_t file_read(const struct file *file, void *bytes, size_t size);
+ssize_t file_read(struct file *file, void *bytes, size_t size);
 ssize_t file_write(const struct file *file, struct iovec *parts, int count);
 
 #endif

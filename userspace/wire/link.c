@@ -28,6 +28,8 @@ struct link {
 	size_t queued;
 	/* Of a large message, while it arrives. */
 	struct evbuffer *parts;
+	/* What the queue and the parts are charged to. */
+	struct link_budget *budget, own_budget;
 };
 
 int link_address(struct sockaddr_un *address, const char *path)
@@ -75,6 +77,7 @@ static void drop_first(struct link *link)
 
 	DL_DELETE(link->queue, packet);
 	link->queued -= packet->bytes.len;
+	link->budget->used -= packet->bytes.len;
 	free(packet->bytes.data);
 	free(packet);
 }
@@ -111,6 +114,7 @@ static int enqueue(struct link *link, ProtobufCBinaryData bytes)
 	packet->bytes = bytes;
 	DL_APPEND(link->queue, packet);
 	link->queued += bytes.len;
+	link->budget->used += bytes.len;
 	if (!blocked)
 		flush(link);
 	return 0;
@@ -121,7 +125,8 @@ int link_send(struct link *link, const Wire__Local *message)
 	ProtobufCBinaryData whole;
 	int err = 0;
 
-	if (link->queued > (message->relay ? RELAY_QUEUE_MAX : QUEUE_MAX))
+	if (link->queued > (message->relay ? RELAY_QUEUE_MAX : QUEUE_MAX) ||
+	    (link->queue && link->budget->used > LINK_BUDGET))
 		return -ENOBUFS;
 	whole = wire_pack(&message->base);
 	if (!whole.data || whole.len <= PACKET_MAX)
@@ -150,13 +155,15 @@ static int assemble(struct link *link, Wire__Local **message)
 
 	wire__local__free_unpacked(*message, NULL);
 	*message = NULL;
-	if (err || size > WIRE_MESSAGE_MAX)
+	link->budget->used += err ? 0 : part.len;
+	if (err || size > WIRE_MESSAGE_MAX || link->budget->used > LINK_BUDGET)
 		return -EMSGSIZE;
 	if (!last)
 		return 0;
 	whole = evbuffer_pullup(link->parts, -1);
 	*message = whole ? wire_unpack(&wire__local__descriptor, size, whole) : NULL;
 	evbuffer_drain(link->parts, size);
+	link->budget->used -= size;
 	return *message ? 0 : -EBADMSG;
 }
 
@@ -195,11 +202,17 @@ struct link *link_new(struct event_base *loop, int fd, const struct link_ops *op
 		return NULL;
 	}
 	link->fd = fd;
+	link->budget = &link->own_budget;
 	link_hand_over(link, ops, context);
 	watch_fd(&link->readable, loop, fd, EV_READ, receive, link);
 	watch_fd(&link->writable, loop, fd, EV_WRITE, flush, link);
 	watch_start(&link->readable);
 	return link;
+}
+
+void link_charge_to(struct link *link, struct link_budget *budget)
+{
+	link->budget = budget;
 }
 
 void link_hand_over(struct link *link, const struct link_ops *ops, void *context)
@@ -216,6 +229,7 @@ void link_free(struct link *link)
 	watch_stop(&link->writable);
 	while (link->queue)
 		drop_first(link);
+	link->budget->used -= evbuffer_get_length(link->parts);
 	evbuffer_free(link->parts);
 	close(link->fd);
 	free(link);

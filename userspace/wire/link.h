@@ -18,12 +18,21 @@ struct link_ops {
 	void (*closed)(void *context);
 };
 
+/* Bytes held for all the links that share it. Beyond that they lose messages, or are closed. */
+#define LINK_BUDGET (256U << 20)
+
+struct link_budget {
+	size_t used;
+};
+
 int link_address(struct sockaddr_un *address, const char *path);
 /* Returns a socket or -errno: -EPERM if the listener is neither root nor the caller. */
 int link_connect(const char *path);
 
 /* Takes over @fd, even when it fails. */
 struct link *link_new(struct event_base *loop, int fd, const struct link_ops *ops, void *context);
+/* Before it has carried anything. */
+void link_charge_to(struct link *link, struct link_budget *budget);
 void link_hand_over(struct link *link, const struct link_ops *ops, void *context);
 void link_free(struct link *link);
 

@@ -10,13 +10,15 @@
 #define WINDOW (512L << 10)
 /* What an event costs on top of its data. This bounds the number in flight. */
 #define EVENT_COST 2048
+/* At most. A terminal cannot be asked, since it counts only what it has processed. */
+#define TERMINAL_HOLDS (128 << 10)
 #define FOREGROUND_POLL_NS (200 * NSEC_PER_MSEC)
 
-void streams_close(struct streams *streams, u32 number)
+static void release(struct stream *stream)
 {
-	struct stream *stream = &streams->stream[number];
 	watch_stop(&stream->ready);
 	watch_stop(&stream->foreground);
+	watch_stop(&stream->reader_gone);
 	if (stream->buffer)
 		evbuffer_free(stream->buffer);
 	stream->buffer = NULL;
@@ -36,9 +38,9 @@ static void close_stream(struct stream *stream, int error)
 
 	if (error && !streams->error) {
 		streams->error = error;
-		streams->failed = stream->number;
+		streams->error_in_source = !stream->buffer;
 	}
-	streams_close(streams, stream->number);
+	release(stream);
 	tell_owner(streams);
 }
 
@@ -58,6 +60,11 @@ static size_t send_chunk(struct stream *source)
 	if (error == EAGAIN || error == EINTR)
 		return 0;
 	channel_tell(source->streams->channel, END, .stream = source->number);
+	if (!error && source->file.offset >= 0) {
+		source->ended = true;
+		watch_stop(&source->ready);
+		return 0;
+	}
 	/* nohup leaves an input that cannot be read, and a terminal ends in EIO. Neither loses
 	 * data. */
 	close_stream(source, error == EBADF || source->file.is_terminal ? 0 : error);
@@ -68,14 +75,15 @@ static void resume_source(void *context)
 {
 	struct stream *source = context;
 
-	if (source->credit > 0)
+	if (source->credit > 0 && !source->ended)
 		watch_start(&source->ready);
 }
 
 /* Reading a terminal from the background would stop us, for input that the job may never want. */
 static bool is_in_background(const struct stream *source)
 {
-	pid_t foreground = source->file.is_terminal ? tcgetpgrp(source->file.fd) : -1;
+	bool is_callers = source->file.is_terminal && source->number != STREAM_SCREEN;
+	pid_t foreground = is_callers ? tcgetpgrp(source->file.fd) : -1;
 
 	return foreground > 0 && foreground != getpgrp();
 }
@@ -113,7 +121,10 @@ void streams_flush_sources(struct streams *streams)
 		if (source->file.fd < 0 || source->buffer)
 			continue;
 		/* One read more than it holds finds the end, and a writer cannot keep us here. */
-		ioctl(source->file.fd, FIONREAD, &held);
+		if (source->file.is_terminal)
+			held = TERMINAL_HOLDS;
+		else
+			ioctl(source->file.fd, FIONREAD, &held);
 		for (; held >= 0 && size; held -= size)
 			size = (int)send_chunk(source);
 	}
@@ -158,11 +169,17 @@ static void write_sink(void *context)
 		return;
 	}
 	evbuffer_drain(sink->buffer, size);
+	sink->written += size;
 	sink->marked -= min(sink->marked, (size_t)size);
 	give_credit(sink, size);
 	settle_sink(sink);
 	if (was_marked && !sink->marked)
 		tell_owner(sink->streams);
+}
+
+static void lose_reader(void *context)
+{
+	shut_sink(context, EPIPE);
 }
 
 int streams_add_sink(struct streams *streams, u32 number, int fd)
@@ -171,6 +188,10 @@ int streams_add_sink(struct streams *streams, u32 number, int fd)
 
 	file_open(&sink->file, fd, O_WRONLY);
 	watch_fd(&sink->ready, streams->loop, fd, EV_WRITE, write_sink, sink);
+	/* The writing end of a pipe is readable only to say that. */
+	watch_fd(&sink->reader_gone, streams->loop, fd, EV_READ, lose_reader, sink);
+	if (sink->file.is_pipe && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY)
+		watch_start(&sink->reader_gone);
 	sink->buffer = evbuffer_new();
 	return sink->buffer ? 0 : -ENOMEM;
 }
@@ -193,6 +214,9 @@ static void deliver_to_sink(struct stream *sink, const Wire__Event *event)
 {
 	if (event->kind == WIRE__EVENT__KIND__END) {
 		sink->ending = true;
+		/* A terminal has no end but the key for it, which counts only on an empty line. */
+		if (sink->number == STREAM_KEYS)
+			evbuffer_add(sink->buffer, "\4\4", 2);
 	} else if (event->kind == WIRE__EVENT__KIND__DATA) {
 		if (evbuffer_add(sink->buffer, event->data.data, event->data.len)) {
 			shut_sink(sink, ENOMEM);
@@ -213,10 +237,12 @@ void streams_deliver(struct streams *streams, const Wire__Event *event)
 	if (stream->buffer) {
 		deliver_to_sink(stream, event);
 	} else if (event->kind == WIRE__EVENT__KIND__CREDIT) {
-		stream->credit += event->number;
+		stream->credit += (long)min(event->number, 2UL * WINDOW);
 		resume_source(stream);
 	} else if (event->kind == WIRE__EVENT__KIND__SHUT) {
 		close_stream(stream, 0);
+	} else if (event->kind == WIRE__EVENT__KIND__CONSUMED) {
+		lseek(stream->file.fd, (off_t)event->number, SEEK_CUR);
 	}
 }
 
@@ -229,8 +255,30 @@ void streams_init(struct streams *streams, struct event_base *loop, struct chann
 			(struct stream){ .streams = streams, .number = i, .file.fd = -1 };
 }
 
-void streams_exit(struct streams *streams)
+void streams_close_sources(struct streams *streams)
 {
 	for (u32 i = 0; i < STREAM_COUNT; i++)
-		streams_close(streams, i);
+		if (!streams->stream[i].buffer)
+			release(&streams->stream[i]);
+}
+
+void streams_close_sinks(struct streams *streams)
+{
+	for (u32 i = 0; i < STREAM_COUNT; i++)
+		if (streams->stream[i].buffer)
+			release(&streams->stream[i]);
+}
+
+bool streams_have_sinks(const struct streams *streams)
+{
+	for (u32 i = 0; i < STREAM_COUNT; i++)
+		if (streams->stream[i].buffer)
+			return true;
+	return false;
+}
+
+void streams_exit(struct streams *streams)
+{
+	streams_close_sinks(streams);
+	streams_close_sources(streams);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * One end of a job's stdin, stdout and stderr. A source reads a descriptor into the channel, and
+ * One end of a job's descriptors. A source reads a descriptor into the channel, and
  * the sink at the other end writes it out. The source reads only as far as the sink has given
  * credit, so a slow reader slows the writer and memory stays bounded.
  */
@@ -10,7 +10,15 @@
 #include "wire/channel.h"
 #include "wire/file.h"
 
-#define STREAM_COUNT 3
+#define DESCRIPTORS_MAX 32
+
+enum {
+	/* To and from the job's terminal, if it has one. */
+	STREAM_KEYS,
+	STREAM_SCREEN,
+	STREAM_FIRST_PIPE,
+	STREAM_COUNT = STREAM_FIRST_PIPE + DESCRIPTORS_MAX
+};
 
 struct stream {
 	struct streams *streams;
@@ -21,12 +29,16 @@ struct stream {
 	/* A source's. One read may overdraw the credit. */
 	long credit;
 	struct watch foreground;
+	/* A file stays open after its end, until the job has said how much it read. */
+	bool ended;
 
 	/* A sink's, and only a sink has a buffer. */
 	struct evbuffer *buffer;
 	/* How much of it came before streams_mark(). */
 	size_t marked;
+	u64 written;
 	u32 owed;
+	struct watch reader_gone;
 	bool ending;
 };
 
@@ -36,9 +48,9 @@ struct streams {
 	/* Called, if set, when a stream has closed, or a sink has been written up to its mark. */
 	watch_fn *progressed;
 	void *context;
-	/* The first errno that lost data, other than by the reader's going away, and its stream. */
+	/* The first errno that lost data, other than by the reader's going away, and where. */
 	int error;
-	u32 failed;
+	bool error_in_source;
 	struct stream stream[STREAM_COUNT];
 };
 
@@ -60,12 +72,10 @@ void streams_flush_sources(struct streams *streams);
 void streams_mark(struct streams *streams);
 bool streams_reached_mark(const struct streams *streams);
 
-/* Closes this end, without a word to the other. */
-void streams_close(struct streams *streams, u32 number);
+/* Without a word to the other end. */
+void streams_close_sources(struct streams *streams);
+void streams_close_sinks(struct streams *streams);
 
-static inline bool streams_have_output(const struct streams *streams)
-{
-	return streams->stream[1].file.fd >= 0 || streams->stream[2].file.fd >= 0;
-}
+bool streams_have_sinks(const struct streams *streams);
 
 #endif

@@ -40,15 +40,36 @@ void *wire_unpack(const ProtobufCMessageDescriptor *type, size_t size, const u8 
 	return protobuf_c_message_unpack(type, &allocator, size, bytes);
 }
 
-Wire__Relay wire_vet_relay(const Wire__Relay *relay, u64 job)
+void *wire_copy(const ProtobufCMessage *message)
 {
-	Wire__Relay vetted = WIRE(relay, .job = job, .acknowledged = relay->acknowledged,
-				  .sent = relay->sent, .round = relay->round,
-				  .missed_round = relay->missed_round);
+	ProtobufCBinaryData bytes = wire_pack(message);
+	void *copy = bytes.data ? protobuf_c_message_unpack(message->descriptor, NULL, bytes.len,
+							    bytes.data) :
+				  NULL;
+
+	free(bytes.data);
+	return copy;
+}
+
+Wire__Relay wire_vet_relay(const Wire__Relay *relay)
+{
+	Wire__Relay vetted = WIRE(relay, .acknowledged = relay->acknowledged, .sent = relay->sent,
+				  .round = relay->round, .missed_round = relay->missed_round);
 
 	if (relay->event.len <= WIRE_EVENT_MAX) {
 		vetted.sequence = relay->sequence;
 		vetted.event = relay->event;
 	}
 	return vetted;
+}
+
+struct room room_from_wire(const Wire__Needs *needs)
+{
+	return needs ? (struct room){ needs->cpus, needs->gpus, needs->memory } : (struct room){};
+}
+
+Wire__Needs room_to_wire(struct room room)
+{
+	return (Wire__Needs)WIRE(needs, .cpus = room.cpus, .gpus = room.gpus,
+				 .memory = room.memory);
 }

@@ -3,7 +3,7 @@
 #ifndef LOADSHARE_WIRE_WIRE_H
 #define LOADSHARE_WIRE_WIRE_H
 
-#include "base/base.h"
+#include "base/room.h"
 #include "wire/job.pb-c.h"
 #include "wire/local.pb-c.h"
 #include "wire/peer.pb-c.h"
@@ -18,11 +18,20 @@
 #define WIRE_CHUNK_MAX (64U << 10)
 #define WIRE_EVENT_MAX (WIRE_CHUNK_MAX + 64)
 
-/* How long a job outlasts the silence of its origin, its node or its agent. */
-#define JOB_LEASE_NS (30 * NSEC_PER_SEC)
-/* A supervisor gives up this much sooner, so that a job that is reported lost has ended. */
-#define JOB_LEASE_MARGIN_NS (3 * NSEC_PER_SEC)
-#define JOB_LEASE_RENEWAL_NS (3 * NSEC_PER_SEC)
+/* Of a job's summary, with its NUL. */
+#define SUMMARY_SIZE 1024
+#define RETRIES_MAX 100
+#define GPUS_MAX 64
+#define TICKETS_MAX 32
+
+/*
+ * A supervisor gives up this much before its job is reported lost. It covers the time for which a
+ * host can still hear an origin that no longer hears the host.
+ */
+#define LEASE_MARGIN_MS 5000
+#define LEASE_MIN_S 10
+#define LEASE_MAX_S 3600
+#define LEASE_RENEWALS 10
 #define JOB_ID_FORMAT "%016llx"
 
 /* Initializes a message: Wire__Offer offer = WIRE(offer, .job = id); */
@@ -31,13 +40,29 @@
 		PROTOBUF_C_MESSAGE_INIT(&wire__##name##__descriptor), __VA_ARGS__ \
 	}
 
+/* A pointer to one, which lasts for its block: NOTICE(LEASE, .lease_ms = 30000) */
+#define NOTICE(what, ...) \
+	(&(Wire__Notice)WIRE(notice, .kind = WIRE__NOTICE__KIND__##what, __VA_ARGS__))
+
 /* The caller frees .data, which is NULL if memory ran out. */
 ProtobufCBinaryData wire_pack(const ProtobufCMessage *message);
 
 /* As protobuf-c's own, and freed the same way, but NULL if it would swell far beyond @size. */
 void *wire_unpack(const ProtobufCMessageDescriptor *type, size_t size, const u8 *bytes);
 
-/* A user's @relay, made fit to pass on: about @job, with nothing extra and of a sane size. */
-Wire__Relay wire_vet_relay(const Wire__Relay *relay, u64 job);
+/* A deep copy, to be freed as if unpacked. NULL if memory ran out. */
+void *wire_copy(const ProtobufCMessage *message);
+
+/* A user's @relay, made fit to pass on: with nothing extra, and of a sane size. */
+Wire__Relay wire_vet_relay(const Wire__Relay *relay);
+
+/* @needs may be NULL. */
+struct room room_from_wire(const Wire__Needs *needs);
+Wire__Needs room_to_wire(struct room room);
+
+static inline bool record_has_ended(const Wire__Record *record)
+{
+	return record->state > WIRE__RECORD__STATE__RUNNING;
+}
 
 #endif

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Whether this node takes a job: the ledger says if there is room, and the gate if it is free. */
+#include "agent/host.h"
+#include "base/program.h"
+#include "base/words.h"
+
+#define INVITE_NS NSEC_PER_SEC
+#define DRAINED "drained"
+
+static void publish_room(struct host *host)
+{
+	load_set_room(host->load, ledger_spare(&host->ledger), host->ledger.epoch);
+}
+
+/* Memory comes free and turns lapse without the ledger's being told. */
+static void invite(void *context)
+{
+	struct host *host = context;
+
+	ledger_invite(&host->ledger);
+	publish_room(host);
+}
+
+/* Beyond what is set aside, since those who log in use memory too. */
+static bool has_memory(const struct host *host, u64 bytes)
+{
+	const struct ls_load *load = &host->load->status.load;
+	u64 available = load->value[LOADSHARE_D_FREE_MEMORY] / LOADSHARE_UNIT << 20;
+
+	bytes += host->config->reserve_memory;
+	return !bytes || available >= bytes;
+}
+
+static bool has_room(struct host *host, const struct wish *wish)
+{
+	if (!host->cluster->self->profile.draining &&
+	    (!wish->room.memory || has_memory(host, wish->room.memory)) &&
+	    ledger_admits(&host->ledger, wish, clock_ns()))
+		return true;
+	host->ledger.turned_away = true;
+	watch_within(&host->invite, INVITE_NS);
+	return false;
+}
+
+static int check_offer(const struct host *host, const Wire__Dealing *dealing, struct error *why)
+{
+	const Wire__Offer *offer = dealing->offer;
+
+	if (host->config->role == ROLE_CLIENT)
+		return error_set(why, EPERM, "it is a client and takes no jobs");
+	if (strlen(dealing->user) >= USER_NAME_SIZE)
+		return error_set(why, EINVAL, "the user's name is too long");
+	return offer->detached || (offer->needs && offer->needs->gpus) ?
+		       journal_check_room(host->journal, why) :
+		       0;
+}
+
+static Wire__Verdict__Kind admit(struct host *host, struct member *from,
+				 const Wire__Dealing *dealing, protobuf_c_boolean *underloaded)
+{
+	const Wire__Offer *offer = dealing->offer;
+	struct wish wish = { dealing->user, room_from_wire(offer->needs), offer->submitted_ms };
+	struct job_name name = job_name(dealing->job, dealing->user);
+	struct hosted *job = host_find(host, &name);
+	struct ls_admission admission;
+
+	/* An offer that is made again replaces one whose verdict was lost. */
+	if (job && job->stage == HOSTED_ADMITTED) {
+		hosted_free(job);
+		job = NULL;
+	}
+	if (job) {
+		host->ledger.turned_away = true;
+		watch_within(&host->invite, INVITE_NS);
+	}
+	if (job || !has_room(host, &wish))
+		return WIRE__VERDICT__KIND__FULL;
+	if (!offer->force && !has_memory(host, 0))
+		return WIRE__VERDICT__KIND__BUSY;
+	admission = load_admit(host->load, max(wish.room.cpus, 1U), offer->force);
+	*underloaded = admission.grade == LOADSHARE_UNDERLOADED;
+	if (!admission.token)
+		return WIRE__VERDICT__KIND__BUSY;
+
+	job = hosted_new(host, from, &name, dealing->attempt, offer->needs);
+	job->needs.guest |= host->config->role == ROLE_WORKSTATION;
+	job->token = admission.token;
+	job->claim = ledger_take(&host->ledger, wish.user, wish.room, 0);
+	publish_room(host);
+	return WIRE__VERDICT__KIND__ADMITTED;
+}
+
+void admission_take_offer(struct host *host, struct member *from, const Wire__Dealing *dealing)
+{
+	Wire__Witness witness = WIRE(witness, .journal = host->journal->id,
+				     .serial = host->journal->next_serial);
+	Wire__Verdict verdict = WIRE(verdict, .kind = WIRE__VERDICT__KIND__NEVER,
+				     .witness = dealing->offer->detached ? &witness : NULL);
+	struct error why;
+
+	if (check_offer(host, dealing, &why))
+		verdict.why = why.text;
+	else
+		verdict.kind = admit(host, from, dealing, &verdict.underloaded);
+	deal_back(dealing, from, .verdict = &verdict);
+}
+
+void admission_take_tickets(struct host *host, struct member *from, const Wire__Waiting *waiting)
+{
+	size_t count = min(waiting->n_tickets, (size_t)TICKETS_MAX);
+	struct wish wishes[TICKETS_MAX];
+
+	for (size_t i = 0; i < count; i++) {
+		const Wire__Ticket *ticket = waiting->tickets[i];
+
+		wishes[i] = (struct wish){ ticket->user, room_from_wire(ticket->needs),
+					   ticket->submitted_ms };
+	}
+	ledger_set_tickets(&host->ledger, from->index, wishes, count, clock_ns());
+	publish_room(host);
+}
+
+char *admission_gpu_names(const struct hosted *job)
+{
+	const char *list = job->host->config->gpus;
+	char *names = must(calloc(1, strlen(list) + 2)), *end = names, word[PATH_MAX];
+
+	for (u32 gpu = 0; next_word(&list, word); gpu++)
+		if (job->claim.gpu_mask >> gpu & 1)
+			end = stpcpy(stpcpy(end, end == names ? "" : ","), word);
+	return names;
+}
+
+void admission_restore(struct hosted *job, const char *gpu_names)
+{
+	struct room room = room_from_wire(&job->needs);
+	struct host *host = job->host;
+	const char *list = host->config->gpus;
+	char word[PATH_MAX];
+	u64 mask = 0;
+
+	/* By name, since the list may have changed. */
+	for (u32 gpu = 0; next_word(&list, word); gpu++)
+		mask |= (u64)has_word(gpu_names, word) << gpu;
+	room.gpus = __builtin_popcountll(mask);
+	room.cpus = job->needs.cpus = min(room.cpus, host->ledger.capacity.cpus);
+	room.memory = min(room.memory, host->ledger.capacity.memory);
+	job->claim = ledger_take(&host->ledger, job->name.user, room, mask);
+	job->stage = HOSTED_RUNNING;
+	publish_room(host);
+	load_job_started(host->load, 0, max(room.cpus, 1U));
+}
+
+void admission_release(struct hosted *job)
+{
+	struct host *host = job->host;
+	u32 cpus = max(job->needs.cpus, 1U);
+
+	if (job->stage == HOSTED_FINISHED)
+		return;
+	ledger_give_back(&host->ledger, &job->claim);
+	if (job->stage == HOSTED_RUNNING)
+		load_job_ended(host->load, job->token, cpus);
+	else
+		load_withdraw(host->load, job->token, cpus);
+	job->stage = HOSTED_FINISHED;
+	publish_room(host);
+}
+
+static void set_draining(struct host *host, const char *reason)
+{
+	struct node_profile *profile = &host->cluster->self->profile;
+
+	profile->draining = reason;
+	copy_text(profile->drain_reason, reason ?: "");
+	cluster_announce(host->cluster);
+}
+
+int admission_drain(struct host *host, const char *reason, struct error *error)
+{
+	int err;
+
+	if (reason && strlen(reason) >= REASON_SIZE)
+		return error_set(error, E2BIG, "a reason has at most %d bytes", REASON_SIZE - 1);
+	set_draining(host, reason);
+	err = journal_set_fact(host->journal, DRAINED, reason, error);
+	return err ? error_set(error, -err, "it is done, but a restart would undo it: %s",
+			       error->text) :
+		     0;
+}
+
+static void read_machine_id(struct node_profile *profile)
+{
+	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+
+	if (!file)
+		return;
+	if (fgets(profile->machine, sizeof(profile->machine), file))
+		*strchrnul(profile->machine, '\n') = '\0';
+	fclose(file);
+}
+
+void admission_init(struct host *host)
+{
+	struct node_profile *profile = &host->cluster->self->profile;
+	const struct config *config = host->config;
+	char *reason = journal_fact(host->journal, DRAINED);
+
+	profile->role = config->role;
+	profile->capacity = (struct room){ config->cpus, count_words(config->gpus),
+					   config_job_memory(config) };
+	profile->user_cpus_max = config->user_cpus_max;
+	copy_text(profile->labels, config->labels);
+	read_machine_id(profile);
+	set_draining(host, reason);
+	free(reason);
+
+	/* A restarted node's epoch must differ from any at which it turned a job away. */
+	host->ledger = (struct ledger){ profile->capacity, .user_cpus_max = config->user_cpus_max,
+					.epoch = arc4random_uniform(1U << 30) };
+	watch_timer(&host->invite, host->cluster->loop, invite, host);
+	publish_room(host);
+}

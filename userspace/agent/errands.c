@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/errands.h"
+
+#include <utlist.h>
+
+#include "base/program.h"
+
+#define REPEAT_NS (500 * NSEC_PER_MSEC)
+#define PATIENCE_NS (5 * NSEC_PER_SEC)
+#define QUERY_MAX 4096
+
+struct errand {
+	u64 id, since_ns;
+	struct errands *errands;
+	struct client *client;
+	Wire__Query *query;
+	/* Those that have yet to answer. */
+	struct member **nodes;
+	unsigned int count;
+	/* For a survey, whose answers the client does not get. */
+	errand_done_fn *done;
+	void *context;
+	struct watch repeat;
+	struct errand *prev, *next;
+};
+
+static void errand_free(void *context)
+{
+	struct errand *errand = context;
+
+	errand->client->ops = NULL;
+	while (errand->count)
+		member_release(errand->nodes[--errand->count]);
+	DL_DELETE(errand->errands->pending, errand);
+	watch_stop(&errand->repeat);
+	wire__query__free_unpacked(errand->query, NULL);
+	free(errand->nodes);
+	free(errand);
+}
+
+static void take_answer(struct errand *errand, unsigned int index, Wire__Answer answer)
+{
+	struct member *node = errand->nodes[index];
+
+	errand->nodes[index] = errand->nodes[--errand->count];
+	member_release(node);
+	answer.node = node->name;
+	answer.more = errand->count > 0;
+	if (!errand->done)
+		link_tell(errand->client->link, .answer = &answer);
+}
+
+static void finish_if_answered(struct errand *errand)
+{
+	if (errand->count)
+		return;
+	if (errand->done)
+		errand->done(errand->context, errand->client);
+	errand_free(errand);
+}
+
+static void ask(void *context)
+{
+	struct errand *errand = context;
+	Wire__Errand message = WIRE(errand, .id = errand->id, .user = errand->client->user,
+				    .query = errand->query);
+	struct error error;
+
+	for (unsigned int i = errand->count; i--;) {
+		struct member *node = errand->nodes[i];
+
+		if (node->up && clock_ns() - errand->since_ns < PATIENCE_NS) {
+			cluster_tell(node, .errand = &message);
+			continue;
+		}
+		error_set(&error, 0, "%s %s; try again when it is back", node->name,
+			  node->up ? "does not answer" : "is down");
+		take_answer(errand, i,
+			    (Wire__Answer)WIRE(answer, .error = EHOSTDOWN, .text = error.text));
+	}
+	watch_after(&errand->repeat, REPEAT_NS);
+	finish_if_answered(errand);
+}
+
+static struct errand *errand_new(struct errands *errands, struct client *client,
+				 const Wire__Query *query)
+{
+	static const struct link_ops client_ops = { .closed = errand_free };
+	struct cluster *cluster = errands->orders->cluster;
+	struct errand *errand = allocate(struct errand);
+
+	*errand = (struct errand){ random_u64(),
+				   clock_ns(),
+				   errands,
+				   client,
+				   must(wire_copy(&query->base)),
+				   must(calloc(cluster->member_count, sizeof(struct member *))) };
+	DL_APPEND(errands->pending, errand);
+	watch_timer(&errand->repeat, cluster->loop, ask, errand);
+	client->ops = &client_ops;
+	client->context = errand;
+	return errand;
+}
+
+static void address_to(struct errand *errand, struct member *node)
+{
+	errand->nodes[errand->count++] = node;
+	member_hold(node);
+}
+
+void errands_request(struct errands *errands, struct client *client, const Wire__Query *query)
+{
+	struct cluster *cluster = errands->orders->cluster;
+	struct member *node = *query->node ? cluster_find(cluster, query->node) : cluster->self;
+	struct errand *errand;
+	struct error error;
+	int err = 0;
+
+	if (wire__query__get_packed_size(query) > QUERY_MAX)
+		err = error_set(&error, E2BIG, "a request's words have at most %d bytes together",
+				QUERY_MAX);
+	else if (!node)
+		err = error_set(&error, ENOENT, "there is no node '%s'; 'lsctl nodes' lists them",
+				query->node);
+	if (err) {
+		client_answer(client, err, error.text);
+		return;
+	}
+	errand = errand_new(errands, client, query);
+	for (unsigned int i = 0; i < cluster->member_count; i++)
+		if (query->everywhere ? member_is_listed(cluster->members[i]) :
+					cluster->members[i] == node)
+			address_to(errand, cluster->members[i]);
+	ask(errand);
+}
+
+void errands_survey(struct errands *errands, struct client *client, errand_done_fn *done,
+		    void *context)
+{
+	struct errand *errand = errand_new(
+		errands, client, &(Wire__Query)WIRE(query, .topic = WIRE__QUERY__TOPIC__PING));
+	struct cluster *cluster = errands->orders->cluster;
+
+	errand->done = done;
+	errand->context = context;
+	for (unsigned int i = 0; i < cluster->member_count; i++)
+		if (cluster->members[i]->up && !cluster->members[i]->fresh)
+			address_to(errand, cluster->members[i]);
+	ask(errand);
+}
+
+void errands_receive(struct errands *errands, struct member *from, const Wire__Errand *message)
+{
+	struct errand *errand;
+	struct reply reply;
+
+	if (message->query) {
+		orders_carry_out(errands->orders, from, message->user, message->query, &reply);
+		cluster_tell(from, .errand = &(Wire__Errand)WIRE(errand, .id = message->id,
+								 .answer = &reply.answer));
+		reply_exit(&reply);
+		return;
+	}
+	DL_SEARCH_SCALAR(errands->pending, errand, id, message->id);
+	if (!errand || !message->answer)
+		return;
+	for (unsigned int i = errand->count; i--;)
+		if (errand->nodes[i] == from)
+			take_answer(errand, i, *message->answer);
+	finish_if_answered(errand);
+}

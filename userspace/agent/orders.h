@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a node does about an errand, and who may ask it to. */
+#ifndef LOADSHARE_AGENT_ORDERS_H
+#define LOADSHARE_AGENT_ORDERS_H
+
+#include "agent/host.h"
+#include "agent/origin.h"
+
+struct orders {
+	struct cluster *cluster;
+	struct config *config;
+	struct origin *origin;
+	struct host *host;
+	/* Who started the agent. */
+	uid_t owner;
+	struct keys *keys;
+	/* The key file, open for writing; or -errno. */
+	int key_fd;
+};
+
+struct order {
+	struct orders *orders;
+	const char *user;
+	bool is_admin;
+	const Wire__Query *query;
+};
+
+/* It owns its answer's records, jobs and data. */
+struct reply {
+	Wire__Answer answer;
+	/* The answer's text. */
+	struct error text;
+};
+
+void orders_carry_out(struct orders *orders, const struct member *from, const char *user,
+		      const Wire__Query *query, struct reply *reply);
+void reply_exit(struct reply *reply);
+
+/* Each returns 0, or -errno with the reason in the reply's text. */
+typedef int order_fn(const struct order *order, struct reply *reply);
+
+/* records.c */
+order_fn order_jobs, order_kill, order_logs;
+/* rekey.c */
+order_fn order_rekey;
+
+#endif

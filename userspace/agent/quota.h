@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What one local user may take of the agent. Every limit is far above real use. */
+#ifndef LOADSHARE_AGENT_QUOTA_H
+#define LOADSHARE_AGENT_QUOTA_H
+
+#include <sys/types.h>
+#include <uthash.h>
+
+#include "base/error.h"
+#include "wire/link.h"
+
+struct quota {
+	uid_t uid;
+	/* The account's own. */
+	gid_t gid;
+	/* Empty if the uid has no account. */
+	char user[USER_NAME_SIZE];
+	struct link_budget budget;
+	unsigned int connections;
+	/* When the requests so far will have been paid for, and when the name was looked up. */
+	u64 paid_ns, named_ns;
+	UT_hash_handle hh;
+};
+
+/* Never NULL. A quota lasts as long as @table does. */
+struct quota *quota_of(struct quota **table, uid_t uid);
+void quotas_free(struct quota **table);
+
+/* Counts a new connection, or says why not. The caller counts it off again. */
+int quota_connect(struct quota *quota, struct error *error);
+
+#endif

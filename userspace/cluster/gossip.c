@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Spreads profiles. A change rides on the next status to each watcher, who passes it on in turn.
+ * Every status has a digest of them all, so two nodes notice if one was lost.
+ */
+#include "base/hash.h"
+#include "base/program.h"
+#include "cluster/member.h"
+
+/* Changes that come close together share a message. */
+#define GOSSIP_GAP_NS (100 * NSEC_PER_MSEC)
+#define DISAGREEMENTS_MAX 2
+#define MEMBERS_MAX 4096
+
+static u64 digest_of(const struct member *member)
+{
+	return member->version ? hash_text(member->name, member->version * 4 + member->health) : 0;
+}
+
+void gossip_note(struct member *member, u64 version, Wire__Profile__Health health)
+{
+	struct cluster *cluster = member->cluster;
+
+	cluster->digest ^= digest_of(member);
+	member->version = version;
+	member->health = health;
+	cluster->digest ^= digest_of(member);
+	member->changed = ++cluster->changes;
+	cluster->changed_ns = clock_ns();
+	cluster_broadcast_within(cluster, GOSSIP_GAP_NS);
+}
+
+void gossip_describe(struct member *member, struct wire_profile *profile)
+{
+	Wire__Profile *message = &profile->message;
+
+	if (member == member->cluster->self)
+		profile->address = member->cluster->listening;
+	else
+		address_parse(member->address, &profile->address);
+	*message = profile_to_wire(&member->profile, &profile->capacity);
+	message->name = member->name;
+	message->version = member->version;
+	message->health = member->health;
+	message->incarnation = member->incarnation;
+	message->key = member->key_id;
+	message->host = profile->address.host;
+	message->port = profile->address.port;
+}
+
+static void take_profile(struct member *member, const Wire__Profile *profile, const char *host)
+{
+	char address[ADDRESS_SIZE];
+
+	address_format(address, *profile->host ? profile->host : host, profile->port);
+	/* An address that we have heard it from is better than hearsay. */
+	if (member->incarnation != profile->incarnation || (*host && !member->fresh)) {
+		if (strcmp(address, member->address) != 0) {
+			contacts_remove(&member->cluster->contacts, member->address);
+			copy_text(member->address, address);
+		}
+	}
+	if (member->incarnation != profile->incarnation) {
+		dialer_free(member->dialer);
+		member->dialer = NULL;
+		member->incarnation = profile->incarnation;
+		member->fresh = false;
+		member->watching_us_until_ns = 0;
+		member->told = member->cluster->changes;
+	}
+	member->key_id = profile->key;
+	profile_from_wire(&member->profile, profile);
+}
+
+struct member *gossip_merge(struct cluster *cluster, const Wire__Profile *profile, const char *host)
+{
+	Wire__Profile__Health health = min((u32)profile->health,
+					   (u32)WIRE__PROFILE__HEALTH__FORGOTTEN);
+	struct member *member;
+	bool is_news;
+
+	HASH_FIND_STR(cluster->by_name, profile->name, member);
+	if (!member && (!*profile->name || strlen(profile->name) >= NODE_NAME_SIZE ||
+			!profile->version || cluster->member_count >= MEMBERS_MAX))
+		return NULL;
+	member = member ?: member_new(cluster, profile->name);
+	is_news = profile->version > member->version ||
+		  (profile->version == member->version && health > member->health);
+
+	if (member == cluster->self) {
+		if (is_news)
+			gossip_note(member, profile->version + 1, WIRE__PROFILE__HEALTH__UP);
+	} else if (is_news || (*host && !member->fresh)) {
+		take_profile(member, profile, host);
+		if (is_news)
+			gossip_note(member, profile->version, health);
+		else if (profile->version < member->version || health < member->health)
+			/* It needs to hear what is said of it, to contradict that. */
+			member->told = min(member->told, member->changed - 1);
+		member_settle(member);
+	}
+	return member;
+}
+
+void gossip_compare(struct member *member, u64 digest)
+{
+	struct cluster *cluster = member->cluster;
+
+	/* While there is news about, it is no wonder. */
+	if (digest == cluster->digest || clock_ns() - cluster->changed_ns < HEARTBEAT_NS) {
+		member->disagreements = 0;
+	} else if (++member->disagreements >= DISAGREEMENTS_MAX) {
+		member->disagreements = 0;
+		member->told = 0;
+	}
+}
+
+void gossip_gather(struct gossip *gossip, struct member *to)
+{
+	struct cluster *cluster = to->cluster;
+
+	*gossip = (struct gossip){};
+	if (to->told == cluster->changes)
+		return;
+	gossip->profiles =
+		must(reallocarray(NULL, cluster->member_count, sizeof(*gossip->profiles)));
+	gossip->pointers = must(calloc(cluster->member_count, sizeof(Wire__Profile *)));
+	for (unsigned int i = 1; i < cluster->member_count; i++) {
+		struct wire_profile *profile = &gossip->profiles[gossip->count];
+
+		if (cluster->members[i]->changed <= to->told)
+			continue;
+		gossip_describe(cluster->members[i], profile);
+		gossip->pointers[gossip->count++] = &profile->message;
+	}
+	to->told = cluster->changes;
+}
+
+void gossip_free(struct gossip *gossip)
+{
+	free(gossip->profiles);
+	free(gossip->pointers);
+}

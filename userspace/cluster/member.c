@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Whom we watch, and what we make of their silence. */
+#include "cluster/member.h"
+
+#include "base/hash.h"
+#include "base/program.h"
+
+/* That we choose. About as many again choose us, but mostly they are the same. */
+#define NEIGHBOURS 16
+#define LINGER_NS (3 * NSEC_PER_SEC)
+#define IDLE_DIALER_NS (5 * NSEC_PER_SEC)
+
+struct member *cluster_find(const struct cluster *cluster, const char *name)
+{
+	struct member *member;
+
+	HASH_FIND_STR(cluster->by_name, name, member);
+	return member && member_is_listed(member) ? member : NULL;
+}
+
+struct member *cluster_expect(struct cluster *cluster, const char *name)
+{
+	struct member *member;
+
+	HASH_FIND_STR(cluster->by_name, name, member);
+	if (!member) {
+		member = member_new(cluster, name);
+		cluster->ops->member_changed(cluster->context, member);
+	}
+	return member;
+}
+
+u64 member_silence_ns(const struct member *member)
+{
+	if (member == member->cluster->self)
+		return 0;
+	return clock_ns() -
+	       (member->fresh ? member->heard_ns : max(member->heard_ns, member->watched_since_ns));
+}
+
+static void hang_up(struct member *member)
+{
+	dialer_free(member->dialer);
+	member->dialer = NULL;
+}
+
+void member_settle(struct member *member)
+{
+	struct cluster *cluster = member->cluster;
+	bool was_up = member->up;
+
+	member->up = member->fresh || member->health == WIRE__PROFILE__HEALTH__UP;
+	if (member->up && !was_up) {
+		say("%s is up at %s", member->name, member->address);
+		/* Its time to answer starts now. */
+		if (member->watched)
+			watch_after(&member->silence, DOWN_AFTER_NS);
+	} else if (was_up && !member->up) {
+		say("%s is down", member->name);
+		hang_up(member);
+		/* Someone has to go on calling, since it may come back with no seed that is alive.
+		 */
+		if (member->watched)
+			contacts_add(&cluster->contacts, member->address, true);
+	}
+	if (!member_is_listed(member))
+		contacts_remove(&cluster->contacts, member->address);
+	cluster->ops->member_changed(cluster->context, member);
+}
+
+static void fall_silent(void *context)
+{
+	struct member *member = context;
+	u64 watched_ns = clock_ns() - member->watched_since_ns;
+
+	member->fresh = false;
+	if (member->watched && watched_ns < DOWN_AFTER_NS)
+		watch_after(&member->silence, DOWN_AFTER_NS - watched_ns);
+	else if (member->watched && member->health == WIRE__PROFILE__HEALTH__UP)
+		gossip_note(member, member->version, WIRE__PROFILE__HEALTH__DOWN);
+	member_settle(member);
+}
+
+struct member *member_new(struct cluster *cluster, const char *name)
+{
+	struct member *member = allocate(struct member);
+
+	copy_text(member->name, name);
+	member->cluster = cluster;
+	member->health = WIRE__PROFILE__HEALTH__FORGOTTEN;
+	member->profile.role = ROLE_CLIENT;
+	member->index = cluster->member_count++;
+	cluster->members = must(
+		reallocarray(cluster->members, cluster->member_count, sizeof(struct member *)));
+	cluster->members[member->index] = member;
+	HASH_ADD_STR(cluster->by_name, name, member);
+	watch_timer(&member->silence, cluster->loop, fall_silent, member);
+	return member;
+}
+
+void member_heard(struct member *member, const Wire__Status *status)
+{
+	bool was_told = member->watched || clock_ns() < member->watching_us_until_ns;
+
+	member->heard_ns = clock_ns();
+	member->fresh = true;
+	watch_after(&member->silence, DOWN_AFTER_NS);
+	status_from_wire(&member->status, status);
+	if (status->watching)
+		member->watching_us_until_ns = member->heard_ns + DOWN_AFTER_NS;
+	member_settle(member);
+	if (status->watching && !was_told)
+		cluster_tell(member);
+}
+
+static void start_watching(struct member *member)
+{
+	if (member->watched || member == member->cluster->self)
+		return;
+	member->watched = true;
+	member->watched_since_ns = clock_ns();
+	watch_within(&member->silence, DOWN_AFTER_NS);
+	cluster_tell(member);
+}
+
+void member_hold(struct member *member)
+{
+	member->holds++;
+	start_watching(member);
+}
+
+void member_release(struct member *member)
+{
+	member->holds--;
+	member->watched_until_ns = clock_ns() + LINGER_NS;
+}
+
+void member_forget(struct member *member)
+{
+	gossip_note(member, member->version, WIRE__PROFILE__HEALTH__FORGOTTEN);
+	member_settle(member);
+}
+
+/* The same from both ends, so that choices are mostly mutual and a newcomer upsets few. */
+static u64 distance(const struct member *member)
+{
+	return hash_mix(hash_text(member->name, 0) + hash_text(member->cluster->self->name, 0));
+}
+
+static int compare_distances(const void *a, const void *b)
+{
+	u64 first = distance(*(struct member *const *)a),
+	    second = distance(*(struct member *const *)b);
+
+	return (first > second) - (first < second);
+}
+
+static void choose_neighbours(struct cluster *cluster)
+{
+	struct member **up = must(calloc(cluster->member_count, sizeof(struct member *)));
+	unsigned int count = 0;
+
+	for (unsigned int i = 1; i < cluster->member_count; i++) {
+		cluster->members[i]->neighbour = false;
+		if (cluster->members[i]->up)
+			up[count++] = cluster->members[i];
+	}
+	qsort(up, count, sizeof(struct member *), compare_distances);
+	for (unsigned int i = 0; i < count && i < NEIGHBOURS; i++) {
+		up[i]->neighbour = true;
+		start_watching(up[i]);
+	}
+	free(up);
+	cluster->chosen = cluster->changes;
+	cluster->chosen_ns = clock_ns();
+}
+
+void members_review(struct cluster *cluster)
+{
+	u64 now_ns = clock_ns();
+
+	/* While a large cluster forms, choosing at every change would be all handshakes. */
+	if (cluster->chosen != cluster->changes &&
+	    (cluster->member_count <= NEIGHBOURS || now_ns - cluster->chosen_ns >= HEARTBEAT_NS))
+		choose_neighbours(cluster);
+	for (unsigned int i = 1; i < cluster->member_count; i++) {
+		struct member *member = cluster->members[i];
+
+		if (!member->neighbour && !member->holds && now_ns >= member->watched_until_ns)
+			member->watched = false;
+		if (member->dialer && now_ns > member->sent_ns + IDLE_DIALER_NS)
+			hang_up(member);
+	}
+}

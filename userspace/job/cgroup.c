@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "job/cgroup.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "wire/wire.h"
+
+#define ROOT "/sys/fs/cgroup"
+#define PERIOD_US 100000ULL
+#define TASKS_MAX 16384
+
+/* By whether the job is a guest. */
+static const char *const parents[] = { ROOT "/loadshare", ROOT "/loadshare-guests" };
+
+/* A controller that the kernel or a container withholds has no files, and its limit is not kept. */
+static __printf(3, 4) void put(const char *directory, const char *name, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	va_start(arguments, format);
+	vdprintf(fd, format, arguments);
+	va_end(arguments);
+	close(fd);
+}
+
+static void delegate(const char *directory)
+{
+	put(directory, "cgroup.subtree_control", "+cpu");
+	put(directory, "cgroup.subtree_control", "+memory");
+	put(directory, "cgroup.subtree_control", "+pids");
+}
+
+/* Whatever our umask, the supervisor must be able to read its figures. */
+static int make(const char *path)
+{
+	return (mkdir(path, 0755) && errno != EEXIST) || chmod(path, 0755) ? -errno : 0;
+}
+
+int cgroups_prepare(u64 guest_memory, struct error *error)
+{
+	struct statfs filesystem;
+
+	if (statfs(ROOT, &filesystem) || filesystem.f_type != CGROUP2_SUPER_MAGIC)
+		return error_set(error, ENOENT, ROOT " is not cgroup v2");
+	for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
+		if (make(parents[i]))
+			return error_set(error, errno, "cannot create %s: %m", parents[i]);
+	delegate(ROOT);
+	for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
+		delegate(parents[i]);
+	put(parents[true], "cpu.idle", "1");
+	put(parents[true], "memory.max", "%llu", guest_memory);
+	return 0;
+}
+
+/* With the user in it, so that no one can have another's job killed by claiming its id. */
+static bool find(const char *node, const struct launch *launch, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s/%s:%s:" JOB_ID_FORMAT ".%u", parents[launch->guest], node,
+		 launch->user, launch->job, launch->attempt);
+	return !strpbrk(launch->user, "/\n");
+}
+
+int cgroup_create(const char *node, const struct launch *launch, char path[PATH_MAX])
+{
+	int err = find(node, launch, path) ? make(path) : -EINVAL, fd;
+
+	if (err)
+		return err;
+	put(path, "pids.max", "%d", TASKS_MAX);
+	if (launch->cpus) {
+		put(path, "cpu.max", "%llu %llu", launch->cpus * PERIOD_US, PERIOD_US);
+		put(path, "cpu.weight", "%u", 100 * min(launch->cpus, 100U));
+	}
+	if (launch->memory) {
+		put(path, "memory.max", "%llu", launch->memory);
+		put(path, "memory.swap.max", "0");
+	}
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+void cgroup_kill(const char *node, const struct launch *launch)
+{
+	char path[PATH_MAX];
+
+	if (find(node, launch, path))
+		put(path, "cgroup.kill", "1");
+}
+
+bool cgroups_sweep(const char *node)
+{
+	size_t length = strlen(node);
+	bool left = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
+		DIR *parent = opendir(parents[i]);
+		const struct dirent *entry;
+
+		if (!parent)
+			continue;
+		while ((entry = readdir(parent)))
+			if (!strncmp(entry->d_name, node, length) && entry->d_name[length] == ':')
+				left |= unlinkat(dirfd(parent), entry->d_name, AT_REMOVEDIR) != 0;
+		closedir(parent);
+	}
+	return left;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A cgroup for each job, which holds its supervisor too. They are under two at the very top, one
+ * for guests, since cpu.idle yields only among siblings and the owner is in some other top-level
+ * one. Being there, jobs also outlive a service manager's clean-up of the agent.
+ */
+#ifndef LOADSHARE_JOB_CGROUP_H
+#define LOADSHARE_JOB_CGROUP_H
+
+#include <limits.h>
+
+#include "base/error.h"
+
+/* Whom a supervisor is for, and what its job is held to. The strings need not end. */
+struct launch {
+	char user[USER_NAME_SIZE], group[USER_NAME_SIZE];
+	u64 job;
+	u32 attempt;
+	u32 cpus;
+	u64 memory;
+	bool guest;
+};
+
+/* Makes the two at the top. Guests together get at most @guest_memory. */
+int cgroups_prepare(u64 guest_memory, struct error *error);
+
+/* Returns a descriptor of the new cgroup, or -errno. */
+int cgroup_create(const char *node, const struct launch *launch, char path[PATH_MAX]);
+void cgroup_kill(const char *node, const struct launch *launch);
+
+/* Removes those of @node's that are empty, and returns whether any is left. */
+bool cgroups_sweep(const char *node);
+
+#endif

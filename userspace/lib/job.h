@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A job as the library holds it. job.c has its options and its request, and attach.c its running.
+ */
+#ifndef LOADSHARE_LIB_JOB_H
+#define LOADSHARE_LIB_JOB_H
+
+#include "lib/passing.h"
+#include "lib/session.h"
+#include "lib/terminal.h"
+
+#define FACT_COUNT (LOADSHARE_FACT_ENDING + 1)
+
+struct loadshare_job {
+	struct loadshare *handle;
+	char *node, *policy;
+	bool any_directory, in_home, wants_terminal;
+	Wire__Needs needs;
+	u32 retries;
+	struct passing passing;
+
+	enum {
+		JOB_NEW,
+		JOB_PLACING,
+		JOB_RUNNING,
+		/* Its output up to then is being written. */
+		JOB_EXITED,
+		/* The status has been returned, but the job's output is still open. */
+		JOB_LINGERING,
+		JOB_OVER
+	} stage;
+	char *facts[FACT_COUNT];
+	struct session session;
+
+	/* From the start on. The record is for the next agent, should this one go. */
+	Wire__Record *record;
+	struct channel channel;
+	struct streams streams;
+	struct terminal terminal;
+	struct watch reconnect;
+	int signal_fd;
+	/* Whether we stop when the job does, and the signal that has stopped it, until we have. */
+	bool follows_stops;
+	int stop_signal;
+	int status;
+};
+
+int job_keep_text(struct loadshare_job *job, char **field, const char *text);
+int job_keep_id(struct loadshare_job *job, u64 id);
+
+/* Opens the session, with a Run of @argv that has the job's descriptors unless it is @detached. */
+int job_request(struct loadshare_job *job, char *const argv[], bool detached,
+		const struct link_ops *ops);
+
+/* attach.c */
+void job_disconnect(struct loadshare_job *job);
+
+#endif

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lsctl/lsctl.h"
+
+static int drain(struct invocation *invocation)
+{
+	static const struct option options[] = { COMMON_OPTIONS,
+						 { "reason", required_argument, NULL, OPTION_OWN },
+						 {} };
+	const char *reason = "";
+
+	while (next_option(invocation, "", options, NULL) != -1)
+		reason = optarg;
+	return acknowledge(invocation, loadshare_drain(invocation->handle,
+						       operands(invocation, 0, 1)[0], reason));
+}
+
+static int undrain(struct invocation *invocation)
+{
+	next_option(invocation, "", NULL, NULL);
+	return acknowledge(invocation,
+			   loadshare_undrain(invocation->handle, operands(invocation, 0, 1)[0]));
+}
+
+const struct command command_drain = {
+	.name = "drain",
+	.synopsis = "[NODE] [--reason TEXT]",
+	.summary = "Make a node take no new jobs",
+	.help = "Those that it has run on. It lasts until undrain, through restarts, and needs root or\n"
+		"node.admin_group.\n\n"
+		"  --reason T   show T in 'lsctl nodes'\n",
+	.example = "sudo lsctl drain n3 --reason 'new disk on Friday'",
+	.run = drain,
+};
+
+const struct command command_undrain = {
+	.name = "undrain",
+	.synopsis = "[NODE]",
+	.summary = "Make a drained node take jobs again",
+	.example = "sudo lsctl undrain n3",
+	.run = undrain,
+};

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A child for each node runs the job, and this process labels the lines that come from them. */
+#include <event2/buffer.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "lsctl/lsctl.h"
+
+/* A longer line is broken. */
+#define LINE_MAX_BYTES (1 << 20)
+
+struct branch {
+	const char *node;
+	pid_t pid;
+	struct output {
+		const char *node;
+		int fd;
+		FILE *to;
+		struct evbuffer *buffer;
+		struct watch readable;
+	} outputs[2];
+};
+
+static void print_line(struct output *output, size_t length, size_t newline)
+{
+	fprintf(output->to, "%s: ", output->node);
+	if (length)
+		fwrite(evbuffer_pullup(output->buffer, (ssize_t)length), 1, length, output->to);
+	fputc('\n', output->to);
+	evbuffer_drain(output->buffer, length + newline);
+}
+
+static void label_lines(void *context)
+{
+	struct output *output = context;
+	bool has_ended = evbuffer_read(output->buffer, output->fd, -1) <= 0;
+	ssize_t newline;
+	size_t rest;
+
+	while ((newline = evbuffer_search_eol(output->buffer, NULL, NULL, EVBUFFER_EOL_LF).pos) >=
+	       0)
+		print_line(output, newline, 1);
+	rest = evbuffer_get_length(output->buffer);
+	if (rest && (has_ended || rest >= LINE_MAX_BYTES))
+		print_line(output, rest, 0);
+	fflush(output->to);
+	if (!has_ended)
+		return;
+	watch_stop(&output->readable);
+	evbuffer_free(output->buffer);
+	close(output->fd);
+}
+
+static _Noreturn void run_branch(struct invocation *invocation, struct loadshare_job *job,
+				 const char *node, int pipes[2][2])
+{
+	/* With us goes the job. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	dup2(pipes[0][1], STDOUT_FILENO);
+	dup2(pipes[1][1], STDERR_FILENO);
+	closefrom(STDERR_FILENO + 1);
+	invocation->command = &command_run;
+	invocation->json = false;
+	loadshare_job_set(job, "on", node);
+	_exit(launch(invocation, job, operands(invocation, 1, INT_MAX),
+		     (struct manner){ .no_input = true }));
+}
+
+static void start_branch(struct branch *branch, struct invocation *invocation,
+			 struct loadshare_job *job, struct event_base *loop)
+{
+	int pipes[2][2];
+
+	if (pipe(pipes[0]) || pipe(pipes[1]) || (branch->pid = fork()) < 0) {
+		say("cannot start a process for %s: %m", branch->node);
+		exit(EXIT_FAILURE);
+	}
+	if (branch->pid == 0)
+		run_branch(invocation, job, branch->node, pipes);
+	for (int i = 0; i < 2; i++) {
+		struct output *output = &branch->outputs[i];
+
+		close(pipes[i][1]);
+		*output = (struct output){ branch->node, pipes[i][0], i ? stderr : stdout,
+					   must(evbuffer_new()) };
+		watch_fd(&output->readable, loop, output->fd, EV_READ, label_lines, output);
+		watch_start(&output->readable);
+	}
+}
+
+static bool finish_branch(const struct branch *branch, json_t *results)
+{
+	int status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
+
+	waitpid(branch->pid, &status, 0);
+	if (results)
+		json_array_append_new(
+			results, json_pack("{ss so so}", "node", branch->node, "exit_status",
+					   WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) :
+							       json_null(),
+					   "signal",
+					   WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) :
+								 json_null()));
+	else if (WIFSIGNALED(status))
+		say("on %s it was killed: %s", branch->node, strsignal(WTERMSIG(status)));
+	else if (status)
+		say("on %s it exited with %d", branch->node, WEXITSTATUS(status));
+	return !status;
+}
+
+static int fan_out(struct invocation *invocation, struct loadshare_job *job, const json_t *nodes)
+{
+	struct branch *branches = must(calloc(json_array_size(nodes), sizeof(*branches)));
+	json_t *results = invocation->json ? json_array() : NULL, *node;
+	struct event_base *loop = must(loop_new(LOOP_ANY_FILES));
+	size_t count = 0, i;
+	bool ok = true;
+
+	json_array_foreach(nodes, i, node) {
+		if (!strcmp(text_of(node, "role"), "client"))
+			continue;
+		branches[count].node = json_string_value(json_object_get(node, "name"));
+		start_branch(&branches[count++], invocation, job, loop);
+	}
+	event_base_dispatch(loop);
+	for (i = 0; i < count; i++)
+		ok &= finish_branch(&branches[i], results);
+	if (results)
+		print_json(stderr, results);
+	if (!count)
+		say("no node takes jobs; see 'lsctl nodes'");
+	event_base_free(loop);
+	free(branches);
+	return ok && count ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run(struct invocation *invocation)
+{
+	static const struct option options[] = { COMMON_OPTIONS, NEEDS_OPTIONS, {} };
+	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
+	json_t *nodes;
+	char *json;
+	int status;
+
+	next_option(invocation, "", options, job);
+	operands(invocation, 1, INT_MAX);
+	if (loadshare_nodes(invocation->handle, &json)) {
+		status = library_failed(invocation);
+	} else {
+		nodes = must(json_loads(json, 0, NULL));
+		free(json);
+		status = fan_out(invocation, job, nodes);
+		json_decref(nodes);
+	}
+	loadshare_job_free(job);
+	return status;
+}
+
+const struct command command_each = {
+	.name = "each",
+	.synopsis = "[OPTIONS] [--] COMMAND...",
+	.summary = "Run a command on every node, and label its output",
+	.help = "It has no stdin. A node that is down or draining counts as a failure, and a client is\n"
+		"left out.\n\n"
+		"  --json       at the end, print each node's status on stderr\n" NEEDS_OPTIONS_HELP,
+	.example = "lsctl each -- uname -r",
+	.run = run,
+	.takes_command = true,
+};

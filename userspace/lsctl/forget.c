@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lsctl/lsctl.h"
+
+static int run(struct invocation *invocation)
+{
+	next_option(invocation, "", NULL, NULL);
+	return acknowledge(invocation,
+			   loadshare_forget(invocation->handle, operands(invocation, 1, 1)[0]));
+}
+
+const struct command command_forget = {
+	.name = "forget",
+	.synopsis = "NODE",
+	.summary = "Take a node that is down off every node's list",
+	.help = "It can join again while it has the key. To shut it out, rekey afterwards.\n",
+	.example = "sudo lsctl forget n3",
+	.run = run,
+};

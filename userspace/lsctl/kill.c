@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lsctl/lsctl.h"
+
+static void show_count(json_t *result)
+{
+	printf("jobs killed: %zu\n", json_array_size(json_object_get(result, "killed")));
+}
+
+static int run(struct invocation *invocation)
+{
+	static const struct option options[] = { COMMON_OPTIONS,
+						 { "user", required_argument, NULL, OPTION_OWN },
+						 {} };
+	char *json = NULL, *user = NULL;
+	int err;
+
+	while (next_option(invocation, "", options, NULL) != -1)
+		user = optarg;
+	err = loadshare_kill(invocation->handle, operands(invocation, !user, !user)[0], user,
+			     &json);
+	return present(invocation, err, json, user ? show_count : NULL);
+}
+
+const struct command command_kill = {
+	.name = "kill",
+	.synopsis = "ID | --user U",
+	.summary = "End a job, or all of a user's",
+	.help = "It gets SIGTERM, and five seconds later SIGKILL, and takes its processes with it. Other\n"
+		"people's jobs need root or node.admin_group.\n",
+	.example = "lsctl kill --user \"$USER\"",
+	.run = run,
+};

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Runs a job in lsctl's place, so that whoever started lsctl can hardly tell the two apart. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lsctl/lsctl.h"
+
+#define PASSED_MAX 32
+
+int exit_as(int status)
+{
+	int number = WTERMSIG(status);
+	sigset_t only;
+
+	if (!WIFSIGNALED(status))
+		return WEXITSTATUS(status);
+	/* Any core worth having is the job's. */
+	fflush(NULL);
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+	return 128 + number;
+}
+
+bool is_inherited(int fd)
+{
+	return fcntl(fd, F_GETFD) == 0;
+}
+
+static bool is_named(int fd, char *const argv[])
+{
+	char suffix[32];
+	int length = snprintf(suffix, sizeof(suffix), "/fd/%d", fd);
+
+	for (; *argv; argv++)
+		for (const char *at = *argv; (at = strstr(at, suffix)); at++)
+			if (at[length] < '0' || at[length] > '9')
+				return true;
+	return false;
+}
+
+/* We read ahead, which would rob whoever else a pipe was left open for, such as make. */
+static bool should_pass(int fd, char *const argv[])
+{
+	int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
+	struct stat file;
+
+	if (!is_inherited(fd) || fstat(fd, &file) || S_ISDIR(file.st_mode) ||
+	    S_ISSOCK(file.st_mode))
+		return false;
+	if (mode == O_RDONLY)
+		return S_ISREG(file.st_mode) || is_named(fd, argv);
+	return mode == O_WRONLY || S_ISCHR(file.st_mode);
+}
+
+/* @passed ends in zero. */
+static int pass_inherited(struct loadshare_job *job, char *const argv[], int passed[PASSED_MAX + 1])
+{
+	DIR *directory = opendir("/proc/self/fd");
+	const struct dirent *entry;
+	int count = 0, err = 0;
+
+	while (directory && !err && count < PASSED_MAX && (entry = readdir(directory))) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd <= STDERR_FILENO || !should_pass(fd, argv))
+			continue;
+		err = loadshare_job_pass(job, fd, fd);
+		passed[count++] = fd;
+	}
+	passed[count] = 0;
+	if (directory)
+		closedir(directory);
+	return err;
+}
+
+/* The library has copies and closes each when the job does, which the other end should then see. */
+static void let_go(const int *passed)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (; *passed; passed++)
+		close(*passed);
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	close(null);
+}
+
+/* All but those that are about this process itself. */
+static const int *signals_to_forward(int signals[NSIG])
+{
+	static const int common[] = { SIGHUP,  SIGINT,	 SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2,
+				      SIGALRM, SIGTERM,	 SIGCONT, SIGTSTP, SIGURG,  SIGVTALRM,
+				      SIGPROF, SIGWINCH, SIGIO,	  SIGPWR };
+	int *end = mempcpy(signals, common, sizeof(common));
+
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		*end++ = number;
+	*end = 0;
+	return signals;
+}
+
+static void announce(const struct loadshare_job *job, bool verbose)
+{
+	const char *warning = loadshare_job_fact(job, LOADSHARE_FACT_WARNING);
+
+	if (*warning)
+		say("%s", warning);
+	if (verbose)
+		say("running on %s because %s", loadshare_job_fact(job, LOADSHARE_FACT_NODE),
+		    loadshare_job_fact(job, LOADSHARE_FACT_REASON));
+}
+
+/* On stderr, since stdout is the job's. */
+static void summarize(const struct invocation *invocation, const struct loadshare_job *job,
+		      int status)
+{
+	const char *id = loadshare_job_fact(job, LOADSHARE_FACT_ID),
+		   *node = loadshare_job_fact(job, LOADSHARE_FACT_NODE);
+	const char *ending = loadshare_job_fact(job, LOADSHARE_FACT_ENDING);
+
+	if (invocation->json)
+		print_json(stderr,
+			   json_pack("{ss so so so so so}", "id", id, "node", json_text(node),
+				     "reason",
+				     json_text(loadshare_job_fact(job, LOADSHARE_FACT_REASON)),
+				     "exit_status",
+				     WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) :
+							 json_null(),
+				     "signal",
+				     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) :
+							   json_null(),
+				     "note", json_text_or_null(ending)));
+	else if (*ending)
+		say("the job %s on %s: %s", id, node, ending);
+}
+
+/* A local shell would go on now, while the command's children go on writing. So does ours. */
+static void drain_in_background(struct loadshare_job *job)
+{
+	pid_t pid = loadshare_job_lingers(job) ? fork() : 1;
+
+	if (pid > 0)
+		return;
+	if (pid == 0)
+		close(STDERR_FILENO);
+	loadshare_job_drain(job);
+	if (pid == 0)
+		_exit(EXIT_SUCCESS);
+}
+
+int launch(const struct invocation *invocation, struct loadshare_job *job, char *const argv[],
+	   struct manner manner)
+{
+	int stdio[3], passed[PASSED_MAX + 1], signals[NSIG], status = 0;
+	int err = pass_inherited(job, argv, passed);
+
+	for (int fd = 0; fd < 3; fd++)
+		stdio[fd] = is_inherited(fd) ? fd : LOADSHARE_CLOSED;
+	if (manner.no_input)
+		stdio[0] = LOADSHARE_NULL;
+	err = err ?: loadshare_job_start(job, argv, stdio);
+	if (!err) {
+		let_go(passed);
+		announce(job, manner.verbose);
+		err = loadshare_job_wait(job, signals_to_forward(signals), &status);
+	}
+	if (!err)
+		summarize(invocation, job, status);
+	drain_in_background(job);
+	loadshare_job_free(job);
+	return err ? library_failed(invocation) : exit_as(status);
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lsctl/lsctl.h"
+
+static void check_user(const struct invocation *invocation, const char *name)
+{
+	const struct passwd *caller = getpwuid(geteuid());
+
+	if (!caller || strcmp(caller->pw_name, name) != 0)
+		bad_usage(invocation, "jobs run as whoever starts them, so this one cannot be %s's",
+			  name);
+}
+
+static void take_options(struct invocation *invocation, struct loadshare_job *job,
+			 struct manner *manner)
+{
+	int option;
+
+	while ((option = next_option(invocation, "l:nt", NULL, job)) != -1) {
+		manner->no_input |= option == 'n';
+		if (option == 't')
+			loadshare_job_set(job, "terminal", NULL);
+		if (option == 'l')
+			check_user(invocation, optarg);
+	}
+}
+
+/* To be freed. */
+static char *join(char *const words[])
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = must(open_memstream(&text, &size));
+
+	for (; *words; words++)
+		fprintf(stream, "%s%s", *words, words[1] ? " " : "");
+	fclose(stream);
+	return must(text);
+}
+
+static int run(struct invocation *invocation)
+{
+	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
+	char *shell = getenv("SHELL"), *node, *at, *script;
+	struct manner manner = {};
+	int status;
+
+	/* As with ssh, they may stand on either side of the node. */
+	take_options(invocation, job, &manner);
+	node = operands(invocation, 1, INT_MAX)[0];
+	shift_arguments(invocation);
+	take_options(invocation, job, &manner);
+
+	at = strrchr(node, '@');
+	if (at) {
+		*at = '\0';
+		check_user(invocation, node);
+	}
+	if (loadshare_job_set(job, "on", at ? at + 1 : node) ||
+	    loadshare_job_set(job, "home", NULL))
+		bad_usage(invocation, "expected a node");
+	shell = shell && *shell ? shell : "/bin/sh";
+	script = join(operands(invocation, 0, INT_MAX));
+	if (!*script && isatty(STDIN_FILENO))
+		loadshare_job_set(job, "terminal", NULL);
+	status = launch(invocation, job, (char *[]){ shell, *script ? "-c" : NULL, script, NULL },
+			manner);
+	free(script);
+	return status;
+}
+
+const struct command command_rsh = {
+	.name = "rsh",
+	.synopsis = "[-n] [-t] NODE [COMMAND...]",
+	.summary = "Run a shell command on a node, for tools that expect ssh",
+	.help = "The words are joined and given to $SHELL, in your home directory there.\n\n"
+		"  -n           give it no stdin\n"
+		"  -t           give it a terminal\n"
+		"  -l USER      is accepted, as is USER@NODE, if USER is you\n",
+	.example = "rsync -a -e 'lsctl rsh' results/ n2:results/",
+	.run = run,
+	.takes_command = true,
+	.exits_as_job = true,
+};

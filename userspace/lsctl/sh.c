@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lsctl/lsctl.h"
+
+#define SHELL "/bin/sh"
+#define JOBSERVER "--jobserver-auth="
+
+/* make leaves its pipe of tokens open only for a recipe that runs make. */
+static bool is_recursive_make(void)
+{
+	const char *option = strstr(getenv("MAKEFLAGS") ?: "", JOBSERVER);
+	long fd = option ? strtol(option + strlen(JOBSERVER), NULL, 10) : 0;
+
+	return fd > STDERR_FILENO && is_inherited((int)fd);
+}
+
+static int run(struct invocation *invocation)
+{
+	static const struct option options[] = { COMMON_OPTIONS, JOB_OPTIONS, {} };
+	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
+	char **argv = invocation->argv;
+	int first = 1;
+
+	/* Ours are the long options. The shell's own begin at the first short one. */
+	while (argv[first] && (argv[first][0] != '-' || argv[first][1] == '-'))
+		first++;
+	if (argv[first] && !strcmp(argv[first], "-h"))
+		first++;
+	invocation->argc = first;
+	next_option(invocation, "", options, job);
+	if (!argv[optind])
+		bad_usage(invocation, "expected -c and a command");
+	argv += optind - 1;
+	argv[0] = SHELL;
+
+	/* The tokens cannot follow it, and the recipes of that make will come through here anyway.
+	 */
+	if (is_recursive_make())
+		execv(SHELL, argv);
+	return launch(invocation, job, argv, (struct manner){});
+}
+
+const struct command command_sh = {
+	.name = "sh",
+	.synopsis = "[OPTIONS] -c COMMAND",
+	.summary = "Run a shell command on the best node, for make",
+	.help = "It is /bin/sh under 'lsctl run', and takes that shell's short options.\n\n",
+	.example = "make -j 24 SHELL='lsctl sh'",
+	.run = run,
+	.takes_job_options = true,
+	.takes_command = true,
+	.exits_as_job = true,
+};

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+
+#include "lsctl/lsctl.h"
+
+static int run(struct invocation *invocation)
+{
+	static const struct option options[] = {
+		COMMON_OPTIONS, JOB_OPTIONS, { "retries", required_argument, NULL, OPTION_JOB }, {}
+	};
+	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
+	int err;
+
+	next_option(invocation, "", options, job);
+	err = loadshare_job_submit(job, operands(invocation, 1, INT_MAX));
+	if (!err && invocation->json)
+		print_json(stdout,
+			   json_pack("{ss}", "id", loadshare_job_fact(job, LOADSHARE_FACT_ID)));
+	else if (!err)
+		puts(loadshare_job_fact(job, LOADSHARE_FACT_ID));
+	loadshare_job_free(job);
+	return err ? library_failed(invocation) : EXIT_SUCCESS;
+}
+
+const struct command command_submit = {
+	.name = "submit",
+	.synopsis = "[OPTIONS] [--] COMMAND...",
+	.summary = "Queue a job that needs no one to wait for it, and print its id",
+	.help = "It starts when a node has a CPU free, with your environment and directory and no stdin.\n\n"
+		"  --retries N  run it again up to N times if it is lost with its node\n",
+	.example = "id=$(lsctl submit --cpus 4 ./simulate); lsctl logs -f \"$id\"",
+	.run = run,
+	.takes_job_options = true,
+	.takes_command = true,
+};
