@@ -1,0 +1,147 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# What survives an agent, and what the journal throws away.
+# shellcheck disable=SC2016
+
+source ../lib/agents.sh
+source ../lib/jobs.sh
+
+restart() {
+	stop_agent "$1" KILL
+	start_agent "$1"
+}
+
+test_running_and_queued_jobs_survive_both_agents() {
+	own_cluster 2
+	first=$(submit_gated a --on n2)
+	second=$(submit_gated b --on n2)
+	await has_run 1
+	restart n1
+	restart n2
+	await prints 'n1:up n2:up' health n1
+	expect_equal 'running queued' "$(job_state "$first") $(job_state "$second")"
+	echo one >a
+	echo two >b
+	expect_equal 'one two' "$(lsctl logs -f "$first") $(lsctl logs -f "$second")"
+	expect_equal 'a n2,b n2' "$(paste -sd , ran)"
+}
+
+test_a_job_can_end_while_no_agent_runs() {
+	own_cluster 2
+	mkfifo gate
+	id=$(lsctl submit --on n2 sh -c 'echo $PPID >pid; cat gate; exit 9')
+	await test -s pid
+	stop_agent n1 KILL
+	stop_agent n2 KILL
+	echo text >gate
+	await is_gone "$(<pid)"
+	start_agent n2
+	expect_exit 9 '' at n2 wait "$id"
+	expect_equal text "$(at n2 logs "$id")"
+	start_agent n1
+	await_state "$id" failed
+}
+
+test_it_runs_on_without_its_origin() {
+	own_cluster 3
+	id=$(submit_gated a --on n2)
+	doomed=$(submit_gated b --on n3)
+	await has_run 2
+	stop_agent n1 KILL
+	await prints 'n1:down n2:up n3:up' health n3
+	at n2 kill "$doomed"
+	expect_exit 143 '' at n2 wait "$doomed"
+	echo text >a
+	expect_equal text "$(at n3 logs -f "$id")"
+}
+
+test_a_waiter_outlasts_a_restart() {
+	own_cluster 1
+	id=$(submit_gated a)
+	spawn lsctl logs -f "$id" >out
+	waiter=$!
+	exec 5>a
+	echo before >&5
+	await prints before cat out
+	stop_agent n1
+	start_agent n1 5>&-
+	echo after >&5
+	exec 5>&-
+	wait $waiter
+	expect_equal $'before\nafter' "$(<out)"
+}
+
+test_a_lost_job_runs_again_only_if_asked() {
+	local script='echo >>"$0"; [ "$(wc -l <"$0")" = 3 ] || kill -KILL $PPID; sleep 0.1'
+
+	own_cluster 2
+	expect_exit 125 'is lost on n' lsctl wait "$(lsctl submit sh -c "$script" none)"
+	expect_exit 125 'is lost on n' lsctl wait "$(lsctl submit --retries 1 sh -c "$script" few)"
+	lsctl wait "$(lsctl submit --retries 5 sh -c "$script" enough)"
+	expect_exit 1 '' lsctl wait "$(lsctl submit --retries 5 sh -c 'echo >>failing; exit 1')"
+	expect_equal '1 2 3 1' "$(wc -l <none) $(wc -l <few) $(wc -l <enough) $(wc -l <failing)"
+}
+
+test_a_node_that_has_lost_its_journal_does_not_run_the_job_again() {
+	own_cluster 2
+	id=$(submit_gated a --on n2)
+	await has_run 1
+	stop_agent n2 KILL
+	rm -r "$nodes/n2.state"
+	start_agent n2
+	expect_exit 125 'no longer has a record of it' lsctl wait "$id"
+	has_run 1
+}
+
+is_pruned() {
+	! lsctl jobs "$1" &>/dev/null
+}
+
+test_the_oldest_logs_are_pruned() {
+	own_cluster 2 jobs.keep_logs=250K
+	for i in 0 1 2; do
+		ids[i]=$(lsctl submit --on n2 head -c 100K /dev/zero)
+		lsctl wait "${ids[i]}"
+	done
+	await prints 2 bash -c "find '$nodes/n2.state/spool' -name '*.stdout' | wc -l"
+	expect_exit 1 'may have been pruned' lsctl logs "${ids[0]}"
+	expect_equal 102400 "$(lsctl logs "${ids[1]}" | wc -c)"
+
+	lsctl set --all jobs.keep_count 1
+	await is_pruned "${ids[1]}"
+	expect_equal 'done' "$(job_state "${ids[2]}")"
+	lsctl set --all jobs.keep_time 1ms
+	await is_pruned "${ids[2]}"
+}
+
+test_a_job_runs_on_past_its_log_limit() {
+	own_cluster 1 jobs.log_limit=10K
+	id=$(lsctl submit sh -c 'seq 100000; : >ended')
+	expect_exit 0 'output was dropped: it passed jobs.log_limit' lsctl wait "$id"
+	lsctl logs "$id" | cmp - <(seq 100000 | head -c 10K)
+	test -e ended
+}
+
+test_a_later_or_damaged_journal_is_left_alone() {
+	local journal=$nodes/n1.state/journal.db
+
+	own_cluster 1
+	stop_agent n1
+	expect_equal '1 600' "$(sqlite3 "$journal" 'PRAGMA user_version') $(stat -c %a "$journal")"
+	sqlite3 "$journal" 'PRAGMA user_version = 99'
+	cp "$journal" before
+	expect_exit 1 'has version 99 .*upgrade' loadshared --config "$nodes/n1.conf"
+	cmp before "$journal"
+	seq 1000 | tee before >"$journal"
+	expect_exit 1 'journal.db: file is not a database' loadshared --config "$nodes/n1.conf"
+	cmp before "$journal"
+}
+
+test_with_no_journal_submit_says_why() {
+	own_cluster 1 node.state_dir=/dev/null/state
+	expect_exit 1 'no journal: cannot use /dev/null/state' lsctl submit true
+	lsctl run true
+}
+
+run_tests

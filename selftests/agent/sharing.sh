@@ -1,0 +1,130 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# CPUs, memory and GPUs are counted, and jobs wait for them. unit/ledger.c has the taking of turns.
+# shellcheck disable=SC2016
+
+source ../lib/agents.sh
+source ../lib/jobs.sh
+
+# most_at_once OPTION...: submits twelve jobs, and prints how many ever ran together.
+most_at_once() {
+	rm -f log
+	for _ in {1..12}; do
+		lsctl submit "$@" sh -c 'echo 1 >>log; sleep 0.15; echo -1 >>log'
+	done | xargs -n 1 lsctl wait
+	awk '{ now += $1; if (now > most) most = now } END { print NR == 24 ? most : "missing" }' log
+}
+
+test_submitted_jobs_never_oversubscribe() {
+	own_cluster 2 node.cpus=3 node.memory=100M load.threshold.jobs=100
+	expect_between 2 6 "$(most_at_once)"
+	expect_between 1 2 "$(most_at_once --cpus 2)"
+	expect_between 1 2 "$(most_at_once --on n2 --mem 40M)"
+}
+
+test_every_cpu_is_used() {
+	own_cluster 2 node.cpus=2
+	defer kill_own_jobs
+	for gate in a b c d e; do
+		last=$(submit_gated $gate)
+	done
+	await has_run 4
+	expect_equal queued "$(job_state "$last")"
+	: >b
+	await has_run 5
+}
+
+test_max_cpus_per_user() {
+	own_cluster 1 node.cpus=8 jobs.max_cpus_per_user=2
+	expect_between 1 2 "$(most_at_once)"
+	rm log
+	seq 8 | xargs -P 8 -n 1 lsctl run sh -c 'echo 1 >>log; sleep 0.15; echo -1 >>log'
+	expect_between 1 2 "$(awk '{ now += $1; if (now > most) most = now } END { print most }' log)"
+	expect_exit 1 '--cpus 3 is more than any node gives one user; the most is 2' lsctl submit --cpus 3 true
+}
+
+test_what_no_node_has_is_refused_at_once() {
+	own_cluster 1 node.memory=1G jobs.reserve_memory=24M
+	expect_exit 125 '--cpus 2 is more than' lsctl run --cpus 2 true
+	expect_exit 1 '--mem 1G is more than .* the most is 1000M' lsctl submit --mem 1G true
+	expect_exit 125 '--gpus 1 is more than n1 has' lsctl run --on n1 --gpus 1 true
+	expect_exit 125 '--mem 512: expected a size with its unit' lsctl run --mem 512 true
+	expect_exit 2 '--class x: expected normal or guest' lsctl submit --class x true
+}
+
+hold_gpus() {
+	mkfifo "$1"
+	spawn lsctl run --gpus "$2" sh -c 'echo $CUDA_VISIBLE_DEVICES >"$0.gpus"; cat "$0"' "$1"
+}
+
+test_a_gpu_has_one_holder_even_across_a_restart() {
+	own_cluster 1
+	configure n2 node.cpus=8 'jobs.gpus=0 GPU-ab 7'
+	start_agent n2
+	await_idle n1 n2
+	hold_gpus a 2
+	await prints 0,GPU-ab cat a.gpus
+	stop_agent n2 KILL
+	start_agent n2
+	await_idle n1 n2
+	hold_gpus b 1
+	await prints 7 cat b.gpus
+	id=$(lsctl submit --gpus 1 printenv CUDA_VISIBLE_DEVICES)
+	# This one is behind it, and passes it.
+	lsctl wait "$(lsctl submit --on n2 true)"
+	expect_equal queued "$(job_state "$id")"
+	: >b
+	expect_equal 7 "$(lsctl logs -f "$id")"
+	expect_equal '[]' "$(CUDA_VISIBLE_DEVICES=0 lsctl run --on n2 sh -c 'echo "[$CUDA_VISIBLE_DEVICES]"')"
+}
+
+test_a_wide_job_is_not_starved() {
+	own_cluster 1 node.cpus=2
+	defer kill_own_jobs
+	submit_gated a
+	await has_run 1
+	wide=$(submit_gated wide --cpus 2)
+	for gate in b c d; do
+		submit_gated $gate
+	done
+	: >a
+	await has_run 2
+	expect_equal 'a n1,wide n1' "$(paste -sd , ran)"
+	expect_equal running "$(job_state "$wide")"
+}
+
+test_a_guest_has_the_lowest_priorities() {
+	local look=(sh -c 'chrt -p $$; ionice; cat /proc/self/oom_score_adj')
+
+	own_cluster 1
+	configure n2 node.role=workstation node.memory=1G
+	start_agent n2
+	await_idle n1 n2
+	expect_match 'SCHED_IDLE.*idle.1000' "$(lsctl run --class guest "${look[@]}")"
+	expect_match 'SCHED_IDLE.*idle.1000' "$(lsctl run --on n2 "${look[@]}")"
+	expect_match 'SCHED_OTHER' "$(lsctl run "${look[@]}")"
+	expect_exit 125 'the most is 768M' lsctl run --on n2 --mem 800M true
+}
+
+test_drain() {
+	own_cluster 2
+	running=$(submit_gated a --on n2)
+	await has_run 1
+	lsctl drain n2 --reason 'new disk'
+	waiting=$(lsctl submit --on n2 true)
+	: >a
+	lsctl wait "$running"
+	stop_agent n2
+	start_agent n2
+	await_idle n1 n2
+	expect_equal 'draining new disk' "$(lsctl nodes --json | jq -r '.[1] | "\(.health) \(.drain_reason)"')"
+	expect_exit 125 'n2 is draining' lsctl run --on n2 true
+	occupy n1
+	expect_equal n1 "$(lsctl run printenv LOADSHARE_NODE)"
+	expect_equal queued "$(job_state "$waiting")"
+	at n2 undrain
+	lsctl wait "$waiting"
+}
+
+run_tests

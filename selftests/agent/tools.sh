@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# rsh, sh and each, under the real programs that they are for.
+# shellcheck disable=SC2016
+
+source ../lib/agents.sh
+
+project=$(realpath ../../..)
+
+test_rsh_is_like_ssh() {
+	expect_equal "n2 a b $(getent passwd $EUID | cut -d : -f 6)" \
+		"$(lsctl rsh -n "$(id -un)@n2" -- echo '$LOADSHARE_NODE' 'a   b' '$(pwd -P)')"
+	expect_exit 7 '^$' lsctl rsh n2 -l "$(id -un)" exit 7
+	expect_exit 125 "cannot be daemon's" lsctl rsh -l daemon n2 true
+}
+
+test_rsync_there_and_back() {
+	mkdir -p 'tree/odd name'
+	head -c 3M /dev/urandom >'tree/odd name/data'
+	ln -s nowhere tree/link
+	rsync -a -e 'lsctl rsh' tree/ "n2:$PWD/there/"
+	rsync -a -e 'lsctl rsh' "n3:$PWD/there/" back/
+	diff -r --no-dereference tree back
+}
+
+test_gnu_parallel() {
+	HOME=$PWD parallel --will-cite --ssh 'lsctl rsh' -S 2/n2,2/n3 -k \
+		'echo {} $LOADSHARE_NODE' ::: "it's" 'a  b' 3 4 5 6 >out
+	expect_equal "it's,a  b,3,4,5,6" "$(sed 's/ n[23]$//' out | paste -sd ,)"
+	expect_equal 'n2 n3' "$(grep -o 'n.$' out | sort -u | paste -sd ' ')"
+}
+
+test_make_builds_a_real_project_on_three_nodes() {
+	cp -r "$project"/{Makefile,Kbuild,bpf,kmod,selftests,tools,userspace} .
+	printf '#!/bin/sh\necho $LOADSHARE_NODE >>landed\nexec cc "$@"\n' >compiler
+	chmod +x compiler
+	MAKEFLAGS='' make -s -j 3 SHELL='lsctl sh' CC=./compiler CFLAGS=-O0 build/lib/libloadshare.so
+	expect_equal 'n1 n2 n3' "$(sort -u landed | paste -sd ' ')"
+	nm -D build/lib/libloadshare.so | grep ' T loadshare_job_start'
+}
+
+test_recursive_make_keeps_its_jobserver() {
+	printf '.POSIX:\nall:\n\t@$(MAKE) -s a b\na:\n\t@echo one >gate\nb:\n\t@cat gate\n' >Makefile
+	mkfifo gate
+	# Neither recipe can end until both have started.
+	MAKEFLAGS='' timeout 60 make -j 2 SHELL='lsctl sh --time 1m' &>out
+	expect_equal one "$(<out)"
+}
+
+test_each_labels_whole_lines() {
+	lsctl each sh -c 'seq 5000; printf $LOADSHARE_NODE; echo oh >&2' >out 2>errors
+	for node in n1 n2 n3; do
+		sed -n "s/^$node: //p" out | cmp - <(seq 5000 && echo $node)
+	done
+	expect_equal 'n1: oh,n2: oh,n3: oh' "$(sort errors | paste -sd ,)"
+}
+
+test_each_names_the_failures() {
+	local script='[ $LOADSHARE_NODE != n2 ] || exit 4'
+
+	expect_exit 1 '^lsctl: on n2 it exited with 4$' lsctl each sh -c "$script"
+	expect_exit 1 '"n2", "exit_status": 4' lsctl each --json sh -c "$script"
+	expect_exit 2 'expected' lsctl each
+}
+
+own_cluster 3
+run_tests

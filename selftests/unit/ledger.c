@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Room is never given twice, and users and wide jobs get their turn. */
+#include <kselftest_harness.h>
+
+#include "policy/ledger.h"
+
+#define WISH(user, since, ...) (&(struct wish){ user, { __VA_ARGS__ }, since })
+
+FIXTURE(node)
+{
+	struct ledger ledger;
+};
+
+FIXTURE_SETUP(node)
+{
+	self->ledger.capacity = (struct room){ .cpus = 4, .gpus = 3, .memory = 1000 };
+}
+
+FIXTURE_TEARDOWN(node)
+{
+	ledger_exit(&self->ledger);
+}
+
+#define ADMITS(...) ledger_admits(&self->ledger, WISH(__VA_ARGS__), 0)
+#define TAKE(user, ...) ledger_take(&self->ledger, user, (struct room){ __VA_ARGS__ }, 0)
+#define TICKET(origin, ...) ledger_set_tickets(&self->ledger, origin, WISH(__VA_ARGS__), 1, 0)
+
+TEST_F(node, a_freed_cpu_goes_to_the_user_who_holds_fewer)
+{
+	TAKE("ada", .cpus = 3);
+	TICKET(1, "bob", 9, .cpus = 1);
+	EXPECT_FALSE(ADMITS("ada", 1, .cpus = 1));
+	EXPECT_TRUE(ADMITS("bob", 9, .cpus = 1));
+}
+
+TEST_F(node, equals_alternate)
+{
+	const char *users[] = { "ada", "bob" };
+
+	TICKET(0, "ada", 1, .cpus = 4);
+	TICKET(1, "bob", 2, .cpus = 4);
+	for (int turn = 0; turn < 6; turn++) {
+		struct claim claim;
+
+		ASSERT_FALSE(ADMITS(users[!(turn % 2)], 1 + !(turn % 2), .cpus = 4));
+		ASSERT_TRUE(ADMITS(users[turn % 2], 1 + turn % 2, .cpus = 4));
+		claim = TAKE(users[turn % 2], .cpus = 4);
+		ledger_give_back(&self->ledger, &claim);
+	}
+}
+
+TEST_F(node, a_ticket_keeps_only_what_it_needs)
+{
+	TAKE("ada", .cpus = 1, .gpus = 3);
+	TICKET(1, "bob", 1, .cpus = 1, .gpus = 1);
+	EXPECT_TRUE(ADMITS("ada", 2, .cpus = 2));
+	EXPECT_FALSE(ADMITS("ada", 2, .cpus = 3));
+}
+
+TEST_F(node, a_turn_that_is_not_taken_lapses)
+{
+	u32 epoch;
+
+	TAKE("ada", .cpus = 3);
+	TICKET(1, "bob", 1, .cpus = 1);
+	epoch = self->ledger.epoch;
+	EXPECT_FALSE(ADMITS("ada", 2, .cpus = 1));
+	ledger_invite(&self->ledger);
+	EXPECT_NE(epoch, self->ledger.epoch);
+	EXPECT_TRUE(ledger_admits(&self->ledger, WISH("ada", 2, .cpus = 1), NSEC_PER_SEC));
+}
+
+TEST_F(node, a_user_at_the_limit_holds_up_no_one)
+{
+	self->ledger.user_cpus_max = 2;
+	TAKE("bob", .cpus = 1);
+	TAKE("ada", .cpus = 1);
+	TICKET(1, "bob", 1, .cpus = 2);
+	EXPECT_TRUE(ADMITS("ada", 2, .cpus = 1));
+	/* One that sets nothing aside counts too. */
+	TAKE("ada");
+	EXPECT_FALSE(ADMITS("ada", 2));
+}
+
+TEST_F(node, nothing_is_given_twice)
+{
+	unsigned short seed[3] = { 3 };
+	struct claim claims[6] = {};
+	unsigned int admitted = 0;
+
+	for (int step = 0; step < 50000; step++) {
+		struct room room = { nrand48(seed) % 4, nrand48(seed) % 3, nrand48(seed) % 600 },
+			    sum = {};
+		struct claim *claim = &claims[nrand48(seed) % ARRAY_SIZE(claims)];
+		u64 gpus = 0;
+
+		ledger_give_back(&self->ledger, claim);
+		if (ledger_admits(&self->ledger, &(struct wish){ "ada", room }, 0)) {
+			*claim = ledger_take(&self->ledger, "ada", room, 0);
+			ASSERT_EQ(room.gpus, __builtin_popcountll(claim->gpu_mask));
+			admitted++;
+		}
+		for (claim = claims; claim < claims + ARRAY_SIZE(claims); claim++) {
+			if (!claim->account)
+				continue;
+			ASSERT_EQ(0, gpus & claim->gpu_mask);
+			gpus |= claim->gpu_mask;
+			sum = room_plus(sum, claim->room);
+		}
+		ASSERT_TRUE(room_holds(self->ledger.capacity, sum));
+	}
+	EXPECT_GT(admitted, 10000);
+}
+
+TEST_HARNESS_MAIN
