@@ -19,6 +19,8 @@ BPF_FLAGS = -target bpf -O2 -g -Wall $(WERROR) -idirafter /usr/include/$(shell $
 # Each program names only what it uses, through --as-needed.
 LIBRARIES := -Wl,--as-needed -levent_core -lprotobuf-c -ljansson -linih -lzmq -lbpf -lnl-genl-3 \
 	-lnl-3 -lcap -lsqlite3 -lm
+# For the two that start or fork for every job, where each shared library costs about 0.1 ms.
+LEAN_LIBRARIES ?= -Wl,-Bstatic -levent_core -lprotobuf-c -ljansson -linih -lcap -Wl,-Bdynamic
 SONAME := libloadshare.so.0
 
 SCHEMAS := $(patsubst userspace/%.proto,build/generated/%.pb-c,$(wildcard userspace/wire/*.proto))
@@ -42,11 +44,16 @@ $(1)/obj/parts.a: $(call objects,$(1),$(PART_SOURCES))
 	$(Q)rm -f $$@ && $$(AR) qcs $$@ $$^
 
 $(1)/bin/lsctl: $(call objects,$(1),$(call sources,lsctl)) $(1)/obj/parts.a
-$(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/parts.a
-$(1)/bin/lsctl $(1)/bin/loadshared:
+$(1)/obj/ls-launcher: $(1)/obj/userspace/launcher/main.o $(1)/obj/parts.a
+$(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/launcher_image.o $(1)/obj/parts.a
+$(1)/bin/lsctl $(1)/obj/ls-launcher: private LIBRARIES := $(LEAN_LIBRARIES)
+$(1)/bin/lsctl $(1)/obj/ls-launcher $(1)/bin/loadshared:
 	$$(call say,LINK,$$@)
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
+
+$(1)/obj/launcher_image.o: userspace/agent/launcher_image.S $(1)/obj/ls-launcher
+	$(Q)$$(CC) -DIMAGE='"$$(lastword $$^)"' -c -o $$@ $$<
 
 -include $(wildcard $(1)/obj/*/*.d $(1)/obj/*/*/*.d $(1)/obj/*/*/*/*.d)
 endef

@@ -60,6 +60,7 @@ end_process() {
 	read -r stat 2>/dev/null <"/proc/$1/stat" || return 0
 	read -ra stat <<<"${stat##*) }"
 	[[ ${stat[1]} == "$2" ]] || return 0
+	disown "$1" 2>/dev/null
 	kill -KILL "$1" 2>/dev/null
 	await is_gone "$1"
 }

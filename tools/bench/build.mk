@@ -3,7 +3,14 @@
 
 .PHONY: benchmarks
 
-benchmarks: $(patsubst tools/%.c,build/%,$(wildcard tools/bench/*.c))
+benchmarks: $(patsubst tools/%.c,build/%,$(wildcard tools/bench/*.c)) \
+	build/bench/openssh/usr/sbin/sshd
+
+build/bench/openssh/usr/sbin/sshd:
+	$(call say,FETCH,openssh-server)
+	$(Q)mkdir -p build/bench && cd build/bench && rm -f openssh-server_*.deb && \
+		apt-get -qq -o APT::Sandbox::User=root download openssh-server && \
+		dpkg-deb -x openssh-server_*.deb openssh
 
 build/bench/%: tools/bench/%.c build/obj/parts.a
 	$(call say,CC,$@)

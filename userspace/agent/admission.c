@@ -86,6 +86,7 @@ static Wire__Verdict__Kind admit(struct host *host, struct member *from,
 	job->needs.guest |= host->config->role == ROLE_WORKSTATION;
 	job->token = admission.token;
 	job->claim = ledger_take(&host->ledger, wish.user, wish.room, 0);
+	hosted_prepare(job, offer);
 	publish_room(host);
 	return WIRE__VERDICT__KIND__ADMITTED;
 }

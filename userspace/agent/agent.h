@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* loadshared's parts, set up in the one order that is safe, and wired to one loop. */
+/* loadshared's life: what it takes as root, in the one order that is safe, and then its loop. */
 #ifndef LOADSHARE_AGENT_AGENT_H
 #define LOADSHARE_AGENT_AGENT_H
 

@@ -82,7 +82,7 @@ static void send_start(void *context)
 	Wire__Record record = attached_describe(job);
 	Wire__Start start = WIRE(start, .record = &record, .command = attached->command,
 				 .verify_directory = job->constraints.verify_directory,
-				 .group = attached->client->group,
+
 				 .lease_ms = job->origin->config->lease_s * 1000);
 
 	deal_about(job, job->node, .start = &start);
@@ -195,6 +195,7 @@ static struct attached *attached_new(struct origin *origin, struct client *clien
 					    .submitted_ms = wall_clock_ms() };
 	submitted_init(&attached->job, origin, wishes);
 	attached->client = client;
+	attached->job.group = client->group;
 	attached->summary = must(strndup(summary, SUMMARY_SIZE - 1));
 	watch_timer(&attached->start_again, origin->cluster->loop, send_start, attached);
 	watch_timer(&attached->lease, origin->cluster->loop, renew_lease, attached);

@@ -28,6 +28,7 @@ static void free_job(struct submitted *job)
 	flusher_cancel(&job->origin->journal->flusher, &detached->flush);
 	watch_stop(&detached->tick);
 	submitted_exit(job);
+	free(job->group);
 	free(detached->entry.record.summary);
 	free(detached->entry.record.note);
 	free(detached);
@@ -72,7 +73,6 @@ static void send_start(void *context, int err)
 		watch_after(&detached->tick, RECORD_AGAIN_NS);
 	} else {
 		start.command = run->command;
-		start.group = run->group;
 		/* One that cannot be run again has no reason to stop. */
 		start.lease_ms = start.record->retries ? lease_ns(detached) / NSEC_PER_MSEC : 0;
 		inquire(detached, &start);
@@ -218,7 +218,7 @@ static void tick(void *context)
 }
 
 static struct detached *detached_new(struct origin *origin, const struct entry *entry,
-				     const Wire__Run *run)
+				     const Wire__Run *run, const char *group)
 {
 	static const struct submitted_kind kind = {
 		true, admitted, hear, fail, kill_job, free_job
@@ -228,9 +228,11 @@ static struct detached *detached_new(struct origin *origin, const struct entry *
 	struct submitted *job = &detached->job;
 
 	*job = (struct submitted){ job_name(entry->record.job, entry->record.user),
-				   entry->record.attempt, .kind = &kind,
+				   entry->record.attempt,
+				   .kind = &kind,
 				   .submitted_ms = entry->record.submitted_ms,
-				   .size = run->command.len };
+				   .size = run->command.len,
+				   .group = must(strdup(group)) };
 	submitted_init(job, origin, run->wishes);
 	detached->entry = *entry;
 	record->user = job->name.user;
@@ -304,7 +306,7 @@ void detached_submit(struct origin *origin, struct client *client, const Wire__R
 	int err = origin_check(origin, client, run, &error);
 
 	if (!err) {
-		detached = detached_new(origin, &entry, run);
+		detached = detached_new(origin, &entry, run, client->group);
 		if (!constraints_can_be_met(&detached->job.constraints, false))
 			err = constraints_explain(&detached->job.constraints, &error);
 	}
@@ -334,9 +336,9 @@ static bool recover_entry(void *context, const struct entry *entry)
 		say("cannot read the job " JOB_ID_FORMAT " from the journal; leaving it there",
 		    (u64)entry->record.job);
 	} else if (entry->record.state == WIRE__RECORD__STATE__QUEUED) {
-		submitted_enqueue(&detached_new(origin, entry, run)->job);
+		submitted_enqueue(&detached_new(origin, entry, run, run->group)->job);
 	} else {
-		detached = detached_new(origin, entry, run);
+		detached = detached_new(origin, entry, run, run->group);
 		submitted_restore(&detached->job,
 				  cluster_expect(origin->cluster, entry->record.node));
 		detached->entry.record.node = detached->job.node->name;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/host.h"
 
+#include <unistd.h>
+
 #include "base/program.h"
 
 /* How long an admitted job may take to be started. */
@@ -26,6 +28,8 @@ void hosted_free(struct hosted *job)
 	flusher_cancel(&job->host->journal->flusher, &job->flush);
 	spool_close(&job->spool);
 	link_free(job->supervisor);
+	if (job->early_fd >= 0)
+		close(job->early_fd);
 	wire__start__free_unpacked(job->start, NULL);
 	free(job->kill_reason);
 	free(job->why_unstarted);
@@ -63,7 +67,7 @@ static struct launch launch_of(const struct hosted *job)
 				 .guest = job->needs.guest };
 
 	copy_text(launch.user, job->name.user);
-	copy_text(launch.group, job->start->group);
+	copy_text(launch.group, job->group);
 	return launch;
 }
 
@@ -169,10 +173,13 @@ struct hosted *hosted_new(struct host *host, struct member *origin, const struct
 {
 	struct hosted *job = allocate(struct hosted);
 
-	*job = (struct hosted){
-		*name,	attempt,	  host,
-		origin, ++host->sequence, .needs = room_to_wire(room_from_wire(needs))
-	};
+	*job = (struct hosted){ *name,
+				attempt,
+				host,
+				origin,
+				++host->sequence,
+				.early_fd = -1,
+				.needs = room_to_wire(room_from_wire(needs)) };
 	job->needs.time_ms = needs ? needs->time_ms : 0;
 	job->needs.guest = needs && needs->guest;
 	member_hold(origin);
@@ -245,11 +252,28 @@ static void supervise(struct hosted *job, struct link *supervisor)
 								      OBEDIENCE_NS);
 }
 
-void hosted_launch(struct hosted *job)
+static int spawn_supervisor(struct hosted *job)
 {
 	struct launch launch = launch_of(job);
-	int fd = launcher_spawn(job->host->launcher, &launch, &job->spool);
+
+	return launcher_spawn(job->host->launcher, &launch, &job->spool);
+}
+
+/* The fork takes about as long as the Start does to come. One with a spool has to wait for that. */
+void hosted_prepare(struct hosted *job, const Wire__Offer *offer)
+{
+	copy_text(job->group, offer->group);
+	if (!offer->detached && !job->needs.gpus)
+		job->early_fd = spawn_supervisor(job);
+}
+
+void hosted_launch(struct hosted *job)
+{
+	int fd = job->early_fd >= 0 && !job->serial ? job->early_fd : spawn_supervisor(job);
 	struct error why;
+
+	if (fd == job->early_fd)
+		job->early_fd = -1;
 
 	spool_close(&job->spool);
 	if (fd < 0) {
@@ -280,8 +304,7 @@ static void keep_start(struct hosted *job, const Wire__Start *start, char *gpu_n
 	Wire__Grant grant = WIRE(grant, .needs = &job->needs, .gpu_names = gpu_names);
 	Wire__Start kept = WIRE(start, .record = &record, .command = start->command,
 				.verify_directory = start->verify_directory,
-				.group = strlen(start->group) < USER_NAME_SIZE ? start->group :
-										 NULL,
+
 				.lease_ms = start->lease_ms, .grant = &grant,
 				.log_limit = job->host->config->log_limit);
 

@@ -44,11 +44,14 @@ struct hosted {
 	} stage;
 
 	Wire__Needs needs;
+	char group[USER_NAME_SIZE];
 	struct claim claim;
 	u64 token;
 	/* From the Start on. Its record is kept up to date, and its command dropped once launched.
 	 */
 	Wire__Start *start;
+	/* To a supervisor that was forked ahead of the Start, or negative. */
+	int early_fd;
 	/* NULL until it is launched or adopted, and once it has gone. */
 	struct link *supervisor;
 	bool adopted, cancelled;
@@ -78,6 +81,8 @@ struct hosted *host_find(const struct host *host, const struct job_name *name);
 struct hosted *hosted_new(struct host *host, struct member *origin, const struct job_name *name,
 			  u32 attempt, const Wire__Needs *needs);
 void hosted_free(struct hosted *job);
+/* Once it is admitted. */
+void hosted_prepare(struct hosted *job, const Wire__Offer *offer);
 void hosted_launch(struct hosted *job);
 /* The job has not run and will not. It may be freed. */
 void hosted_decline(struct hosted *job, const char *why);

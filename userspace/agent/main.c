@@ -51,6 +51,7 @@ int main(int argc, char **argv)
 	int option, err;
 
 	occupy_standard_descriptors();
+	keep_freed_memory();
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1 && option != '?') {
 		if (option == 'h' || option == 'V')
 			return fputs(option == 'h' ? usage : "loadshared " VERSION "\n", stdout) <

@@ -63,8 +63,8 @@ static void make_offer(struct submitted *job)
 {
 	struct decision *decision = &job->placement.decision;
 	Wire__Offer offer = WIRE(offer, .force = decision->force, .needs = &job->constraints.needs,
-				 .detached = job->kind->detached,
-				 .submitted_ms = job->submitted_ms);
+				 .detached = job->kind->detached, .submitted_ms = job->submitted_ms,
+				 .group = job->group);
 
 	job->stage = SUBMITTED_OFFERED;
 	job->node = job->origin->cluster->members[decision->node];

@@ -33,6 +33,8 @@ struct submitted {
 	struct origin *origin;
 	const struct submitted_kind *kind;
 	struct constraints constraints;
+	/* It belongs to the kind. */
+	char *group;
 	u64 sequence, submitted_ms;
 	/* Of its request. */
 	size_t size;

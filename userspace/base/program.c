@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdarg.h>
 
 #include "base/error.h"
@@ -26,6 +27,11 @@ void *must(void *allocation)
 		abort();
 	}
 	return allocation;
+}
+
+void keep_freed_memory(void)
+{
+	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
 u64 random_u64(void)

@@ -3,192 +3,66 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/sched.h>
-#include <poll.h>
-#include <sched.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include "base/program.h"
-#include "base/traits.h"
+#include "job/request.h"
 
-/* Where each child has the descriptors that it inherits. The first is its socket. */
-#define FIRST_FD 3
-#define FDS_MAX (1 + SPOOL_FILES_MAX)
-#define SWEEP_MS 2000
-#define GUEST_OOM_SCORE 1000
-
-/* One with no descriptors is to kill the job. */
-struct request {
-	struct launch launch;
-	struct iovec vector;
-	struct msghdr header;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(FDS_MAX * sizeof(int))];
-};
-
-static void request_init(struct request *request, size_t fd_count)
+static int load_image(const void *image, size_t size)
 {
-	memset(request, 0, sizeof(*request));
-	request->vector = (struct iovec){ &request->launch, sizeof(request->launch) };
-	request->header = (struct msghdr){
-		.msg_iov = &request->vector,
-		.msg_iovlen = 1,
-		.msg_control = request->control,
-		/* Exactly, or there could be room for one more. */
-		.msg_controllen = fd_count ? CMSG_LEN(fd_count * sizeof(int)) : 0,
+	int fd = memfd_create("ls-launcher", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	errno = fd < 0 ? errno : ENOSPC;
+	if (fd >= 0 && write(fd, image, size) == (ssize_t)size &&
+	    !fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int execute(int image, int socket, const struct access_rules *rules,
+		   const struct job_site *site)
+{
+	char path[32], min_uid[16];
+	const char *arguments[ARGUMENT_COUNT + 1] = {
+		"ls-launcher",
+		[ARGUMENT_NODE] = site->node,
+		[ARGUMENT_SOCKET] = site->socket,
+		[ARGUMENT_HAS_GPUS] = site->has_gpus ? "gpus" : "",
+		[ARGUMENT_USE_CGROUPS] = site->use_cgroups ? "cgroups" : "",
+		[ARGUMENT_ALLOW_ROOT] = rules->allow_root ? "root" : "",
+		[ARGUMENT_MIN_UID] = min_uid,
+		[ARGUMENT_ALLOW_GROUPS] = rules->allow_groups,
 	};
+	posix_spawn_file_actions_t actions;
+	int error = posix_spawn_file_actions_init(&actions);
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", image);
+	snprintf(min_uid, sizeof(min_uid), "%u", rules->min_uid);
+	error = error ?: posix_spawn_file_actions_adddup2(&actions, socket, FIRST_FD);
+	error = error ?:
+			posix_spawn(&(pid_t){ 0 }, path, &actions, NULL, (char **)arguments,
+				    environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return -error;
 }
 
-/* Returns how many descriptors came. */
-static size_t receive_request(struct request *request, int fds[FDS_MAX])
+int launcher_start(const void *image, size_t size, const struct access_rules *rules,
+		   const struct job_site *site)
 {
-	struct launch *launch = &request->launch;
-	struct cmsghdr *control;
-	size_t size;
+	int pair[2], fd, err;
 
-	request_init(request, FDS_MAX);
-	if (TEMP_FAILURE_RETRY(recvmsg(FIRST_FD, &request->header, 0)) != sizeof(*launch))
-		_exit(EXIT_SUCCESS);
-	launch->user[sizeof(launch->user) - 1] = launch->group[sizeof(launch->group) - 1] = '\0';
-	launch->guest = *(u8 *)&launch->guest;
-
-	control = CMSG_FIRSTHDR(&request->header);
-	if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
-		return 0;
-	size = control->cmsg_len - CMSG_LEN(0);
-	memcpy(fds, CMSG_DATA(control), size);
-	return size / sizeof(int);
-}
-
-/* Leaves a child with @fds, which ascend, and nothing else of its parent's: no terminal, log or
- * lock. */
-static void isolate(const int *fds, size_t count, const char *name)
-{
-	int next = FIRST_FD, null;
-
-	for (size_t i = 0; i < count; i++, next++)
-		if (dup2(fds[i], next) < 0 || fcntl(next, F_SETFD, FD_CLOEXEC))
-			_exit(EXIT_FAILURE);
-	closefrom(next);
-	null = open("/dev/null", O_RDWR);
-	if (null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0 ||
-	    close(null) || setsid() < 0)
-		_exit(EXIT_FAILURE);
-	prctl(PR_SET_NAME, name);
-}
-
-/* An administrator may shield the agent from the OOM killer, or raise it. Jobs get neither. */
-static void shed_favours(void)
-{
-	set_oom_score_adj(0);
-	set_io_priority(0);
-	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){});
-	if (getpriority(PRIO_PROCESS, 0) < 0)
-		setpriority(PRIO_PROCESS, 0, 0);
-}
-
-static void become_supervisor(const int *fds, size_t count, const struct launch *launch,
-			      const struct access_rules *rules, const struct job_site *site,
-			      const char *cgroup)
-{
-	struct spool_files spool = { .count = count - 1 };
-	struct error error;
-
-	isolate(fds, count, "ls-supervisor");
-	for (size_t i = 0; i < spool.count; i++)
-		spool.fds[i] = FIRST_FD + 1 + (int)i;
-	if (launch->guest)
-		set_oom_score_adj(GUEST_OOM_SCORE);
-	if (account_become(launch->user, launch->group, rules, &error))
-		supervisor_decline(FIRST_FD, error.text);
-	/* Its memory has held the shadow file, and is not for the user to read. */
-	prctl(PR_SET_DUMPABLE, 0);
-	supervisor_run(FIRST_FD, &spool, site, cgroup);
-}
-
-/* Moving a process into a cgroup afterwards can stall for milliseconds. */
-static pid_t fork_into(int cgroup)
-{
-	struct clone_args arguments = { .flags = CLONE_INTO_CGROUP,
-					.exit_signal = SIGCHLD,
-					.cgroup = cgroup };
-
-	return (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
-}
-
-static void spawn(const int *fds, size_t count, const struct launch *launch,
-		  const struct access_rules *rules, const struct job_site *site)
-{
-	char path[PATH_MAX] = "";
-	int cgroup = site->use_cgroups ? cgroup_create(site->node, launch, path) : -1;
-	pid_t pid = !site->use_cgroups ? fork() : cgroup < 0 ? -1 : fork_into(cgroup);
-	struct error error;
-
-	if (pid == 0)
-		become_supervisor(fds, count, launch, rules, site, path);
-	if (pid < 0) {
-		error_set(&error, errno, "cannot start its supervisor%s%s: %m", *path ? " in " : "",
-			  path);
-		supervisor_refuse(fds[0], error.text);
-	}
-	if (cgroup >= 0)
-		close(cgroup);
-	for (size_t i = 0; i < count; i++)
-		close(fds[i]);
-}
-
-static _Noreturn void serve(const struct access_rules *rules, const struct job_site *site)
-{
-	bool any_cgroups = site->use_cgroups;
-	u64 swept_ns = 0;
-
-	/* Supervisors reap themselves. */
-	signal(SIGCHLD, SIG_IGN);
-	/* Loads the name service's libraries once, rather than in every child. */
-	getpwuid(0);
-	for (;;) {
-		struct request request;
-		int fds[FDS_MAX];
-		size_t count;
-
-		if (any_cgroups && clock_ns() - swept_ns >= SWEEP_MS * NSEC_PER_MSEC) {
-			any_cgroups = cgroups_sweep(site->node);
-			swept_ns = clock_ns();
-		}
-		if (poll(&(struct pollfd){ FIRST_FD, POLLIN }, 1, any_cgroups ? SWEEP_MS : -1) <= 0)
-			continue;
-		count = receive_request(&request, fds);
-		if (count)
-			spawn(fds, count, &request.launch, rules, site);
-		else if (site->use_cgroups)
-			cgroup_kill(site->node, &request.launch);
-		if (!any_cgroups)
-			swept_ns = clock_ns();
-		any_cgroups = site->use_cgroups;
-	}
-}
-
-int launcher_start(const struct access_rules *rules, const struct job_site *site)
-{
-	int pair[2];
-	pid_t pid;
-
+	/* First, so that the image is not where the socket is to go. */
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return -errno;
-	pid = fork();
-	if (pid == 0) {
-		isolate(&pair[1], 1, "ls-launcher");
-		shed_favours();
-		serve(rules, site);
-	}
-	pid = pid < 0 ? -errno : 0;
+	fd = load_image(image, size);
+	err = fd < 0 ? -errno : execute(fd, pair[1], rules, site);
+	close(fd);
 	close(pair[1]);
-	if (pid)
+	if (err)
 		close(pair[0]);
-	return pid ?: pair[0];
+	return err ?: pair[0];
 }
 
 /* This may block, but only for as long as the launcher takes to fork. */
@@ -208,7 +82,7 @@ static int send_request(int launcher, const struct launch *launch, const int *fd
 
 int launcher_spawn(int launcher, const struct launch *launch, const struct spool_files *spool)
 {
-	int pair[2], fds[FDS_MAX], err;
+	int pair[2], fds[REQUEST_FDS_MAX], err;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return -errno;

@@ -3,6 +3,9 @@
  * The launcher is the one process that stays root. It takes a user's name and a socket, and forks
  * a supervisor that becomes that user, if the rules that it was started with allow it. It trusts
  * the agent no further than that, and never sees a command or its environment.
+ *
+ * It is a program of its own. Forking and ending a copy of the agent, with its thirty libraries,
+ * took longer than all the rest of a job's start.
  */
 #ifndef LOADSHARE_JOB_LAUNCHER_H
 #define LOADSHARE_JOB_LAUNCHER_H
@@ -11,11 +14,10 @@
 #include "job/cgroup.h"
 #include "job/supervisor.h"
 
-/*
- * Forks the launcher, which lives until the returned socket closes. Call it before there are any
- * threads, or secrets in memory: users can come to own copies of this process. Or returns -errno.
- */
-int launcher_start(const struct access_rules *rules, const struct job_site *site);
+/* Runs @image, which is launcher/main.c built. It lives until the returned socket closes. Or
+ * -errno. */
+int launcher_start(const void *image, size_t size, const struct access_rules *rules,
+		   const struct job_site *site);
 
 /* Returns a socket to a new supervisor, which awaits a Start and has copies of @spool. Or -errno.
  */

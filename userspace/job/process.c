@@ -119,44 +119,60 @@ static char **terminated(char **strings, size_t count)
 	return vector;
 }
 
-static _Noreturn void execute(const Wire__Command *command, const struct process_setting *setting)
+struct child {
+	const Wire__Command *command;
+	const struct process_setting *setting;
+	char **arguments;
+	pid_t supervisor;
+};
+
+/* This runs in its parent's memory, while that waits, and must change none of it. */
+static _Noreturn void execute(const struct child *child)
 {
-	char **arguments = terminated(command->arguments, command->n_arguments);
+	const struct process_setting *setting = child->setting;
+	const Wire__Command *command = child->command;
 	int err;
 
-	environ = terminated(command->environment, command->n_environment);
-	for (char *const *variable = setting->variables; *variable; variable++)
-		putenv(*variable);
+	if (setpgid(0, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != child->supervisor)
+		_exit(125);
+	/* Not being in the foreground yet, we would be stopped for this. */
+	signal(SIGTTOU, SIG_IGN);
+	if (setting->terminal >= 0)
+		tcsetpgrp(setting->terminal, getpid());
 	if (place_descriptors(setting))
 		_exit(125);
 	umask(command->umask);
 	inherit_limits(command);
 	inherit_standing(command, setting->guest);
 	inherit_signals(command);
-	execvp(arguments[0], arguments);
+	execvp(child->arguments[0], child->arguments);
 
 	err = errno;
-	program_invocation_short_name = "lsctl";
-	say("cannot run '%s' on %s: %s", arguments[0], getenv("LOADSHARE_NODE"), strerror(err));
+	say("cannot run '%s' on %s: %s", child->arguments[0], getenv("LOADSHARE_NODE"),
+	    strerror(err));
 	_exit(err == ENOENT ? 127 : 126);
 }
 
 pid_t process_spawn(const Wire__Command *command, const struct process_setting *setting)
 {
-	pid_t supervisor = getpid(), pid = fork();
+	struct child child = { command, setting,
+			       terminated(command->arguments, command->n_arguments), getpid() };
+	char **own_environment = environ,
+	     **environment = terminated(command->environment, command->n_environment);
+	pid_t pid;
 
-	/* Both do it, so that neither has to wait for the other. */
-	if (pid >= 0)
-		setpgid(pid, pid);
-	if (pid != 0)
-		return pid;
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != supervisor)
-		_exit(EXIT_FAILURE);
-	/* Not being in the foreground yet, we would be stopped for this. */
-	signal(SIGTTOU, SIG_IGN);
-	if (setting->terminal >= 0)
-		tcsetpgrp(setting->terminal, getpid());
-	execute(command, setting);
+	program_invocation_short_name = "lsctl";
+	environ = environment;
+	for (char *const *variable = setting->variables; *variable; variable++)
+		putenv(*variable);
+	/* Copying this process only to replace it would be much of a short job's time. */
+	pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+	if (pid == 0)
+		execute(&child); /* NOLINT(clang-analyzer-unix.Vfork) */
+	environ = own_environment;
+	free(environment);
+	free(child.arguments);
+	return pid;
 }
 
 /* Our children keep their ids until we reap them, so this cannot hit a stranger. */

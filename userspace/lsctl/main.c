@@ -52,6 +52,7 @@ int main(int argc, char **argv)
 	int option, status;
 
 	occupy_standard_descriptors();
+	keep_freed_memory();
 	while ((option = next_option(&invocation, "", options, NULL)) != -1) {
 		if (option == 'h')
 			return show_commands();

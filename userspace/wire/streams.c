@@ -7,9 +7,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define WINDOW (512L << 10)
-/* What an event costs on top of its data. This bounds the number in flight. */
-#define EVENT_COST 2048
+#define WINDOW (1536L << 10)
+/*
+ * What an event costs on top of its data. Small ones soon use up the window, and the writer's
+ * output then gathers in the pipe, to go in large ones.
+ */
+#define EVENT_COST (32L << 10)
+#define BUSY_PIPE_SIZE (256 << 10)
 /* At most. A terminal cannot be asked, since it counts only what it has processed. */
 #define TERMINAL_HOLDS (128 << 10)
 #define FOREGROUND_POLL_NS (200 * NSEC_PER_MSEC)
@@ -97,8 +101,13 @@ static void read_source(void *context)
 		watch_after(&source->foreground, FOREGROUND_POLL_NS);
 		return;
 	}
-	if (send_chunk(source) && source->credit <= 0)
-		watch_stop(&source->ready);
+	if (!send_chunk(source) || source->credit > 0)
+		return;
+	watch_stop(&source->ready);
+	/* Only now, since a user may have only so much in pipes. */
+	if (source->file.is_pipe && !source->is_enlarged &&
+	    fcntl(source->file.fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
+		source->is_enlarged = fcntl(source->file.fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
 }
 
 void streams_add_source(struct streams *streams, u32 number, int fd)
@@ -218,11 +227,19 @@ static void deliver_to_sink(struct stream *sink, const Wire__Event *event)
 		if (sink->number == STREAM_KEYS)
 			evbuffer_add(sink->buffer, "\4\4", 2);
 	} else if (event->kind == WIRE__EVENT__KIND__DATA) {
-		if (evbuffer_add(sink->buffer, event->data.data, event->data.len)) {
+		struct iovec data = { event->data.data, event->data.len };
+		/* Any error will come again, to write_sink(). */
+		size_t done = sink->file.may_block || evbuffer_get_length(sink->buffer) ?
+				      0 :
+				      max(file_write(&sink->file, &data, 1), 0);
+
+		sink->written += done;
+		if (done < data.iov_len &&
+		    evbuffer_add(sink->buffer, event->data.data + done, data.iov_len - done)) {
 			shut_sink(sink, ENOMEM);
 			return;
 		}
-		give_credit(sink, EVENT_COST);
+		give_credit(sink, done + EVENT_COST);
 	}
 	settle_sink(sink);
 }

@@ -31,6 +31,7 @@ struct stream {
 	struct watch foreground;
 	/* A file stays open after its end, until the job has said how much it read. */
 	bool ended;
+	bool is_enlarged;
 
 	/* A sink's, and only a sink has a buffer. */
 	struct evbuffer *buffer;

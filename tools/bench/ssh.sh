@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# An ssh server to compare with, at its fastest: multiplexed, with no PAM and no start-up files. It
+# is unpacked rather than installed, which would start one. It needs namespaces of the caller's own.
+
+: "${scratch:?source common.sh first}"
+
+# start_ssh: afterwards "${ssh[@]}" peer COMMAND runs there.
+start_ssh() {
+	local unpacked=$PWD/build/bench/openssh
+
+	if [[ ! -e $unpacked/usr/sbin/sshd ]]; then
+		echo "openssh-server has not been fetched; run 'make benchmarks'" >&2
+		exit 1
+	fi
+	mount -t tmpfs run /run
+	mkdir /run/sshd "$scratch/ssh"
+	printf '%s\n' "root:x:0:0::$scratch/ssh:/bin/sh" sshd:x:65533:65533::/:/bin/false \
+		"$(grep -Ev '^(root|sshd):' /etc/passwd)" >/run/passwd
+	echo 'root:*:::::::' >/run/shadow
+	mount --bind /run/passwd /etc/passwd
+	mount --bind /run/shadow /etc/shadow
+	ssh-keygen -q -t ed25519 -N '' -f "$scratch/ssh/key"
+
+	spawn "$unpacked/usr/sbin/sshd" -D -f /dev/null -h "$scratch/ssh/key" -o ListenAddress=127.0.0.1 \
+		-o PidFile=none -o StrictModes=no -o "AuthorizedKeysFile=$scratch/ssh/key.pub"
+	printf '%s\n' 'HostName 127.0.0.1' "IdentityFile $scratch/ssh/key" 'StrictHostKeyChecking no' \
+		'UserKnownHostsFile /dev/null' 'LogLevel QUIET' "ControlPath $scratch/ssh/master" \
+		>"$scratch/ssh/config"
+	ssh=(ssh -F "$scratch/ssh/config")
+	await "${ssh[@]}" -n peer true
+	spawn "${ssh[@]}" -MN peer
+	await test -S "$scratch/ssh/master"
+}

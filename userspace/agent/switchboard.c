@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/switchboard.h"
+
+#include "agent/attached.h"
+#include "agent/detached.h"
+#include "agent/queries.h"
+#include "base/program.h"
+
+static void answer(struct switchboard *board, struct client *client, const Wire__Query *query)
+{
+	query_answer(client, query, &board->host, &board->origin, &board->means->site);
+}
+
+static void answer_nodes(void *context, struct client *client)
+{
+	answer(context, client, &(Wire__Query)WIRE(query, .topic = WIRE__QUERY__TOPIC__NODES));
+}
+
+static void take_request(void *context, struct client *client, Wire__Local *request)
+{
+	u32 topic = request->query ? request->query->topic : WIRE__QUERY__TOPIC__NONE;
+	struct switchboard *board = context;
+
+	if (request->run && request->run->detached)
+		detached_submit(&board->origin, client, request->run);
+	else if (request->run)
+		attached_submit(&board->origin, client, request->run);
+	else if (is_notice(request->notice, WIRE__NOTICE__KIND__RESUME))
+		attached_resume(&board->origin, client, request->notice->record);
+	else if (is_notice(request->notice, WIRE__NOTICE__KIND__ADOPT))
+		host_adopt(&board->host, client, request->notice->start);
+	else if (topic >= WIRE__QUERY__TOPIC__PING)
+		errands_request(&board->errands, client, request->query);
+	else if (topic == WIRE__QUERY__TOPIC__NODES)
+		errands_survey(&board->errands, client, answer_nodes, board);
+	else
+		answer(board, client, request->query);
+}
+
+static void take_message(void *context, struct member *from, Wire__Peer *message)
+{
+	struct switchboard *board = context;
+
+	if (message->dealing) {
+		host_receive(&board->host, from, message->dealing);
+		origin_receive(&board->origin, from, message->dealing);
+	}
+	if (message->waiting)
+		admission_take_tickets(&board->host, from, message->waiting);
+	if (message->errand)
+		errands_receive(&board->errands, from, message->errand);
+}
+
+static void member_changed(void *context, struct member *member)
+{
+	struct switchboard *board = context;
+
+	origin_member_changed(&board->origin, member);
+	/* Clients wait for the first measurement, rather than be told that nothing is known. */
+	if (!board->serving && board->cluster.self->status.load.measured) {
+		board->serving = true;
+		server_start(&board->means->server, board->means->loop, take_request, board);
+		say("%s is ready on %s", board->means->config->name, board->means->config->socket);
+	}
+}
+
+int switchboard_init(struct switchboard *board, struct means *means, struct error *error)
+{
+	static const struct cluster_ops cluster_ops = { member_changed, take_message };
+	struct cluster *cluster = &board->cluster;
+	struct config *config = means->config;
+	int err;
+
+	board->means = means;
+	board->serving = false;
+	cluster_init(cluster, means->loop, config->name, &cluster_ops, board);
+	origin_init(&board->origin, cluster, config, &means->journal);
+	load_init(&board->load, config, means->telemetry, cluster);
+	host_init(&board->host, cluster, config, &board->load, &means->journal, means->launcher);
+	board->orders = (struct orders){
+		cluster,      config,	    &board->origin, &board->host, means->server.owner,
+		&means->keys, means->key_fd
+	};
+	board->errands = (struct errands){ &board->orders };
+
+	err = load_check_rule(&board->load, &config->load, error);
+	err = err ?: keeping_recover(&board->host, error);
+	err = err ?: detached_recover(&board->origin, error);
+	if (!err && *config->key_file)
+		err = cluster_join(cluster, &means->keys, config->listen, config->peers, error);
+	return err;
+}
+
+void switchboard_exit(struct switchboard *board)
+{
+	host_exit(&board->host);
+	load_exit(&board->load);
+	/* Before its clients go, which would cancel their jobs. */
+	origin_exit(&board->origin);
+	server_exit(&board->means->server);
+	cluster_exit(&board->cluster);
+}

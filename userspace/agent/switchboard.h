@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The agent's parts on one loop, and which of them each request and message is for. */
+#ifndef LOADSHARE_AGENT_SWITCHBOARD_H
+#define LOADSHARE_AGENT_SWITCHBOARD_H
+
+#include "agent/errands.h"
+
+/* What was had with privilege. It stays the caller's. */
+struct means {
+	struct event_base *loop;
+	struct config *config;
+	struct job_site site;
+	int launcher, key_fd;
+	struct keys keys;
+	struct server server;
+	struct journal journal;
+	struct telemetry *telemetry;
+};
+
+struct switchboard {
+	struct means *means;
+	struct cluster cluster;
+	struct origin origin;
+	struct load load;
+	struct host host;
+	struct orders orders;
+	struct errands errands;
+	bool serving;
+};
+
+/* Takes up the journal's jobs and joins the cluster. Call switchboard_exit() even if it fails. */
+int switchboard_init(struct switchboard *board, struct means *means, struct error *error);
+void switchboard_exit(struct switchboard *board);
+
+#endif

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The launcher's own program. job/launcher.h says what it is for. */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/sched.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "base/program.h"
+#include "base/traits.h"
+#include "job/launcher.h"
+#include "job/request.h"
+
+#define SWEEP_MS 2000
+#define GUEST_OOM_SCORE 1000
+
+/* Returns how many descriptors came. */
+static size_t receive_request(struct request *request, int fds[REQUEST_FDS_MAX])
+{
+	struct launch *launch = &request->launch;
+	struct cmsghdr *control;
+	size_t size;
+
+	request_init(request, REQUEST_FDS_MAX);
+	if (TEMP_FAILURE_RETRY(recvmsg(FIRST_FD, &request->header, 0)) != sizeof(*launch))
+		_exit(EXIT_SUCCESS);
+	launch->user[sizeof(launch->user) - 1] = launch->group[sizeof(launch->group) - 1] = '\0';
+	launch->guest = *(u8 *)&launch->guest;
+
+	control = CMSG_FIRSTHDR(&request->header);
+	if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
+		return 0;
+	size = control->cmsg_len - CMSG_LEN(0);
+	memcpy(fds, CMSG_DATA(control), size);
+	return size / sizeof(int);
+}
+
+/* Leaves a child with @fds, which ascend, and nothing else of its parent's: no terminal, log or
+ * lock. */
+static void isolate(const int *fds, size_t count, const char *name)
+{
+	int next = FIRST_FD, null;
+
+	for (size_t i = 0; i < count; i++, next++)
+		if (dup2(fds[i], next) < 0 || fcntl(next, F_SETFD, FD_CLOEXEC))
+			_exit(EXIT_FAILURE);
+	closefrom(next);
+	null = open("/dev/null", O_RDWR);
+	if (null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0 ||
+	    close(null) || setsid() < 0)
+		_exit(EXIT_FAILURE);
+	prctl(PR_SET_NAME, name);
+}
+
+/* An administrator may shield the agent from the OOM killer, or raise it. Jobs get neither. */
+static void shed_favours(void)
+{
+	set_oom_score_adj(0);
+	set_io_priority(0);
+	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){});
+	if (getpriority(PRIO_PROCESS, 0) < 0)
+		setpriority(PRIO_PROCESS, 0, 0);
+}
+
+static void become_supervisor(const int *fds, size_t count, const struct launch *launch,
+			      const struct access_rules *rules, const struct job_site *site,
+			      const char *cgroup)
+{
+	struct spool_files spool = { .count = count - 1 };
+	struct error error;
+
+	isolate(fds, count, "ls-supervisor");
+	for (size_t i = 0; i < spool.count; i++)
+		spool.fds[i] = FIRST_FD + 1 + (int)i;
+	if (launch->guest)
+		set_oom_score_adj(GUEST_OOM_SCORE);
+	if (account_become(launch->user, launch->group, rules, &error))
+		supervisor_decline(FIRST_FD, error.text);
+	/* Its memory has held the shadow file, and is not for the user to read. */
+	prctl(PR_SET_DUMPABLE, 0);
+	supervisor_run(FIRST_FD, &spool, site, cgroup);
+}
+
+/* Moving a process into a cgroup afterwards can stall for milliseconds. */
+static pid_t fork_into(int cgroup)
+{
+	struct clone_args arguments = { .flags = CLONE_INTO_CGROUP,
+					.exit_signal = SIGCHLD,
+					.cgroup = cgroup };
+
+	return (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
+}
+
+static void spawn(const int *fds, size_t count, const struct launch *launch,
+		  const struct access_rules *rules, const struct job_site *site)
+{
+	char path[PATH_MAX] = "";
+	int cgroup = site->use_cgroups ? cgroup_create(site->node, launch, path) : -1;
+	pid_t pid = !site->use_cgroups ? fork() : cgroup < 0 ? -1 : fork_into(cgroup);
+	struct error error;
+
+	if (pid == 0)
+		become_supervisor(fds, count, launch, rules, site, path);
+	if (pid < 0) {
+		error_set(&error, errno, "cannot start its supervisor%s%s: %m", *path ? " in " : "",
+			  path);
+		supervisor_refuse(fds[0], error.text);
+	}
+	if (cgroup >= 0)
+		close(cgroup);
+	for (size_t i = 0; i < count; i++)
+		close(fds[i]);
+}
+
+static _Noreturn void serve(const struct access_rules *rules, const struct job_site *site)
+{
+	bool any_cgroups = site->use_cgroups;
+	u64 swept_ns = 0;
+
+	/* Supervisors reap themselves. */
+	signal(SIGCHLD, SIG_IGN);
+	/* Loads the name service's libraries once, rather than in every child. */
+	getgrouplist("root", 0, &(gid_t){ 0 }, &(int){ 1 });
+	getpwuid(0);
+	for (;;) {
+		struct request request;
+		int fds[REQUEST_FDS_MAX];
+		size_t count;
+
+		if (any_cgroups && clock_ns() - swept_ns >= SWEEP_MS * NSEC_PER_MSEC) {
+			any_cgroups = cgroups_sweep(site->node);
+			swept_ns = clock_ns();
+		}
+		if (poll(&(struct pollfd){ FIRST_FD, POLLIN }, 1, any_cgroups ? SWEEP_MS : -1) <= 0)
+			continue;
+		count = receive_request(&request, fds);
+		if (count)
+			spawn(fds, count, &request.launch, rules, site);
+		else if (site->use_cgroups)
+			cgroup_kill(site->node, &request.launch);
+		if (!any_cgroups)
+			swept_ns = clock_ns();
+		any_cgroups = site->use_cgroups;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct access_rules rules;
+	struct job_site site;
+
+	if (argc != ARGUMENT_COUNT)
+		return EXIT_FAILURE;
+	rules = (struct access_rules){ *argv[ARGUMENT_ALLOW_ROOT],
+				       strtoul(argv[ARGUMENT_MIN_UID], NULL, 10),
+				       argv[ARGUMENT_ALLOW_GROUPS] };
+	site = (struct job_site){ argv[ARGUMENT_NODE], argv[ARGUMENT_SOCKET],
+				  *argv[ARGUMENT_HAS_GPUS], *argv[ARGUMENT_USE_CGROUPS] };
+	keep_freed_memory();
+	isolate(&(int){ FIRST_FD }, 1, "ls-launcher");
+	shed_favours();
+	serve(&rules, &site);
+}
