@@ -5,10 +5,11 @@
 
 KSELFTEST_FLAGS := -isystem build/kselftest -Ikmod -Iuserspace
 TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard selftests/*/*.c))
+FUZZERS := $(patsubst selftests/unit/fuzz/%.c,build/fuzz/bin/%,$(wildcard selftests/unit/fuzz/*.c))
 TEST_SCRIPTS := $(addprefix build/,$(wildcard selftests/*/*.sh))
 
 selftests: $(TEST_PROGRAMS) $(TEST_SCRIPTS) $(addprefix build/sanitized/bin/,lsctl loadshared) \
-	build/lib/libloadshare.so
+	build/lib/libloadshare.so $(FUZZERS) programs
 
 build/kselftest:
 	$(Q)mkdir -p $(@D)
@@ -29,6 +30,14 @@ build/selftests/kmod/%: selftests/kmod/%.c | build/kselftest
 
 build/selftests/%: selftests/%.c build/obj/parts.a | build/kselftest
 	$(call link_test)
+
+FUZZ := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -U_FORTIFY_SOURCE -O1 \
+	-Wno-unknown-warning-option
+$(eval $(call flavour,build/fuzz,$$(FUZZ)))
+build/fuzz/%: private CC := $(CLANG)
+
+build/fuzz/bin/%: selftests/unit/fuzz/%.c selftests/unit/fuzz/invent.h build/fuzz/obj/parts.a
+	$(call link_test,$(FUZZ) -fsanitize=fuzzer)
 
 $(TEST_SCRIPTS): build/%: %
 	$(Q)mkdir -p $(@D)

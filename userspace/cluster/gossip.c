@@ -36,8 +36,8 @@ void gossip_describe(struct member *member, struct wire_profile *profile)
 
 	if (member == member->cluster->self)
 		profile->address = member->cluster->listening;
-	else
-		address_parse(member->address, &profile->address);
+	else if (!address_parse(member->address, &profile->address))
+		profile->address = (struct host_port){};
 	*message = profile_to_wire(&member->profile, &profile->capacity);
 	message->name = member->name;
 	message->version = member->version;

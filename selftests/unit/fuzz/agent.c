@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A whole agent, fed a run of messages from clients and from a peer. Its transport is replaced, so
+ * that no invented address is ever dialled, and it has no launcher, so that nothing runs.
+ */
+#include <unistd.h>
+
+#include "agent/switchboard.h"
+#include "base/program.h"
+#include "cluster/member.h"
+#include "invent.h"
+
+#define CLIENTS 3
+
+struct transport *transport_new(struct event_base *loop, const struct keys *keys,
+				const char *address, transport_receive_fn *receive, void *context,
+				struct error *error)
+{
+	return context;
+}
+
+void transport_free(struct transport *transport)
+{
+}
+
+u64 transport_follow_keys(struct transport *transport)
+{
+	return 1;
+}
+
+u64 key_id(const u8 key[KEY_SIZE])
+{
+	return key[0];
+}
+
+struct dialer *dialer_new(struct transport *transport, const char *address)
+{
+	return must(malloc(1));
+}
+
+void dialer_free(struct dialer *dialer)
+{
+	free(dialer);
+}
+
+void dialer_refresh(struct dialer *dialer)
+{
+}
+
+void dialer_use_key(struct dialer *dialer, u64 id)
+{
+}
+
+void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size)
+{
+	free(bytes);
+}
+
+static void hear_peer(struct invention *from, struct cluster *cluster)
+{
+	Wire__Peer *message = invent(from, &wire__peer__descriptor);
+	ProtobufCBinaryData bytes;
+
+	/* Most have an envelope that will do, or few would be opened. */
+	if (next_byte(from) < 224) {
+		message->version = message->oldest = 1;
+		message->incarnation = 1;
+		message->from = "n2";
+		message->to = "n1";
+		if (message->profile)
+			*message->profile =
+				(Wire__Profile)WIRE(profile, .name = "n2", .version = 1,
+						    .incarnation = 1,
+						    .capacity = message->profile->capacity);
+	}
+	bytes = wire_pack(&message->base);
+	cluster_receive(cluster, bytes.data, bytes.len, "127.0.0.2");
+	free(bytes.data);
+}
+
+static void hear_client(struct invention *from, int *fd)
+{
+	Wire__Local *message = invent(from, &wire__local__descriptor);
+	ProtobufCBinaryData bytes;
+
+	if (next_byte(from) < 224)
+		message->part.len = message->last_part.len = 0;
+	if (next_byte(from) % 2 && *fd >= 0) {
+		close(*fd);
+		*fd = -1;
+	}
+	*fd = *fd < 0 ? link_connect("socket") : *fd;
+	bytes = wire_pack(&message->base);
+	send(*fd, bytes.data, bytes.len, MSG_DONTWAIT | MSG_NOSIGNAL);
+	free(bytes.data);
+}
+
+static void start(struct switchboard *board, struct means *means)
+{
+	struct node_status status = { .state = LOADSHARE_UNDERLOADED,
+				      .load.measured = 1,
+				      .spare = { 4, 2, 1 << 30 } };
+	struct error error;
+
+	unlink("state/journal.db");
+	if (config_read(means->config, "agent.conf", &error) ||
+	    server_bind(&means->server, "socket", &error) ||
+	    journal_open(&means->journal, means->loop, "state", geteuid(), &error) ||
+	    switchboard_init(board, means, &error)) {
+		say("%s", error.text);
+		abort();
+	}
+	/* Rather than wait for the first measurement. */
+	gate_sample(&board->load.gate, &(struct ls_sample){ .cpus = 4 });
+	cluster_publish(&board->cluster, &status);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
+{
+	static struct switchboard board;
+	static struct invention from;
+	struct config config;
+	struct means means = { loop_new(LOOP_MANY_SOCKETS), &config, .launcher = -1,
+			       .key_fd = -EBADF, .keys.count = 1 };
+	int clients[CLIENTS] = { -1, -1, -1 };
+
+	start(&board, &means);
+	from.end = (from.bytes = bytes) + size;
+	while (from.bytes < from.end) {
+		u8 who = next_byte(&from) % (CLIENTS + 2);
+
+		from.used = 0;
+		if (who < CLIENTS)
+			hear_client(&from, &clients[who]);
+		else
+			hear_peer(&from, &board.cluster);
+		event_base_loop(means.loop, EVLOOP_NONBLOCK);
+	}
+	for (int i = 0; i < CLIENTS; i++)
+		close(clients[i]);
+	switchboard_exit(&board);
+	journal_close(&means.journal);
+	event_base_free(means.loop);
+	config_exit(&config);
+	return 0;
+}
