@@ -52,6 +52,12 @@ test_a_bad_setting_changes_nothing() {
 	lsctl get | diff before -
 }
 
+test_a_request_past_the_limit_is_refused() {
+	expect_exit 1 'at most 4096 bytes' lsctl set load.rule "$(seq 2000)"
+	expect_exit 1 'at most 255 bytes' lsctl drain --reason "$(seq 200)"
+	expect_exit 2 'from 0 to 100' lsctl submit --retries 101 true
+}
+
 test_keygen() {
 	umask 0
 	lsctl keygen one

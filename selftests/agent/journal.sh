@@ -56,6 +56,33 @@ test_it_runs_on_without_its_origin() {
 	expect_equal text "$(at n3 logs -f "$id")"
 }
 
+test_an_agent_that_finds_no_journal_leaves_jobs_alone() {
+	own_cluster 1
+	id=$(submit_gated a)
+	await has_run 1
+	stop_agent n1
+	configure n1 node.state_dir=/dev/null/state
+	start_agent n1
+	# It takes longer than a supervisor does to come back.
+	lsctl run sleep 0.5
+	stop_agent n1
+	configure n1
+	start_agent n1
+	expect_equal running "$(job_state "$id")"
+	: >a
+	lsctl wait "$id"
+}
+
+test_a_kill_that_cannot_reach_the_job_says_so() {
+	own_cluster 2
+	id=$(submit_gated a --on n2)
+	await has_run 1
+	stop_agent n2
+	expect_exit 1 'n2 is down, and the job may run on' lsctl kill "$id"
+	start_agent n2
+	await_state "$id" killed
+}
+
 test_a_waiter_outlasts_a_restart() {
 	own_cluster 1
 	id=$(submit_gated a)

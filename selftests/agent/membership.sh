@@ -6,6 +6,8 @@
 
 source ../lib/agents.sh
 
+other_release=$(realpath ../lib/other_release)
+
 where() {
 	at "$1" run "${@:2}" printenv LOADSHARE_NODE
 }
@@ -68,6 +70,15 @@ test_a_second_node_of_one_name_is_ignored() {
 	start_agent n3
 	await has_logged n1 "ignoring a second node called n2, at $(address n3)"
 	expect_equal "$(address n2)" "$(lsctl nodes --json | jq -r '.[1].address')"
+}
+
+test_a_later_release_joins_or_is_told_why_not() {
+	own_cluster 1
+	spawn "$other_release" "$nodes/key" "$(address n3)" "$(address n1)" 2 3
+	await has_logged n1 'ignoring n2, which speaks protocols 2 to 3 while we speak 1 to 1; upgrade'
+	expect_equal n1:up "$(health n1)"
+	spawn "$other_release" "$nodes/key" "$(address n2)" "$(address n1)" 1 3
+	await prints 'n1:up n2:up' health n1
 }
 
 # outlive NODE SIGNAL: an attached job from n1 on n2 loses nothing to a restart of NODE's agent.

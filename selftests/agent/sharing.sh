@@ -79,6 +79,33 @@ test_a_gpu_has_one_holder_even_across_a_restart() {
 	expect_equal '[]' "$(CUDA_VISIBLE_DEVICES=0 lsctl run --on n2 sh -c 'echo "[$CUDA_VISIBLE_DEVICES]"')"
 }
 
+test_a_job_that_lingers_for_its_reader_has_no_gpu_after_a_restart() {
+	own_cluster 1 node.cpus=8 'jobs.gpus=0 1'
+	mkfifo unread
+	exec 5<>unread
+	spawn lsctl run --gpus 1 sh -c 'head -c 200K /dev/zero; : >written' >unread
+	await test -e written
+	await prints 0 running n1
+	hold_gpus a 1
+	await prints 0 cat a.gpus
+	stop_agent n1 KILL
+	start_agent n1 5>&-
+	await prints 1 running n1
+	expect_equal 1 "$(lsctl run --gpus 1 printenv CUDA_VISIBLE_DEVICES)"
+}
+
+test_a_gpu_job_that_is_declined_says_why() {
+	own_cluster 1 jobs.gpus=0
+	mkdir brief
+	hold_gpus a 1
+	await test -s a.gpus
+	spawn env -C brief lsctl run --gpus 1 true 2>errors
+	await prints 3 bash -c 'lsctl jobs | wc -l'
+	rmdir brief
+	: >a
+	await grep -q 'did not take the job: cannot enter' errors
+}
+
 test_a_wide_job_is_not_starved() {
 	own_cluster 1 node.cpus=2
 	defer kill_own_jobs

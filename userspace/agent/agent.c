@@ -110,9 +110,7 @@ int agent_run(struct config *config, struct error *error)
 	struct means *means = allocate(struct means);
 	int err;
 
-	*means = (struct means){ .config = config,
-				 .key_fd = -EBADF,
-				 .journal = { .directory = -1, .spool = -1 } };
+	*means = (struct means){ .config = config, .key_fd = -EBADF, .journal = JOURNAL_CLOSED };
 	err = start_launcher(means, error);
 	if (!err) {
 		signal(SIGPIPE, SIG_IGN);

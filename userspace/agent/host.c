@@ -71,7 +71,7 @@ static struct launch launch_of(const struct hosted *job)
 	return launch;
 }
 
-static void kill_cgroup(const struct hosted *job)
+void hosted_kill_cgroup(const struct hosted *job)
 {
 	struct launch launch = launch_of(job);
 
@@ -137,7 +137,7 @@ static void lose_supervisor(struct hosted *job)
 	link_free(job->supervisor);
 	job->supervisor = NULL;
 	if (job->stage == HOSTED_RUNNING)
-		kill_cgroup(job);
+		hosted_kill_cgroup(job);
 	if (!job->start->record->detached)
 		deal_about(job, job->origin, .notice = NOTICE(GONE));
 	if (!job->serial)
@@ -202,7 +202,8 @@ static void take_notice(struct hosted *job, const Wire__Notice *notice)
 		if (!record->detached)
 			deal_about(job, job->origin, .notice = NOTICE(STARTED));
 		load_job_started(job->host->load, job->token, max(job->needs.cpus, 1U));
-	} else if (notice->kind == WIRE__NOTICE__KIND__FINISHED && job->stage == HOSTED_RUNNING) {
+	} else if (notice->kind == WIRE__NOTICE__KIND__FINISHED && job->stage == HOSTED_RUNNING &&
+		   (!job->serial || keeping_confirm_end(job))) {
 		admission_release(job);
 		/* It may have output left for a slow reader. */
 		job->doom_ns = job->cancelled ? job->doom_ns : 0;
@@ -379,11 +380,17 @@ static struct hosted *take_on_trust(struct host *host, const struct job_name *na
 				    Wire__Start *start)
 {
 	struct member *origin = cluster_find(host->cluster, start->record->origin);
+	struct wish wish = { name->user, room_from_wire(start->grant->needs) };
 	struct hosted *job;
 
-	if (!origin)
+	/* It gets nothing set aside that its user could not have had by asking. */
+	if (!ledger_admits(&host->ledger, &wish, clock_ns()))
+		wish.room = (struct room){};
+	if (!origin || !ledger_admits(&host->ledger, &wish, clock_ns()))
 		return NULL;
 	job = hosted_new(host, origin, name, start->record->attempt, start->grant->needs);
+	job->needs.cpus = wish.room.cpus;
+	job->needs.memory = wish.room.memory;
 	job->adopted = true;
 	start->command.len = 0;
 	keep_start(job, start, NULL);
@@ -398,7 +405,8 @@ void host_adopt(struct host *host, struct client *client, Wire__Start *start)
 	struct hosted *job = host_find(host, &name);
 	struct link *link = client_take_link(client);
 
-	if (is_whole && !job) {
+	/* With no journal we cannot tell whether a detached job is wanted, and leave it be. */
+	if (is_whole && !job && (!start->record->detached || host->journal->database)) {
 		if (start->record->detached ||
 		    clock_ns() - host->since_ns > host->config->lease_s * NSEC_PER_SEC)
 			link_tell(link, .notice = NOTICE(CANCEL));

@@ -87,6 +87,8 @@ void hosted_launch(struct hosted *job);
 /* The job has not run and will not. It may be freed. */
 void hosted_decline(struct hosted *job, const char *why);
 void hosted_kill(struct hosted *job, const char *why);
+/* For what a supervisor that died may have left. */
+void hosted_kill_cgroup(const struct hosted *job);
 
 /* admission.c */
 void admission_init(struct host *host);
@@ -107,6 +109,8 @@ int keeping_recover(struct host *host, struct error *error);
 void keeping_begin(struct hosted *job);
 /* Reads the spool of a job with no supervisor here. Returns true if it has ended, and is freed. */
 bool keeping_conclude(struct hosted *job);
+/* Whether the spool bears out a supervisor that says its job has finished. */
+bool keeping_confirm_end(struct hosted *job);
 void keeping_answer(struct host *host, struct member *from, const Wire__Dealing *dealing);
 watch_fn keeping_prune;
 

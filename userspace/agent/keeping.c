@@ -76,18 +76,37 @@ bool keeping_conclude(struct hosted *job)
 	bool concluded = record_has_ended(outcome);
 	struct error error;
 
+	if (outcome->state == WIRE__RECORD__STATE__LOST)
+		hosted_kill_cgroup(job);
 	if (concluded && entry.record.detached) {
 		deal_about(job, job->origin, .report = &entry.record);
 		admission_release(job);
 		concluded = !journal_update(host->journal, &entry, &error);
 		watch_within(&host->prune, PRUNE_SOON_NS);
 	} else if (concluded) {
+		if (outcome->state == WIRE__RECORD__STATE__UNSTARTED && job->why_unstarted)
+			deal_about(job, job->origin,
+				   .notice = NOTICE(DECLINED, .text = job->why_unstarted));
 		journal_remove(host->journal, job->serial);
 	}
 	wire__record__free_unpacked(outcome, NULL);
 	if (concluded)
 		hosted_free(job);
 	return concluded;
+}
+
+bool keeping_confirm_end(struct hosted *job)
+{
+	Wire__Record *outcome = spool_read_outcome(job->host->journal->spool, job->serial);
+	bool has_ended = record_has_ended(outcome);
+
+	wire__record__free_unpacked(outcome, NULL);
+	/* It may linger for its reader, but its GPUs are about to be another's. */
+	if (has_ended && !job->start->record->detached) {
+		journal_remove(job->host->journal, job->serial);
+		job->serial = 0;
+	}
+	return has_ended;
 }
 
 struct inquiry {

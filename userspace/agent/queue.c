@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "agent/origin.h"
+#include "base/hash.h"
 #include "base/program.h"
 #include "policy/policy.h"
 
@@ -40,7 +41,17 @@ int queue_check_room(const struct queue *queue, const char *user, bool detached,
 static bool are_alike(const struct line *a, const struct line *b)
 {
 	return a->detached == b->detached && a->stays_on_machine == b->stays_on_machine &&
-	       a->only == b->only && a->policy == b->policy && room_equals(a->room, b->room);
+	       a->only == b->only && a->policy == b->policy && room_equals(a->room, b->room) &&
+	       a->exclusions == b->exclusions;
+}
+
+static u64 digest_of_exclusions(const struct constraints *constraints)
+{
+	u64 digest = 0;
+
+	for (unsigned int i = 0; i < constraints->excluded_count; i++)
+		digest += hash_mix(constraints->excluded[i] + 1ULL);
+	return digest;
 }
 
 static struct line *line_for(struct queue *queue, const struct submitted *job)
@@ -52,6 +63,7 @@ static struct line *line_for(struct queue *queue, const struct submitted *job)
 		.only = constraints->only,
 		.policy = constraints->policy,
 		.room = room_from_wire(&constraints->needs),
+		.exclusions = digest_of_exclusions(constraints),
 	};
 
 	DL_FOREACH(queue->lines, line) {
@@ -75,8 +87,11 @@ static int compare_ages(const struct submitted *a, const struct submitted *b)
 
 void queue_join(struct queue *queue, struct submitted *job)
 {
-	struct line *line = job->line;
+	struct line *line;
 
+	if (job->line && job->line->exclusions != digest_of_exclusions(&job->constraints))
+		queue_leave(queue, job);
+	line = job->line;
 	if (!line) {
 		line = job->line = line_for(queue, job);
 		line->members++;

@@ -25,6 +25,7 @@ struct line {
 	const struct member *only;
 	const struct policy *policy;
 	struct room room;
+	u64 exclusions;
 
 	/* When its user last had a job released. */
 	u64 turn;

@@ -7,6 +7,7 @@
 #include "base/program.h"
 #include "policy/ledger.h"
 
+#define USER_TICKETS_MAX 3
 #define REVIEW_NS (250 * NSEC_PER_MSEC)
 #define REPEAT_NS (TICKET_LIFE_NS / 2)
 
@@ -16,6 +17,15 @@ struct tickets_sent {
 	u64 digest;
 	u64 at_ns;
 };
+
+static bool has_had_share(const Wire__Waiting *waiting, const char *user)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < waiting->n_tickets; i++)
+		count += !strcmp(waiting->tickets[i]->user, user);
+	return count >= USER_TICKETS_MAX;
+}
 
 static void review(struct queue *queue, struct member *node, struct tickets_sent *sent)
 {
@@ -29,6 +39,7 @@ static void review(struct queue *queue, struct member *node, struct tickets_sent
 		size_t index = waiting.n_tickets;
 
 		if (index == TICKETS_MAX || !job || room_is_empty(line->room) ||
+		    has_had_share(&waiting, line->user) ||
 		    !constraints_allow(&job->constraints, node))
 			continue;
 		tickets[index] = (Wire__Ticket)WIRE(ticket, .user = line->user,

@@ -307,7 +307,12 @@ static int claim_directory(struct journal *journal, const char *path, uid_t owne
 
 	if ((mkdir(path, 0755) && errno != EEXIST) || (journal->directory = open(path, flags)) < 0)
 		return error_set(error, errno, "cannot use %s: %m; set node.state_dir", path);
-	if (flock(journal->directory, LOCK_EX | LOCK_NB))
+	/* Not the directory, which any user could open and lock. */
+	journal->lock = openat(journal->directory, "lock",
+			       O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (journal->lock < 0)
+		return error_set(error, errno, "cannot use %s: %m; set node.state_dir", path);
+	if (flock(journal->lock, LOCK_EX | LOCK_NB))
 		return error_set(error, EBUSY, "another agent uses %s; set node.state_dir", path);
 	if ((mkdirat(journal->directory, "spool", 0700) && errno != EEXIST) ||
 	    (journal->spool = openat(journal->directory, "spool", flags | O_NOFOLLOW)) < 0 ||
@@ -341,6 +346,12 @@ static int open_database(struct journal *journal, const char *path, struct error
 	if (!err && sqlite3_open_v2(path, &journal->database,
 				    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
 		err = error_set(error, EIO, "%s", sqlite3_errmsg(journal->database));
+	/* We are still root, and the last agent, which was not, could write to it. */
+	if (!err) {
+		sqlite3_db_config(journal->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+		sqlite3_db_config(journal->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+		sqlite3_db_config(journal->database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	}
 	err = err ?: schema_upgrade(journal->database, error);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(statements); i++)
 		if (sqlite3_prepare_v2(journal->database, statements[i], -1,
@@ -364,7 +375,7 @@ int journal_open(struct journal *journal, struct event_base *loop, const char *d
 	char path[PATH_MAX];
 	int err;
 
-	*journal = (struct journal){ .directory = -1, .spool = -1 };
+	*journal = JOURNAL_CLOSED;
 	if (claim_directory(journal, directory, owner, &journal->why_not))
 		return 0;
 	snprintf(path, sizeof(path), "%s/journal.db", directory);
@@ -383,5 +394,6 @@ void journal_close(struct journal *journal)
 		sqlite3_finalize(journal->statements[i]);
 	sqlite3_close(journal->database);
 	close(journal->spool);
+	close(journal->lock);
 	close(journal->directory);
 }

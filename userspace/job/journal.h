@@ -19,7 +19,7 @@ struct journal {
 	/* NULL if the node has no journal, and then .why_not says why. */
 	struct sqlite3 *database;
 	struct error why_not;
-	int directory, spool;
+	int directory, lock, spool;
 	struct flusher flusher;
 	struct sqlite3_stmt *statements[16];
 
@@ -27,6 +27,8 @@ struct journal {
 	u64 id, pruned_serial;
 	u64 next_serial;
 };
+
+#define JOURNAL_CLOSED ((struct journal){ .directory = -1, .lock = -1, .spool = -1 })
 
 struct entry {
 	u64 serial;

@@ -102,8 +102,10 @@ static void inherit_signals(const Wire__Command *command)
 	sigemptyset(&blocked);
 	for (int number = 1; number < NSIG; number++) {
 		u64 bit = 1ULL << (number - 1);
+		/* The kernel's own struct. libc would refuse the two signals that it uses. */
+		sighandler_t action[4] = { command->ignored_signals & bit ? SIG_IGN : SIG_DFL };
 
-		signal(number, command->ignored_signals & bit ? SIG_IGN : SIG_DFL);
+		syscall(SYS_rt_sigaction, number, action, NULL, sizeof(u64));
 		if (command->blocked_signals & bit)
 			sigaddset(&blocked, number);
 	}

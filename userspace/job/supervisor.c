@@ -2,6 +2,7 @@
 /* The supervisor's dealings with its agent. run.c has those with the command. */
 #include "job/supervisor.h"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/program.h"
@@ -49,12 +50,17 @@ static void tell(struct supervisor *supervisor, Wire__Notice *notice)
 		link_tell(supervisor->agent, .notice = notice);
 }
 
-/* The spool is let go of first, so that an agent that sees us go can read it at once. */
+/* Before the agent hears of it, so that it can read the outcome at once. */
+static void let_go_of_spool(struct supervisor *supervisor)
+{
+	if (supervisor->run.spool->count)
+		flock(supervisor->run.spool->fds[SPOOL_OUTCOME], LOCK_UN);
+}
+
 static _Noreturn void leave(struct supervisor *supervisor, const char *why)
 {
 	run_abandon(&supervisor->run, why);
-	if (supervisor->run.spool->count)
-		close(supervisor->run.spool->fds[SPOOL_OUTCOME]);
+	let_go_of_spool(supervisor);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -86,6 +92,7 @@ static void run_ended(void *context)
 {
 	struct supervisor *supervisor = context;
 
+	let_go_of_spool(supervisor);
 	notify(supervisor, FINISHED);
 	if (supervisor->run.record.detached)
 		leave(supervisor, NULL);

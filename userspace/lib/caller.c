@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <linux/magic.h>
 #include <sched.h>
-#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -38,34 +39,23 @@ int caller_directory(struct caller_directory *directory, struct error *error)
 	return 0;
 }
 
-/* umask() can read it only by changing it, under any other thread's feet. */
-static u32 current_umask(void)
+/* umask() can read it only by changing it, and sigaction() hides the signals that libc uses. */
+static void read_status(Wire__Command *command)
 {
-	FILE *status = fopen("/proc/self/status", "re");
-	unsigned int mask = 077;
+	FILE *status = fopen("/proc/thread-self/status", "re");
 	char line[256];
 
-	while (status && fgets(line, sizeof(line), status) && sscanf(line, "Umask: %o", &mask) != 1)
-		;
+	command->umask = 077;
+	while (status && fgets(line, sizeof(line), status)) {
+		if (!strncmp(line, "Umask:", 6))
+			command->umask = strtoul(line + 6, NULL, 8);
+		else if (!strncmp(line, "SigBlk:", 7))
+			command->blocked_signals = strtoull(line + 7, NULL, 16);
+		else if (!strncmp(line, "SigIgn:", 7))
+			command->ignored_signals = strtoull(line + 7, NULL, 16);
+	}
 	if (status)
 		fclose(status);
-	return mask;
-}
-
-static void note_signals(Wire__Command *command)
-{
-	struct sigaction action;
-	sigset_t blocked;
-
-	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	for (int number = 1; number < NSIG; number++) {
-		u64 bit = 1ULL << (number - 1);
-
-		if (sigismember(&blocked, number) == 1)
-			command->blocked_signals |= bit;
-		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
-			command->ignored_signals |= bit;
-	}
 }
 
 ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_directory *directory)
@@ -78,13 +68,12 @@ ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_dir
 		command.n_environment++;
 	command.directory = directory->path;
 	command.directory_inode = directory->inode;
-	command.umask = current_umask();
 	command.nice = getpriority(PRIO_PROCESS, 0);
 	command.personality = personality(0xffffffff);
 	command.scheduling_policy = sched_getscheduler(0);
 	command.io_priority = io_priority();
 	command.no_new_privileges = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1;
-	note_signals(&command);
+	read_status(&command);
 
 	command.limits = pointers;
 	for (u32 resource = 0; resource < RLIM_NLIMITS; resource++) {

@@ -180,8 +180,8 @@ int loadshare_logs(struct loadshare *handle, const char *id, int follow, int out
 
 struct killing {
 	struct loadshare *handle;
-	/* Its keys are the ids. */
-	json_t *killed;
+	/* Their keys are the jobs' ids, and the nodes that could not be told. */
+	json_t *killed, *missed;
 };
 
 static int note_killed(void *context, const Wire__Answer *answer)
@@ -193,7 +193,33 @@ static int note_killed(void *context, const Wire__Answer *answer)
 		snprintf(id, sizeof(id), JOB_ID_FORMAT, (u64)answer->jobs[i]);
 		json_object_set_new(killing->killed, id, json_true());
 	}
-	return answer->error == EHOSTDOWN ? 0 : answer_error(killing->handle, answer);
+	if (answer->error != EHOSTDOWN)
+		return answer_error(killing->handle, answer);
+	json_object_set_new(killing->missed, answer->node, json_true());
+	return 0;
+}
+
+/* One that has ended is no error, but one that may run on is. */
+static int check_killed(const struct killing *killing, u64 id)
+{
+	struct follower follower = { killing->handle, id };
+	const Wire__Record *record;
+	int err;
+
+	if (json_object_size(killing->killed) && !json_object_size(killing->missed))
+		return 0;
+	err = ask(&follower, NULL);
+	record = follower.record;
+	if (err)
+		return json_object_size(killing->killed) ? 0 : err;
+	if (record->state == WIRE__RECORD__STATE__RUNNING &&
+	    json_object_get(killing->missed, record->node))
+		err = error_set(
+			&killing->handle->error, EHOSTDOWN,
+			"%s is down, and the job may run on there; kill it again when that is back",
+			record->node);
+	wire__record__free_unpacked(follower.record, NULL);
+	return err;
 }
 
 static int dump_killed(const struct killing *killing, char **json)
@@ -212,20 +238,17 @@ int loadshare_kill(struct loadshare *handle, const char *id, const char *user, c
 {
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__KILL, .everywhere = true,
 				 .user = (char *)user);
-	struct killing killing = { handle, json_object() };
-	struct follower follower = { handle };
+	struct killing killing = { handle, json_object(), json_object() };
 	int err = id ? parse_job_id(handle, id, &query.job) : 0;
 
 	if (!id && (!user || !*user))
 		err = error_set(&handle->error, EINVAL, "name a job or a user");
 	err = err ?: session_ask(handle, &query, note_killed, &killing);
-	/* One that has ended is no error. */
-	follower.id = query.job;
-	if (!err && id && !json_object_size(killing.killed))
-		err = ask(&follower, NULL);
+	if (!err && id)
+		err = check_killed(&killing, query.job);
 	if (!err && json)
 		err = dump_killed(&killing, json);
-	wire__record__free_unpacked(follower.record, NULL);
+	json_decref(killing.missed);
 	json_decref(killing.killed);
 	return err;
 }

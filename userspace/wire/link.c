@@ -131,6 +131,8 @@ int link_send(struct link *link, const Wire__Local *message)
 	whole = wire_pack(&message->base);
 	if (!whole.data || whole.len <= PACKET_MAX)
 		return enqueue(link, whole);
+	if (link->budget->used > LINK_BUDGET)
+		err = -ENOBUFS;
 
 	for (size_t done = 0; !err && done < whole.len; done += WIRE_CHUNK_MAX) {
 		ProtobufCBinaryData part = { min(whole.len - done, WIRE_CHUNK_MAX),
