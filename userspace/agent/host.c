@@ -138,7 +138,7 @@ static void lose_supervisor(struct hosted *job)
 	job->supervisor = NULL;
 	if (job->stage == HOSTED_RUNNING)
 		hosted_kill_cgroup(job);
-	if (!job->start->record->detached)
+	if (!job->start->record->detached && !job->cancelled)
 		deal_about(job, job->origin, .notice = NOTICE(GONE));
 	if (!job->serial)
 		hosted_free(job);

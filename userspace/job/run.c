@@ -14,6 +14,8 @@
 #include "job/usage.h"
 
 #define GRACE_NS (5 * NSEC_PER_SEC)
+/* Output mostly ends because the command does, and then one message can tell of both. */
+#define END_DELAY_NS (2 * NSEC_PER_MSEC)
 
 /* Those that a terminal or a shell sends to a whole job go to its group. */
 static void signal_job(struct run *run, int number)
@@ -121,6 +123,7 @@ static void leader_exited(struct run *run, int status)
 	plumbing_end_input(&run->plumbing, &run->streams);
 	streams_flush_sources(&run->streams);
 	channel_tell(run->channel, EXIT, .number = status,
+		     .ended = streams_take_ends(&run->streams),
 		     .data = { strlen(run->note.text), (u8 *)run->note.text });
 }
 
@@ -275,6 +278,7 @@ int run_start(struct run *run, const Wire__Start *start, struct error *error)
 	run->leaves_nothing = run->record.detached || needs->time_ms ||
 			      !room_is_empty(room_from_wire(needs));
 	streams_init(&run->streams, run->loop, run->channel, NULL, NULL);
+	run->streams.end_delay_ns = END_DELAY_NS;
 	err = prepare(run, start, command, error);
 	err = err ?: launch(run, command, start->grant, error);
 	wire__command__free_unpacked(command, NULL);

@@ -104,6 +104,7 @@ static void deliver(void *context, const Wire__Event *event)
 	struct loadshare_job *job = context;
 	struct error ending;
 
+	streams_deliver(&job->streams, event);
 	if (event->kind == WIRE__EVENT__KIND__EXIT && job->stage == JOB_RUNNING) {
 		job->stage = JOB_EXITED;
 		job->status = (int)event->number;
@@ -116,7 +117,6 @@ static void deliver(void *context, const Wire__Event *event)
 		   is_stop_signal(event->number)) {
 		job->stop_signal = (int)event->number;
 	} else {
-		streams_deliver(&job->streams, event);
 		return;
 	}
 	streams_mark(&job->streams);

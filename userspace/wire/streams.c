@@ -48,6 +48,22 @@ static void close_stream(struct stream *stream, int error)
 	tell_owner(streams);
 }
 
+u64 streams_take_ends(struct streams *streams)
+{
+	u64 ends = streams->untold_ends;
+
+	streams->untold_ends = 0;
+	watch_stop(&streams->tell_ends);
+	return ends;
+}
+
+static void tell_ends(void *context)
+{
+	struct streams *streams = context;
+
+	channel_tell(streams->channel, END, .ended = streams_take_ends(streams));
+}
+
 /* Returns how much it sent, which is nothing once there is no more for now or for ever. */
 static size_t send_chunk(struct stream *source)
 {
@@ -63,7 +79,8 @@ static size_t send_chunk(struct stream *source)
 	}
 	if (error == EAGAIN || error == EINTR)
 		return 0;
-	channel_tell(source->streams->channel, END, .stream = source->number);
+	source->streams->untold_ends |= 1ULL << source->number;
+	watch_within(&source->streams->tell_ends, source->streams->end_delay_ns);
 	if (!error && source->file.offset >= 0) {
 		source->ended = true;
 		watch_stop(&source->ready);
@@ -219,28 +236,28 @@ bool streams_reached_mark(const struct streams *streams)
 	return true;
 }
 
-static void deliver_to_sink(struct stream *sink, const Wire__Event *event)
+static void end_sink(struct stream *sink)
 {
-	if (event->kind == WIRE__EVENT__KIND__END) {
-		sink->ending = true;
-		/* A terminal has no end but the key for it, which counts only on an empty line. */
-		if (sink->number == STREAM_KEYS)
-			evbuffer_add(sink->buffer, "\4\4", 2);
-	} else if (event->kind == WIRE__EVENT__KIND__DATA) {
-		struct iovec data = { event->data.data, event->data.len };
-		/* Any error will come again, to write_sink(). */
-		size_t done = sink->file.may_block || evbuffer_get_length(sink->buffer) ?
-				      0 :
-				      max(file_write(&sink->file, &data, 1), 0);
+	sink->ending = true;
+	/* A terminal has no end but the key for it, which counts only on an empty line. */
+	if (sink->number == STREAM_KEYS)
+		evbuffer_add(sink->buffer, "\4\4", 2);
+	settle_sink(sink);
+}
 
-		sink->written += done;
-		if (done < data.iov_len &&
-		    evbuffer_add(sink->buffer, event->data.data + done, data.iov_len - done)) {
-			shut_sink(sink, ENOMEM);
-			return;
-		}
-		give_credit(sink, done + EVENT_COST);
+static void fill_sink(struct stream *sink, ProtobufCBinaryData data)
+{
+	size_t done = 0;
+
+	/* Any error will come again, to write_sink(). */
+	if (!sink->file.may_block && !evbuffer_get_length(sink->buffer))
+		done = max(file_write(&sink->file, &(struct iovec){ data.data, data.len }, 1), 0);
+	sink->written += done;
+	if (done < data.len && evbuffer_add(sink->buffer, data.data + done, data.len - done)) {
+		shut_sink(sink, ENOMEM);
+		return;
 	}
+	give_credit(sink, done + EVENT_COST);
 	settle_sink(sink);
 }
 
@@ -248,11 +265,15 @@ void streams_deliver(struct streams *streams, const Wire__Event *event)
 {
 	struct stream *stream;
 
+	for (u32 i = 0; event->ended && i < STREAM_COUNT; i++)
+		if ((event->ended >> i & 1) && streams->stream[i].buffer)
+			end_sink(&streams->stream[i]);
 	if (event->stream >= STREAM_COUNT || streams->stream[event->stream].file.fd < 0)
 		return;
 	stream = &streams->stream[event->stream];
 	if (stream->buffer) {
-		deliver_to_sink(stream, event);
+		if (event->kind == WIRE__EVENT__KIND__DATA)
+			fill_sink(stream, event->data);
 	} else if (event->kind == WIRE__EVENT__KIND__CREDIT) {
 		stream->credit += (long)min(event->number, 2UL * WINDOW);
 		resume_source(stream);
@@ -267,6 +288,7 @@ void streams_init(struct streams *streams, struct event_base *loop, struct chann
 		  watch_fn *progressed, void *context)
 {
 	*streams = (struct streams){ loop, channel, progressed, context };
+	watch_timer(&streams->tell_ends, loop, tell_ends, streams);
 	for (u32 i = 0; i < STREAM_COUNT; i++)
 		streams->stream[i] =
 			(struct stream){ .streams = streams, .number = i, .file.fd = -1 };
@@ -296,6 +318,7 @@ bool streams_have_sinks(const struct streams *streams)
 
 void streams_exit(struct streams *streams)
 {
+	watch_stop(&streams->tell_ends);
 	streams_close_sinks(streams);
 	streams_close_sources(streams);
 }

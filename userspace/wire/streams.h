@@ -52,6 +52,9 @@ struct streams {
 	/* The first errno that lost data, other than by the reader's going away, and where. */
 	int error;
 	bool error_in_source;
+	/* Sources that have ended, and how long the other end may wait to hear so. */
+	u64 untold_ends, end_delay_ns;
+	struct watch tell_ends;
 	struct stream stream[STREAM_COUNT];
 };
 
@@ -68,6 +71,9 @@ void streams_deliver(struct streams *streams, const Wire__Event *event);
 
 /* Sends what the sources hold now, whatever their credit, and their end if that has come. */
 void streams_flush_sources(struct streams *streams);
+
+/* For an event that is about to go anyway, as its .ended. */
+u64 streams_take_ends(struct streams *streams);
 
 /* Notes how far the sinks have to get to have written all that they hold now. */
 void streams_mark(struct streams *streams);
