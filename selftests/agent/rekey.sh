@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # Changing the key of a running cluster, and shutting a node out.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2119
 
 source ../lib/agents.sh
 

@@ -68,7 +68,7 @@ run_tests() {
 
 # The runner's, which would follow a command into every job.
 unset LD_PRELOAD _STDBUF_O
-for fd in /proc/$$/fd/*; do
+for fd in "/proc/$$/fd/"*; do
 	fd=${fd##*/}
 	# 255 is the script.
 	((fd < 3 || fd == 255)) || exec {fd}>&-

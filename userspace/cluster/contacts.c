@@ -51,6 +51,7 @@ struct dialer *contacts_add(struct contacts *contacts, const char *address, bool
 
 static void contact_free(struct contacts *contacts, struct contact *contact)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash. */
 	HASH_DEL(contacts->table, contact);
 	dialer_free(contact->dialer);
 	free(contact);

@@ -8,6 +8,12 @@
 #include <unistd.h>
 
 #include "base/program.h"
+
+/* The analyzer takes it that a function from a system header frees nothing. */
+#ifdef __clang_analyzer__
+#include <bpf/libbpf.h>
+#define bpf_object__destroy_skeleton free
+#endif
 #include "telemetry.skel.h"
 
 #define for_each_cpu(cpu, telemetry)                                 \
