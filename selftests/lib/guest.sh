@@ -25,6 +25,18 @@ sleep() {
 	read -rt "$1" -u "$never_ready" || true
 }
 
+# as USER COMMAND...: with none of the user's other groups, which a job has to get for itself.
+as() {
+	setpriv --reuid "$1" --regid 2000 --clear-groups "${@:2}"
+}
+
+# has_lines FILE COUNT
+has_lines() {
+	local lines
+
+	[[ -e $1 ]] && mapfile lines <"$1" && ((${#lines[@]} == $2))
+}
+
 # await_lsctl COMMAND...: await, with room between the tries for the load of each to fade.
 await_lsctl() {
 	poll_s=0.5 await "$@"

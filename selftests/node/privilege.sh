@@ -32,6 +32,45 @@ test_job_is_the_caller_with_no_capabilities() {
 	expect_match "CapAmb:.$none" "$status"
 }
 
+# group_of_job USER GID
+group_of_job() {
+	setpriv --reuid "$1" --regid "$2" --clear-groups lsctl run -n id -G
+}
+
+test_primary_group_carries_over_only_for_a_member() {
+	expect_equal '2001 2000' "$(group_of_job tester 2001)"
+	expect_equal 2010 "$(group_of_job rival 2001)"
+	expect_equal 2010 "$(group_of_job rival 0)"
+}
+
+test_job_cannot_read_the_agents_keyring() {
+	local key
+
+	keyctl new_session
+	key=$(keyctl add user secret hush @s)
+	# A change of user alone does not lose it.
+	expect_equal hush "$(as tester keyctl print "$key")"
+	start_private_agent root '[load]' 'source = proc' 'module = no'
+	expect_exit 1 'Permission denied' as tester lsctl run -n keyctl print "$key"
+}
+
+test_callers_environment_reaches_only_the_job() {
+	local library=libBrokenLocale.so.1 client job
+
+	# shellcheck disable=SC2016 # for the job's shell
+	spawn setpriv --reuid tester --regid 2000 --clear-groups \
+		env LD_PRELOAD=$library lsctl run -n sh -c 'echo $$; exec sleep infinity' >pid
+	client=$!
+	await test -s pid
+	job=$(<pid)
+	await test "/proc/$job/exe" -ef /bin/sleep
+	await grep -q $library "/proc/$job/maps"
+	expect_equal "$(printf '%s\n' /proc/{"$client","$job"}/{environ,maps} | sort)" \
+		"$(grep -ls $library /proc/[0-9]*/{environ,maps} | sort)"
+	kill "$client"
+	await is_gone "$job"
+}
+
 test_set_needs_root() {
 	expect_exit 1 'only root and node.admin_group' as tester lsctl set load.hysteresis 44
 	expect_sysfs hysteresis 10

@@ -1,0 +1,106 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Each job has a cgroup, which counts it, limits it and ends it.
+# shellcheck disable=SC2016
+
+source ../lib/guest.sh
+source ./private.sh
+
+root=/sys/fs/cgroup
+
+# hold NAME [OPTION]...: runs a job until the test ends. Sets $cgroup to its directory.
+hold() {
+	spawn lsctl run -n "${@:2}" sh -c 'read -r line </proc/self/cgroup; echo "$line"
+		exec sleep infinity' >"$1"
+	defer await is_gone $!
+	defer kill $!
+	await test -s "$1"
+	cgroup=$root$(<"$1")
+	cgroup=${cgroup/0::/}
+}
+
+test_each_job_has_its_own_until_it_ends() {
+	local first
+
+	hold a
+	first=$cgroup
+	hold b
+	expect_match "^$root/loadshare/[^/]+$" "$cgroup"
+	[[ $first != "$cgroup" ]]
+	# The supervisor and the command.
+	has_lines "$first/cgroup.procs" 2
+	has_lines "$cgroup/cgroup.procs" 2
+
+	cgroup=$(lsctl run -n sh -c "d=$root"'$(cut -c 4- /proc/self/cgroup); test -d $d && echo $d')
+	await test ! -e "$cgroup"
+	test -d "$first"
+}
+
+# has_used MICROSECONDS: leaves the figure in $used.
+has_used() {
+	read -r _ used <"$cgroup/cpu.stat"
+	((used >= $1))
+}
+
+# The spinner is no descendant of the job, so nothing but the cgroup knows of it.
+test_cpu_seconds_are_the_cgroups() {
+	local id used counted
+
+	mkfifo gate
+	id=$(lsctl submit sh -c 'cut -c 4- /proc/self/cgroup >where; read -r line <gate')
+	await test -s where
+	cgroup=$root$(<where)
+	has_used 0
+	start_spinner
+	echo $! >"$cgroup/cgroup.procs"
+	await has_used $((2 * used + 500000))
+	kill $!
+	echo >gate
+	[[ $(lsctl wait --json "$id") =~ \"cpu_seconds\":\ *([0-9.]+) ]]
+	printf -v counted %.6f "${BASH_REMATCH[1]}"
+	expect_between "$used" $((10 * used)) $((10#${counted/./}))
+}
+
+test_mem_is_enforced() {
+	local fill=(dd if=/dev/zero of=/dev/null bs=24M count=1)
+
+	lsctl run -n --mem 64M "${fill[@]}"
+	expect_exit 137 'it ran out of memory' lsctl run -n --mem 16M "${fill[@]}"
+}
+
+test_cpus_sets_cpu_max() {
+	hold unlimited
+	expect_equal 'max 100000' "$(<"$cgroup/cpu.max")"
+	hold limited --cpus 1
+	expect_equal '100000 100000' "$(<"$cgroup/cpu.max")"
+}
+
+test_killed_supervisor_takes_the_whole_tree() {
+	local id supervisor leader stray
+
+	id=$(lsctl submit sh -c 'setsid sh -c "echo $PPID $$ \$\$ >pids; exec sleep infinity" & wait')
+	await test -s pids
+	read -r supervisor leader stray <pids
+	expect_equal ls-supervisor "$(<"/proc/$supervisor/comm")"
+	kill -KILL "$supervisor"
+	await is_gone "$leader"
+	await is_gone "$stray"
+	expect_exit 125 'its supervisor was killed' lsctl wait "$id"
+}
+
+# expect_idle 0|1 [OPTION]...: of the job's top cgroup, since cpu.idle counts only among siblings.
+expect_idle() {
+	expect_equal "$1" "$(lsctl run -n "${@:2}" sh -c \
+		'IFS=/ read -r _ top _ </proc/self/cgroup; exec cat "$0/$top/cpu.idle"' $root)"
+}
+
+test_guests_are_under_cpu_idle() {
+	expect_idle 0
+	expect_idle 1 --class guest
+	start_private_agent root '[node]' 'role = workstation' '[jobs]' 'allow_root = yes' \
+		'[load]' 'source = proc' 'module = no'
+	expect_idle 1
+}
+
+run_tests
