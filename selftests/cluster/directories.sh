@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# A job runs in its caller's directory, or not on that node.
+# shellcheck disable=SC2016
+
+source ./nodes.sh
+
+look=(sh -c 'echo $LOADSHARE_NODE "$(pwd -P)"')
+
+# make_directory NODE: one of the same path as the test's.
+make_directory() {
+	defer on "$1" rm -r "${scratch:?}"
+	on "$1" mkdir -p "$PWD"
+}
+
+await_peers() {
+	await shows n2 up '[a-z]+loaded.*n3 +up +[a-z]+loaded'
+}
+
+# So that n2 is the first choice.
+leave_only_n2_free() {
+	pretend n1 overloaded
+	pretend n2 underloaded
+	pretend n3 overloaded
+}
+
+test_missing_directory_sends_the_job_elsewhere() {
+	make_directory n3
+	leave_only_n2_free
+	expect_match "^n[13] $PWD$" "$(lsctl run -n "${look[@]}")"
+	expect_exit 125 "n2 did not take the job: cannot enter $PWD" lsctl run -n --on n2 true
+}
+
+test_unshared_directory_keeps_the_job_local() {
+	sed 's|^shared_dirs = .*|shared_dirs = /usr|' /etc/loadshare/loadshare.conf >conf
+	defer await_peers
+	defer restart_agent
+	restart_agent --config "$PWD/conf"
+	await_peers
+	make_directory n2
+	leave_only_n2_free
+
+	expect_exit 0 "staying here though n2 is free: $PWD is not known to be shared" \
+		lsctl run -n "${look[@]}" >seen
+	expect_equal "n1 $PWD" "$(<seen)"
+	expect_equal "n2 $PWD" "$(lsctl run -n --any-dir "${look[@]}")"
+	expect_equal 'n2 /usr/lib' "$(env -C /usr/lib lsctl run -n "${look[@]}")"
+}
+
+# The caller is in its directory before that is covered by a mount that nobody serves.
+submit_caller_under_hung_mount() {
+	env -C / lsctl submit --on n3 sh -c 'cd "$(mktemp -d)" && exec 9<>/dev/fuse || exit
+		busybox mount -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 hung "$PWD" || exit
+		lsctl run -n --on n3 true 9>&-
+		echo "status $?" >&2
+		exec 9>&-
+		busybox umount "$PWD" && rmdir "$PWD"'
+}
+
+test_hung_mount_times_out() {
+	timeout "${patience_s:?}" lsctl wait "$caller"
+	expect_exit 0 'n3 did not take the job: .*hung mount.*status 125' lsctl logs "$caller"
+}
+
+# Now, so that its ten seconds pass during the other tests.
+caller=$(submit_caller_under_hung_mount)
+run_tests
