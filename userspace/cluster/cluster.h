@@ -9,7 +9,8 @@
  * traffic follows its own jobs, not the size of the cluster.
  *
  * A watcher that hears nothing spreads word that the member is down. If it is not, the member hears
- * that too, and contradicts it with a higher version of its profile.
+ * that too, and contradicts it with a higher version of its profile. The watcher itself only greets
+ * it until it answers. So a link that fails one way is soon down from both ends, as leases require.
  */
 #ifndef LOADSHARE_CLUSTER_CLUSTER_H
 #define LOADSHARE_CLUSTER_CLUSTER_H
@@ -40,6 +41,8 @@ struct member {
 	unsigned int disagreements;
 
 	bool neighbour, watched;
+	/* It fell silent while we watched, and we have not heard it since. */
+	bool unreachable;
 	unsigned int holds;
 	u64 watched_since_ns, watched_until_ns, watching_us_until_ns, heard_ns, sent_ns;
 	struct watch silence;

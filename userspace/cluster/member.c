@@ -49,7 +49,8 @@ void member_settle(struct member *member)
 	struct cluster *cluster = member->cluster;
 	bool was_up = member->up;
 
-	member->up = member->fresh || member->health == WIRE__PROFILE__HEALTH__UP;
+	member->up = member->fresh ||
+		     (member->health == WIRE__PROFILE__HEALTH__UP && !member->unreachable);
 	if (member->up && !was_up) {
 		say("%s is up at %s", member->name, member->address);
 		/* Its time to answer starts now. */
@@ -58,13 +59,12 @@ void member_settle(struct member *member)
 	} else if (was_up && !member->up) {
 		say("%s is down", member->name);
 		hang_up(member);
-		/* Someone has to go on calling, since it may come back with no seed that is alive.
-		 */
-		if (member->watched)
-			contacts_add(&cluster->contacts, member->address, true);
 	}
+	/* Someone has to go on calling, since it may come back with no seed that is alive. */
 	if (!member_is_listed(member))
 		contacts_remove(&cluster->contacts, member->address);
+	else if (member->unreachable || (was_up && !member->up && member->watched))
+		contacts_add(&cluster->contacts, member->address, true);
 	cluster->ops->member_changed(cluster->context, member);
 }
 
@@ -74,10 +74,13 @@ static void fall_silent(void *context)
 	u64 watched_ns = clock_ns() - member->watched_since_ns;
 
 	member->fresh = false;
-	if (member->watched && watched_ns < DOWN_AFTER_NS)
+	if (member->watched && watched_ns < DOWN_AFTER_NS) {
 		watch_after(&member->silence, DOWN_AFTER_NS - watched_ns);
-	else if (member->watched && member->health == WIRE__PROFILE__HEALTH__UP)
-		gossip_note(member, member->version, WIRE__PROFILE__HEALTH__DOWN);
+	} else if (member->watched && member->up) {
+		member->unreachable = true;
+		if (member->health == WIRE__PROFILE__HEALTH__UP)
+			gossip_note(member, member->version, WIRE__PROFILE__HEALTH__DOWN);
+	}
 	member_settle(member);
 }
 
@@ -104,6 +107,7 @@ void member_heard(struct member *member, const Wire__Status *status)
 
 	member->heard_ns = clock_ns();
 	member->fresh = true;
+	member->unreachable = false;
 	watch_after(&member->silence, DOWN_AFTER_NS);
 	status_from_wire(&member->status, status);
 	if (status->watching)
