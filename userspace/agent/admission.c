@@ -31,15 +31,18 @@ static bool has_memory(const struct host *host, u64 bytes)
 	return !bytes || available >= bytes;
 }
 
-static bool has_room(struct host *host, const struct wish *wish)
+static Wire__Verdict__Kind turn_away(struct host *host)
 {
-	if (!host->cluster->self->profile.draining &&
-	    (!wish->room.memory || has_memory(host, wish->room.memory)) &&
-	    ledger_admits(&host->ledger, wish, clock_ns()))
-		return true;
 	host->ledger.turned_away = true;
 	watch_within(&host->invite, INVITE_NS);
-	return false;
+	return WIRE__VERDICT__KIND__FULL;
+}
+
+static bool has_room(struct host *host, const struct wish *wish)
+{
+	return !host->cluster->self->profile.draining &&
+	       (!wish->room.memory || has_memory(host, wish->room.memory)) &&
+	       ledger_admits(&host->ledger, wish, clock_ns());
 }
 
 static int check_offer(const struct host *host, const Wire__Dealing *dealing, struct error *why)
@@ -69,12 +72,8 @@ static Wire__Verdict__Kind admit(struct host *host, struct member *from,
 		hosted_free(job);
 		job = NULL;
 	}
-	if (job) {
-		host->ledger.turned_away = true;
-		watch_within(&host->invite, INVITE_NS);
-	}
 	if (job || !has_room(host, &wish))
-		return WIRE__VERDICT__KIND__FULL;
+		return turn_away(host);
 	if (!offer->force && !has_memory(host, 0))
 		return WIRE__VERDICT__KIND__BUSY;
 	admission = load_admit(host->load, max(wish.room.cpus, 1U), offer->force);
@@ -98,8 +97,12 @@ void admission_take_offer(struct host *host, struct member *from, const Wire__De
 	Wire__Verdict verdict = WIRE(verdict, .kind = WIRE__VERDICT__KIND__NEVER,
 				     .witness = dealing->offer->detached ? &witness : NULL);
 	struct error why;
+	int err = check_offer(host, dealing, &why);
 
-	if (check_offer(host, dealing, &why))
+	/* A job that has been acknowledged can wait for space to be freed. */
+	if (err == -ENOSPC && dealing->offer->detached)
+		verdict.kind = turn_away(host);
+	else if (err)
 		verdict.why = why.text;
 	else
 		verdict.kind = admit(host, from, dealing, &verdict.underloaded);

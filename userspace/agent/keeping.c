@@ -29,6 +29,11 @@ void keeping_begin(struct hosted *job)
 	int err = journal_check_room(journal, &why);
 
 	job->stage = HOSTED_KEEPING;
+	/* The disk has filled since the offer. Given no reason, the origin offers it again. */
+	if (err == -ENOSPC && entry.record.detached) {
+		hosted_decline(job, "");
+		return;
+	}
 	if (!err) {
 		err = spool_create(journal->spool, journal->next_serial, entry.record.detached,
 				   &job->spool);
