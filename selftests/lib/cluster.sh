@@ -51,10 +51,15 @@ is_ready() {
 	return 1
 }
 
+# exec_on NODE COMMAND...: network.sh has its own, for nodes that do not share our network.
+exec_on() {
+	exec "${@:2}"
+}
+
 # start_agent NODE: as it was last configured.
 start_agent() {
 	: >"$nodes/$1.log"
-	AGENT_ONLY=1 env --default-signal loadshared --config "$nodes/$1.conf" \
+	exec_on "$1" env --default-signal AGENT_ONLY=1 loadshared --config "$nodes/$1.conf" \
 		</dev/null &>>"$nodes/$1.log" &
 	echo $! >"$nodes/$1.pid"
 	disown

@@ -1,0 +1,77 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# A state directory whose disk fills up.
+
+source ../lib/faults.sh
+
+# start_on_small_disk NODE COUNT
+start_on_small_disk() {
+	mkdir disk
+	mount -t tmpfs -o size=24M,mode=755 tmpfs disk
+	defer umount --lazy "$PWD/disk"
+	own_machines "$2"
+	stop_agent "$1"
+	configure "$1" "node.state_dir=$PWD/disk/state"
+	start_agent "$1"
+	await_whole "${machines[@]:0:$2}"
+}
+
+fill_disk() {
+	expect_exit 1 'No space left' dd if=/dev/zero of=disk/filler bs=64K
+}
+
+# One job that runs and one that waits, both on NODE.
+submit_two() {
+	first=$(submit_gated a --on "$1")
+	await has_run 1
+	second=$(lsctl submit --on "$1" echo second)
+}
+
+expect_both_are_done() {
+	await_state "$first" 'done'
+	await_state "$second" 'done'
+	expect_equal second "$(lsctl logs "$second")"
+	has_run 1
+}
+
+test_submit_is_refused_until_there_is_room() {
+	start_on_small_disk n1 1
+	submit_two n1
+	fill_disk
+	expect_exit 1 'cannot keep the job: the disk of its journal is full' lsctl submit touch refused
+	: >a
+	await prints 0 running n1
+	lsctl run true
+	rm disk/filler
+	expect_both_are_done
+	await_state "$(lsctl submit true)" 'done'
+	test ! -e refused
+}
+
+test_jobs_wait_for_a_full_host() {
+	start_on_small_disk n2 2
+	submit_two n2
+	fill_disk
+	: >a
+	await_state "$first" 'done'
+	# Offers and verdicts keep their order, so by now the second has had its answer.
+	lsctl run --on n2 true
+	expect_equal queued "$(job_state "$second")"
+	rm disk/filler
+	expect_both_are_done
+}
+
+test_an_agent_restarts_on_a_full_disk() {
+	start_on_small_disk n1 1
+	submit_two n1
+	fill_disk
+	stop_agent n1 KILL
+	start_agent n1
+	expect_equal 'running queued' "$(job_state "$first") $(job_state "$second")"
+	rm disk/filler
+	: >a
+	expect_both_are_done
+}
+
+run_tests

@@ -1,0 +1,62 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# A running job's streams lose and repeat no byte when the network fails under them.
+
+source ../lib/faults.sh
+
+feed() {
+	until [[ -e enough ]]; do
+		head -c 100000 /dev/urandom
+		sleep 0.02
+	done
+}
+
+has_passed() {
+	(($(stat -c %s returned) > $1))
+}
+
+# More than had been fed in so far has to come back.
+await_flow() {
+	await has_passed "$(stat -c %s sent)"
+}
+
+start_stream() {
+	touch sent returned
+	defer touch "$PWD/enough"
+	feed | tee sent | timeout 200 lsctl run --on n2 tee received >returned &
+	client=$!
+	await_flow
+}
+
+expect_whole_stream() {
+	touch enough
+	wait "$client"
+	cmp sent received
+	cmp sent returned
+}
+
+test_connections_are_reset() {
+	own_machines 2
+	start_stream
+	for _ in 1 2; do
+		reset_calls n1 n2
+		await_flow
+		reset_calls n2 n1
+		await_flow
+	done
+	expect_whole_stream
+}
+
+test_a_partition_of_ten_seconds() {
+	own_machines 2
+	start_stream
+	partition n2
+	sleep 10
+	expect_equal 'n1:up n2:down' "$(health n1)"
+	heal
+	await_flow
+	expect_whole_stream
+}
+
+run_tests
