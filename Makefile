@@ -14,7 +14,7 @@ Q := $(if $(V),,@)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all programs module guest demo test bench lint format install clean
+.PHONY: all programs module guest demo test soak bench lint format install clean
 
 all: programs build/lib/libloadshare.so $(if $(wildcard $(HOST_HEADERS)),build/kmod/host/loadshare.ko)
 programs: build/bin/lsctl build/bin/loadshared
@@ -44,6 +44,12 @@ test:
 	$(Q)tools/setup
 	$(Q)$(MAKE) $(PARALLEL) programs selftests
 	$(Q)selftests/run
+
+# SEED=N repeats a run's choices, and JOBS=N sets its length.
+soak:
+	$(Q)tools/setup
+	$(Q)$(MAKE) $(PARALLEL) programs
+	$(Q)selftests/faults/soak
 
 bench:
 	$(Q)tools/setup

@@ -1,0 +1,14 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# A short run of what "make soak" does, with each kind of fault.
+
+source ../lib/faults.sh
+source ../lib/soak.sh
+
+test_every_job_is_accounted_for() {
+	own_machines 0
+	soak 280 "${SEED:-1}"
+}
+
+run_tests

@@ -1,0 +1,148 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Rounds of jobs on four nodes, each round with one fault. The seed fixes the jobs and the faults, but
+# not how they interleave. All that happens is appended to the file "events", which audit.sh reads.
+
+source ../lib/audit.sh
+
+: "${nodes:?source cluster.sh first}"
+soak_nodes=(n1 n2 n3 n4)
+# A supervisor gives up 5 s early, and a short fault must stay well clear of that.
+soak_lease_s=15
+soak_faults=(crash crash crash split block death exile)
+round_jobs=200
+
+# Given its tag, and a file to wait out. An attempt holds the lock for as long as it lives.
+# shellcheck disable=SC2016
+soak_job='exec 9>>"locks/$0"; flock -n 9 || echo "overlap $0" >>events
+	echo "start $0 $LOADSHARE_NODE" >>events
+	while [ -e "$1" ]; do sleep 0.2; done
+	echo "finish $0" >>events; echo "$0"'
+
+note() {
+	echo "$*" >>events
+}
+
+# pause LEAST_MS MOST_MS
+pause() {
+	sleep "$(($1 + RANDOM % ($2 - $1)))e-3"
+}
+
+fault_crash() {
+	stop_agent "$1" KILL
+	pause 0 500
+	start_agent "$1"
+}
+
+fault_split() {
+	partition "$@"
+	pause 1000 4000
+	heal
+}
+
+fault_block() {
+	block_calls "$1" "${2:-n$((${1#n} % 4 + 1))}"
+	pause 1000 4000
+	heal
+}
+
+fault_death() {
+	cut_power "$1"
+	pause 0 3000
+	heal
+	start_agent "$1"
+}
+
+fault_exile() {
+	partition "$1"
+	sleep $((soak_lease_s + 2))
+	heal
+}
+
+# run_attached TAG ORIGIN GATE [OPTION]...
+run_attached() {
+	local status=0 output
+
+	output=$(at "$2" run -n "${@:4}" sh -c "$soak_job" "$1" "$3" 2>"errors/$1") || status=$?
+	note ran "$1" "$2" "$status" "$output"
+}
+
+# submit_some COUNT PREFIX SEED: goes on until COUNT have ids. The first few outlast the fault.
+submit_some() {
+	local left=$1 tries=0 tag origin gate options retries id
+
+	RANDOM=$3
+	while ((left)); do
+		tag=$2.$((++tries)) origin=${soak_nodes[RANDOM % 4]} retries=$((RANDOM % 2 * 3))
+		gate=none options=()
+		((tries > 3)) || gate=gate
+		((RANDOM % 2)) || options=(--on "${soak_nodes[RANDOM % 4]}")
+		if ((RANDOM % 20 == 0 || tries == 1)); then
+			run_attached "$tag.run" "$origin" $gate "${options[@]}" &
+		fi
+		if id=$(at "$origin" submit --retries $retries "${options[@]}" \
+			sh -c "$soak_job" "$tag" $gate 2>>errors/submit); then
+			note submitted "$tag" "$origin" $retries "$id"
+			left=$((left - 1))
+		else
+			note submitted "$tag" "$origin" $retries
+			((tries < $1 * 10 + 100)) || fail "submit keeps failing: $(tail -1 errors/submit)"
+		fi
+	done
+	wait
+}
+
+has_submitted() {
+	(($(grep -c "^submitted $1\." events) >= $2))
+}
+
+is_drained() {
+	local listing
+
+	listing=$(lsctl jobs) && [[ $listing != *$'\n'* ]]
+}
+
+# soak_round NUMBER COUNT FAULT
+soak_round() {
+	local victims=("${soak_nodes[RANDOM % 4]}") other=${soak_nodes[RANDOM % 4]} first second seed
+
+	[[ $3 != split && $3 != block || $other == "${victims[0]}" ]] || victims+=("$other")
+	note round "$1" "$3" "${victims[@]}"
+	touch gate
+	# Drawn here, since a subshell reseeds.
+	seed=$RANDOM
+	submit_some $(($2 / 2)) "$1.a" $seed &
+	first=$!
+	submit_some $(($2 - $2 / 2)) "$1.b" $((seed + 1)) &
+	second=$!
+	await has_submitted "$1" $(($2 / 4 + RANDOM % ($2 / 2 + 1)))
+	"fault_$3" "${victims[@]}"
+	await_whole "${soak_nodes[@]}"
+	rm gate
+	await is_gone $first
+	await is_gone $second
+	wait $first
+	wait $second
+	await is_drained
+}
+
+# soak JOBS SEED: in an empty directory, with no agents yet.
+soak() {
+	local left=$1 rounds=$(($1 / round_jobs)) round count deck=() card
+
+	mkdir locks errors
+	start_cluster 4 node.cpus=4 cluster.lease_s=$soak_lease_s
+	RANDOM=$2
+	((rounds > ${#soak_faults[@]})) || rounds=${#soak_faults[@]}
+	for ((round = 1; round <= rounds; round++)); do
+		# Dealt from a deck, so that even a short run has every kind.
+		((${#deck[@]})) || deck=("${soak_faults[@]}")
+		card=$((RANDOM % ${#deck[@]})) count=$((left / (rounds - round + 1)))
+		soak_round $round "$count" "${deck[card]}"
+		deck=("${deck[@]:0:card}" "${deck[@]:card+1}") left=$((left - count))
+	done
+	await_whole "${soak_nodes[@]}"
+	lsctl jobs --all --json | jq -r '.[] | "listed \(.id) \(.state) \(.node) \(.note)"' >>events
+	audit "$1" <events
+}
