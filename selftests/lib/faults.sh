@@ -15,6 +15,5 @@ make_network 4
 # own_machines COUNT: own_cluster, for a test that breaks things. With 0 the test starts the agents.
 own_machines() {
 	defer clear_machines
-	own_cluster
-	(($1 == 0)) || start_cluster "$1"
+	own_cluster "$1"
 }

@@ -112,7 +112,7 @@ soak_round() {
 	touch gate
 	# Drawn here, since a subshell reseeds.
 	seed=$RANDOM
-	submit_some $(($2 / 2)) "$1.a" $seed &
+	submit_some $(($2 / 2)) "$1.a" "$seed" &
 	first=$!
 	submit_some $(($2 - $2 / 2)) "$1.b" $((seed + 1)) &
 	second=$!
