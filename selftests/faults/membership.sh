@@ -111,6 +111,27 @@ test_halves_rejoin_without_their_seed() {
 	await_whole n1 n2 n3 n4
 }
 
+# stuck_ports FROM TO: of the connections that FROM has made, and on which it has bytes to deliver.
+stuck_ports() {
+	on "$1" ss -Htn state connected exclude syn-sent dst "$(address "$2")" |
+		awk '$3 > 0 { sub(/.*:/, "", $4); print $4 }'
+}
+
+# The kernel goes on sending what a dead agent had written.
+test_late_words_of_a_dead_agent_do_not_displace_the_next() {
+	own_machines 3
+	block_calls n2 n1
+	await eval '[[ $(stuck_ports n2 n1) ]]'
+	stop_agent n2 KILL
+	configure n2 node.labels=second "cluster.peers=$(address n3)"
+	start_agent n2
+	await eval '[[ $(at n1 nodes --json) == *second* ]]'
+	on n1 nft insert rule inet faults input tcp sport "$(stuck_ports n2 n1)" accept
+	await prints '' stuck_ports n2 n1
+	heal
+	await prints n2 where n1 --on n2
+}
+
 test_every_address_of_a_seed_is_tried() {
 	own_machines 0
 	on n1 ip address add 2001:db8::1/64 dev eth0 nodad

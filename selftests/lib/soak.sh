@@ -103,6 +103,16 @@ is_drained() {
 	listing=$(lsctl jobs) && [[ $listing != *$'\n'* ]]
 }
 
+show_what_is_left() {
+	local node
+
+	is_drained && return
+	lsctl jobs | grep -E '^[0-9a-f]{16} ' | cut -c -50
+	for node in "${soak_nodes[@]}"; do
+		at "$node" nodes
+	done
+}
+
 # soak_round NUMBER COUNT FAULT
 soak_round() {
 	local victims=("${soak_nodes[RANDOM % 4]}") other=${soak_nodes[RANDOM % 4]} first second seed
@@ -133,6 +143,7 @@ soak() {
 
 	mkdir locks errors
 	start_cluster 4 node.cpus=4 cluster.lease_s=$soak_lease_s
+	defer show_what_is_left
 	RANDOM=$2
 	((rounds > ${#soak_faults[@]})) || rounds=${#soak_faults[@]}
 	for ((round = 1; round <= rounds; round++)); do

@@ -258,7 +258,7 @@ static struct member *take_status(struct cluster *cluster, const Wire__Peer *mes
 		contacts_remove(&cluster->contacts, message->greeted);
 
 	member = gossip_merge(cluster, message->profile, host);
-	if (!member)
+	if (!member || member->incarnation != message->incarnation)
 		return NULL;
 	if (!was_known)
 		member->told = 0;

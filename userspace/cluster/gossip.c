@@ -77,7 +77,7 @@ struct member *gossip_merge(struct cluster *cluster, const Wire__Profile *profil
 	Wire__Profile__Health health = min((u32)profile->health,
 					   (u32)WIRE__PROFILE__HEALTH__FORGOTTEN);
 	struct member *member;
-	bool is_news;
+	bool is_news, is_doubted;
 
 	HASH_FIND_STR(cluster->by_name, profile->name, member);
 	if (!member && (!*profile->name || strlen(profile->name) >= NODE_NAME_SIZE ||
@@ -86,11 +86,13 @@ struct member *gossip_merge(struct cluster *cluster, const Wire__Profile *profil
 	member = member ?: member_new(cluster, profile->name);
 	is_news = profile->version > member->version ||
 		  (profile->version == member->version && health > member->health);
+	/* Its own word beats old hearsay, but may be the late word of an agent since replaced. */
+	is_doubted = profile->incarnation == member->incarnation ? !member->fresh : !member->up;
 
 	if (member == cluster->self) {
 		if (is_news)
 			gossip_note(member, profile->version + 1, WIRE__PROFILE__HEALTH__UP);
-	} else if (is_news || (*host && !member->fresh)) {
+	} else if (is_news || (*host && is_doubted)) {
 		take_profile(member, profile, host);
 		if (is_news)
 			gossip_note(member, profile->version, health);
