@@ -35,7 +35,7 @@ test_make_builds_a_real_project_on_three_nodes() {
 	cp -r "$project"/{Makefile,Kbuild,bpf,kmod,selftests,tools,userspace} .
 	printf '#!/bin/sh\necho $LOADSHARE_NODE >>landed\nexec cc "$@"\n' >compiler
 	chmod +x compiler
-	MAKEFLAGS='' make -s -j 3 SHELL='lsctl sh' CC=./compiler CFLAGS=-O0 build/lib/libloadshare.so
+	make -s -j 3 SHELL='lsctl sh' CC=./compiler CFLAGS=-O0 build/lib/libloadshare.so
 	expect_equal 'n1 n2 n3' "$(sort -u landed | paste -sd ' ')"
 	nm -D build/lib/libloadshare.so | grep ' T loadshare_job_start'
 }
@@ -44,7 +44,7 @@ test_recursive_make_keeps_its_jobserver() {
 	printf '.POSIX:\nall:\n\t@$(MAKE) -s a b\na:\n\t@echo one >gate\nb:\n\t@cat gate\n' >Makefile
 	mkfifo gate
 	# Neither recipe can end until both have started.
-	MAKEFLAGS='' timeout 60 make -j 2 SHELL='lsctl sh --time 1m' &>out
+	timeout 60 make -j 2 SHELL='lsctl sh --time 1m' &>out
 	expect_equal one "$(<out)"
 }
 
