@@ -23,6 +23,7 @@ TEST(sizes)
 	EXPECT_EQ(0, parsed(parse_size, "0"));
 	EXPECT_EQ(512 << 20, parsed(parse_size, "512M"));
 	EXPECT_EQ(3 << 29, parsed(parse_size, "1.5g"));
+	EXPECT_EQ(64ULL << 40, parsed(parse_size, "64T"));
 	EXPECT_EQ(2048, parsed(parse_size, "2 KiB"));
 	EXPECT_EQ(4ULL << 30, parsed(parse_size, "4GB"));
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)

@@ -67,7 +67,9 @@ static bool store(double amount, u64 *result)
 {
 	if (!(amount >= 0 && amount <= AMOUNT_MAX))
 		return false;
-	*result = (u64)(amount + 0.999);
+	/* Upwards, but not for a decimal's error in binary. */
+	*result = (u64)amount;
+	*result += amount - (double)*result > 0.001;
 	return true;
 }
 
