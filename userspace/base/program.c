@@ -31,7 +31,8 @@ void *must(void *allocation)
 
 void keep_freed_memory(void)
 {
-	mallopt(M_TRIM_THRESHOLD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 8 << 20);
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 }
 
 u64 random_u64(void)

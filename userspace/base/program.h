@@ -15,8 +15,7 @@ void *must(void *allocation) __attribute__((returns_nonnull));
 
 #define allocate(type) ((type *)must(calloc(1, sizeof(type))))
 
-/* Streams free and allocate all the time, and malloc would give back and fault in the same pages.
- */
+/* Streams free and allocate all the time, and malloc would fault in the same pages each time. */
 void keep_freed_memory(void);
 
 u64 random_u64(void);

@@ -7,13 +7,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define WINDOW (1536L << 10)
+#define WINDOW (3L << 20)
 /*
  * What an event costs on top of its data. Small ones soon use up the window, and the writer's
  * output then gathers in the pipe, to go in large ones.
  */
 #define EVENT_COST (32L << 10)
-#define BUSY_PIPE_SIZE (256 << 10)
+#define BUSY_PIPE_SIZE (1 << 20)
 /* At most. A terminal cannot be asked, since it counts only what it has processed. */
 #define TERMINAL_HOLDS (128 << 10)
 #define FOREGROUND_POLL_NS (200 * NSEC_PER_MSEC)
@@ -109,6 +109,16 @@ static bool is_in_background(const struct stream *source)
 	return foreground > 0 && foreground != getpgrp();
 }
 
+/* Only once it is busy, since a user may have only so much in pipes. */
+static void enlarge_pipe(struct stream *stream)
+{
+	if (!stream->file.is_pipe || stream->is_enlarged)
+		return;
+	stream->is_enlarged = true;
+	if (fcntl(stream->file.fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
+		fcntl(stream->file.fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
+}
+
 static void read_source(void *context)
 {
 	struct stream *source = context;
@@ -121,10 +131,7 @@ static void read_source(void *context)
 	if (!send_chunk(source) || source->credit > 0)
 		return;
 	watch_stop(&source->ready);
-	/* Only now, since a user may have only so much in pipes. */
-	if (source->file.is_pipe && !source->is_enlarged &&
-	    fcntl(source->file.fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
-		source->is_enlarged = fcntl(source->file.fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
+	enlarge_pipe(source);
 }
 
 void streams_add_source(struct streams *streams, u32 number, int fd)
@@ -257,6 +264,8 @@ static void fill_sink(struct stream *sink, ProtobufCBinaryData data)
 		shut_sink(sink, ENOMEM);
 		return;
 	}
+	if (done < data.len && sink->written > WINDOW)
+		enlarge_pipe(sink);
 	give_credit(sink, done + EVENT_COST);
 	settle_sink(sink);
 }
