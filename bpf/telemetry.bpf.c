@@ -8,7 +8,8 @@
  * tells major from minor and works on every architecture.
  *
  * Weaknesses: our own tasks count as load from their waking until they first run. Tasks throttled
- * by cpu.max are on no run queue, and one of our own is subtracted all the same.
+ * by cpu.max are on no run queue, and one of our own is subtracted all the same. A CPU with no
+ * tick (nohz_full) does not ring for its first task, which waits for the agent's look each second.
  */
 #include "telemetry.h"
 #include "kernel.h"
@@ -40,7 +41,7 @@ struct {
 } waiting SEC(".maps");
 
 int agent_tgid;
-/* The agent sets this to be woken, once, by the next change of any run queue. */
+/* The agent sets this to be woken, once, when a CPU strays from what it expects. */
 volatile __u32 armed;
 
 static __always_inline struct cpu_telemetry *telemetry_of(__u32 cpu)
@@ -51,6 +52,14 @@ static __always_inline struct cpu_telemetry *telemetry_of(__u32 cpu)
 static __always_inline void ring(__u32 reason)
 {
 	bpf_ringbuf_output(&bell, &reason, sizeof(reason), 0);
+}
+
+static __always_inline void ring_if_armed(void)
+{
+	if (!armed)
+		return;
+	armed = 0;
+	ring(BELL_RUNQUEUE);
 }
 
 static __always_inline void gauge_set(volatile struct gauge *gauge, __s32 level)
@@ -82,17 +91,11 @@ static __always_inline bool is_own(struct task_struct *task)
 static __always_inline void note_running(struct cpu_telemetry *cpu, struct task_struct *task)
 {
 	bool own = is_own(task);
-	__u32 others = cpu->runnable.level - own;
 
 	gauge_set(&cpu->own, own + cpu->own_waiting);
-	if (others == cpu->others)
-		return;
-	cpu->others = others;
-	cpu->changes++;
-	if (armed) {
-		armed = 0;
-		ring(BELL_RUNQUEUE);
-	}
+	cpu->others = cpu->runnable.level - own;
+	if (cpu->others < cpu->expected)
+		ring_if_armed();
 }
 
 /* Clients that start together spend most of their time waiting for each other. */
@@ -157,6 +160,20 @@ int BPF_PROG(ls_exec, struct task_struct *task)
 
 	if (cpu)
 		note_running(cpu, task);
+	return 0;
+}
+
+/*
+ * Most tasks that wake sleep again within microseconds, so a rise rings the bell only if it is
+ * there at the next tick. A fall cannot wait for that, since an idle CPU has none.
+ */
+SEC("tp_btf/hrtimer_expire_entry")
+int BPF_PROG(ls_tick)
+{
+	struct cpu_telemetry *cpu = telemetry_of(bpf_get_smp_processor_id());
+
+	if (cpu && cpu->others > cpu->expected)
+		ring_if_armed();
 	return 0;
 }
 

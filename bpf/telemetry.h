@@ -26,9 +26,8 @@ struct cpu_telemetry {
 	/* Those preempted here less those resumed here. They migrate, so only the sum is a count.
 	 */
 	__s32 own_waiting;
-	/* Runnable tasks at the last switch, less ours if it ran, and how often that changed. */
+	/* Runnable tasks at the last switch, less ours if it ran. */
 	__u32 others;
-	__u32 changes;
 
 	__u64 context_switches;
 	__u64 syscalls;
@@ -40,6 +39,8 @@ struct cpu_telemetry {
 
 	/* Set by the agent: ring the bell when syscalls gets here. */
 	__u64 syscall_alarm;
+	/* Set by the agent: what others was when it armed the bell. */
+	__u32 expected;
 	__u32 primed;
 } __attribute__((aligned(64)));
 

@@ -180,20 +180,42 @@ TEST_F(meter, burst_of_clients_does_not_count)
 	EXPECT_EQ(1, runnable(self));
 }
 
+static void arm_at(struct telemetry *telemetry, u32 tasks)
+{
+	do {
+		usleep(1000);
+		telemetry_answer_bell(telemetry);
+	} while (!telemetry_arm(telemetry, tasks));
+}
+
+static bool rings(struct telemetry *telemetry, int patience_ms)
+{
+	poll(&(struct pollfd){ telemetry_bell_fd(telemetry), POLLIN }, 1, patience_ms);
+	return telemetry_answer_bell(telemetry) & BIT(BELL_RUNQUEUE);
+}
+
 TEST_F(meter, bell_rings_once_for_each_arming)
 {
 	struct telemetry *telemetry = self->meter.telemetry;
-	struct pollfd bell = { telemetry_bell_fd(telemetry), POLLIN };
 
-	telemetry_answer_bell(telemetry);
-	telemetry_arm(telemetry);
+	arm_at(telemetry, 0);
 	start_worker(spin, ANY_CPU);
-	ASSERT_EQ(1, poll(&bell, 1, 20000));
+	EXPECT_TRUE(rings(telemetry, 10000));
+
+	arm_at(telemetry, 1);
 	stop_workers();
-	EXPECT_TRUE(telemetry_answer_bell(telemetry) & BIT(BELL_RUNQUEUE));
+	EXPECT_TRUE(rings(telemetry, 10000));
 
 	await_sleep(start_worker(overdraw, ANY_CPU));
-	EXPECT_FALSE(telemetry_answer_bell(telemetry) & BIT(BELL_RUNQUEUE));
+	EXPECT_FALSE(rings(telemetry, 0));
+}
+
+TEST_F(meter, bell_is_not_armed_at_a_wrong_count)
+{
+	EXPECT_FALSE(telemetry_arm(self->meter.telemetry, 50));
+	telemetry_answer_bell(self->meter.telemetry);
+	await_sleep(start_worker(overdraw, ANY_CPU));
+	EXPECT_FALSE(rings(self->meter.telemetry, 0));
 }
 
 TEST_HARNESS_MAIN

@@ -42,14 +42,12 @@ static u32 tasks_by_polling(const struct runqueue *runqueue, const struct runque
 	return runqueue->tasks < low ? low : min(runqueue->tasks, high);
 }
 
-static bool can_sleep(struct runqueue *runqueue, u32 changes)
+static bool can_sleep(struct runqueue *runqueue)
 {
 	if (!runqueue->prompt)
 		return true;
-	if (!runqueue->telemetry || runqueue->probing || changes != runqueue->opening.changes)
-		return false;
-	telemetry_arm(runqueue->telemetry);
-	return telemetry_runqueue(runqueue->telemetry).changes == changes;
+	return runqueue->telemetry && !runqueue->probing &&
+	       telemetry_arm(runqueue->telemetry, runqueue->tasks);
 }
 
 static void close_window(void *context)
@@ -63,7 +61,7 @@ static void close_window(void *context)
 		runqueue->tasks = tasks;
 		runqueue->since_ns = runqueue->opening.at_ns;
 	}
-	if (!can_sleep(runqueue, closing.changes))
+	if (!can_sleep(runqueue))
 		watch_after(&runqueue->window_end, runqueue->window_ns);
 	runqueue->opening = closing;
 	runqueue->probing = false;

@@ -3,8 +3,8 @@
  * Follows the number of runnable tasks, in whole tasks and within tens of milliseconds.
  *
  * The count at an instant is mostly noise: daemons wake for microseconds, and so does whoever
- * looks. With BPF this takes the exact average over a short window instead, and sleeps while no run
- * queue changes. Without, it polls /proc and believes a change once it has seen it twice.
+ * looks. With BPF this takes the exact average over a short window instead, and sleeps while the
+ * count holds. Without, it polls /proc and believes a change once it has seen it twice.
  */
 #ifndef LOADSHARE_NODE_RUNQUEUE_H
 #define LOADSHARE_NODE_RUNQUEUE_H

@@ -142,19 +142,25 @@ struct runqueue_reading telemetry_runqueue(const struct telemetry *telemetry)
 {
 	struct runqueue_reading reading = { clock_ns() };
 
-	for_each_cpu(cpu, telemetry) {
+	for_each_cpu(cpu, telemetry)
 		reading.area += gauge_area(&cpu->runnable, reading.at_ns) -
 				gauge_area(&cpu->own, reading.at_ns);
-		reading.changes += cpu->changes;
-	}
 	return reading;
 }
 
-void telemetry_arm(struct telemetry *telemetry)
+bool telemetry_arm(struct telemetry *telemetry, u32 tasks)
 {
-	telemetry->bpf->bss->armed = 1;
-	/* The caller goes on to look for a change that came just before. */
+	for_each_cpu(cpu, telemetry) {
+		cpu->expected = cpu->others;
+		tasks -= cpu->expected;
+	}
+	telemetry->bpf->bss->armed = !tasks;
 	atomic_thread_fence(memory_order_seq_cst);
+	/* One may have stopped just before. */
+	for_each_cpu(cpu, telemetry)
+		if (cpu->others < cpu->expected)
+			return false;
+	return !tasks;
 }
 
 void telemetry_events(struct telemetry *telemetry, struct counters *counters)

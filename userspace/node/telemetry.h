@@ -13,8 +13,6 @@ struct runqueue_reading {
 	u64 at_ns;
 	/* Task-nanoseconds of runnable tasks other than our own. */
 	u64 area;
-	/* Moves whenever their number does. */
-	u32 changes;
 };
 
 struct telemetry *telemetry_load(struct error *error);
@@ -25,8 +23,11 @@ int telemetry_bell_fd(const struct telemetry *telemetry);
 u32 telemetry_answer_bell(struct telemetry *telemetry);
 
 struct runqueue_reading telemetry_runqueue(const struct telemetry *telemetry);
-/* The bell will ring once, at the next change. */
-void telemetry_arm(struct telemetry *telemetry);
+/*
+ * If there are @tasks runnable, returns true, and the bell will ring once: when one of them stops,
+ * or another has lasted until a tick.
+ */
+bool telemetry_arm(struct telemetry *telemetry, u32 tasks);
 
 /* Fills in the context switches and faults. */
 void telemetry_events(struct telemetry *telemetry, struct counters *counters);
