@@ -14,7 +14,9 @@
 #include "base/program.h"
 #include "lib/loadshare.h"
 
-#define POLL_US 1000
+/* It adds to each delay. But asking is load on the same machine, and more often would replace the
+ * spinner's. */
+#define POLL_US 3000
 #define PATIENCE_NS (10 * NSEC_PER_SEC)
 
 static double await_state(struct loadshare *handle, const char *wanted)

@@ -25,11 +25,13 @@ start_ssh() {
 
 	spawn "$unpacked/usr/sbin/sshd" -D -f /dev/null -h "$scratch/ssh/key" -o ListenAddress=127.0.0.1 \
 		-o PidFile=none -o StrictModes=no -o "AuthorizedKeysFile=$scratch/ssh/key.pub"
+	disown
 	printf '%s\n' 'HostName 127.0.0.1' "IdentityFile $scratch/ssh/key" 'StrictHostKeyChecking no' \
 		'UserKnownHostsFile /dev/null' 'LogLevel QUIET' "ControlPath $scratch/ssh/master" \
 		>"$scratch/ssh/config"
 	ssh=(ssh -F "$scratch/ssh/config")
 	await "${ssh[@]}" -n peer true
 	spawn "${ssh[@]}" -MN peer
+	disown
 	await test -S "$scratch/ssh/master"
 }
