@@ -21,6 +21,11 @@ LIBRARIES := -Wl,--as-needed -levent_core -lprotobuf-c -ljansson -linih -lzmq -l
 	-lnl-3 -lcap -lsqlite3 -lm
 # For the two that start or fork for every job, where each shared library costs about 0.1 ms.
 LEAN_LIBRARIES ?= -Wl,-Bstatic -levent_core -lprotobuf-c -ljansson -linih -lcap -Wl,-Bdynamic
+# lsctl does without the shared C library too, which is an eighth of a short job. So it cannot use
+# the name service. libevent refers to that, in parts that are never called.
+never_called = -Wl,--wrap=$(1),--defsym=__wrap_$(1)=abort
+CLIENT_LIBRARIES ?= -static-pie -levent_core -lprotobuf-c -ljansson -linih -lcap \
+	$(foreach name,getaddrinfo getservbyname getprotobynumber,$(call never_called,$(name)))
 SONAME := libloadshare.so.0
 
 SCHEMAS := $(patsubst userspace/%.proto,build/generated/%.pb-c,$(wildcard userspace/wire/*.proto))
@@ -46,7 +51,8 @@ $(1)/obj/parts.a: $(call objects,$(1),$(PART_SOURCES))
 $(1)/bin/lsctl: $(call objects,$(1),$(call sources,lsctl)) $(1)/obj/parts.a
 $(1)/obj/ls-launcher: $(1)/obj/userspace/launcher/main.o $(1)/obj/parts.a
 $(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/launcher_image.o $(1)/obj/parts.a
-$(1)/bin/lsctl $(1)/obj/ls-launcher: private LIBRARIES := $(LEAN_LIBRARIES)
+$(1)/obj/ls-launcher: private LIBRARIES := $(LEAN_LIBRARIES)
+$(1)/bin/lsctl: private LIBRARIES := $(if $(2),$(LEAN_LIBRARIES),$(CLIENT_LIBRARIES))
 $(1)/bin/lsctl $(1)/obj/ls-launcher $(1)/bin/loadshared:
 	$$(call say,LINK,$$@)
 	$(Q)mkdir -p $$(@D)

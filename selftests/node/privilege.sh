@@ -65,7 +65,7 @@ test_callers_environment_reaches_only_the_job() {
 	job=$(<pid)
 	await test "/proc/$job/exe" -ef /bin/sleep
 	await grep -q $library "/proc/$job/maps"
-	expect_equal "$(printf '%s\n' /proc/{"$client","$job"}/{environ,maps} | sort)" \
+	expect_equal "$(printf '%s\n' "/proc/$client/environ" "/proc/$job"/{environ,maps} | sort)" \
 		"$(grep -ls $library /proc/[0-9]*/{environ,maps} | sort)"
 	kill "$client"
 	await is_gone "$job"

@@ -12,6 +12,7 @@ struct question {
 	const struct host *host;
 	struct origin *origin;
 	const struct job_site *site;
+	const char *caller;
 	int err;
 	struct error error;
 };
@@ -82,9 +83,10 @@ static json_t *answer_status(struct question *question)
 					 (json_int_t)gate_report(gate)->reserved, "rule", rule,
 					 "thresholds", thresholds, "policy",
 					 question->origin->config->policy));
-	json_object_update_new(status,
-			       json_pack("{sb sb}", "cgroups", question->site->use_cgroups,
-					 "journal", question->host->journal->database != NULL));
+	json_object_update_new(
+		status, json_pack("{sb sb so}", "cgroups", question->site->use_cgroups, "journal",
+				  question->host->journal->database != NULL, "caller",
+				  *question->caller ? json_text(question->caller) : json_null()));
 	return status;
 }
 
@@ -248,7 +250,7 @@ void query_answer(struct client *client, const Wire__Query *query, const struct 
 		[WIRE__QUERY__TOPIC__GET] = answer_get,
 		[WIRE__QUERY__TOPIC__PLACE] = answer_place,
 	};
-	struct question question = { query, host, origin, site };
+	struct question question = { query, host, origin, site, client->user };
 	u32 topic = query ? query->topic : WIRE__QUERY__TOPIC__NONE;
 	json_t *answer;
 	char *text;

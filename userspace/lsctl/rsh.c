@@ -1,16 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
-#include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "lsctl/lsctl.h"
 
+/* The agent says who we are, since a static program cannot use the name service. */
 static void check_user(const struct invocation *invocation, const char *name)
 {
-	const struct passwd *caller = getpwuid(geteuid());
+	const char *caller;
+	json_t *status;
+	bool is_caller;
+	char *json;
 
-	if (!caller || strcmp(caller->pw_name, name) != 0)
+	if (loadshare_status(invocation->handle, &json))
+		exit(library_failed(invocation));
+	status = must(json_loads(json, 0, NULL));
+	caller = json_string_value(json_object_get(status, "caller"));
+	is_caller = caller && !strcmp(caller, name);
+	json_decref(status);
+	free(json);
+	if (!is_caller)
 		bad_usage(invocation, "jobs run as whoever starts them, so this one cannot be %s's",
 			  name);
 }
