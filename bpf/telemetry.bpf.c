@@ -9,7 +9,8 @@
  *
  * Weaknesses: our own tasks count as load from their waking until they first run. Tasks throttled
  * by cpu.max are on no run queue, and one of our own is subtracted all the same. A CPU with no
- * tick (nohz_full) does not ring for its first task, which waits for the agent's look each second.
+ * tick timer (nohz_full, highres=off) may not ring for a new task, which then waits for the
+ * agent's look each second.
  */
 #include "telemetry.h"
 #include "kernel.h"
@@ -165,14 +166,18 @@ int BPF_PROG(ls_exec, struct task_struct *task)
 
 /*
  * Most tasks that wake sleep again within microseconds, so a rise rings the bell only if it is
- * there at the next tick. A fall cannot wait for that, since an idle CPU has none.
+ * there at the next tick. A fall cannot wait for that, since an idle CPU has none. The tick counts
+ * afresh, since a task that joins or leaves the queue behind the running one causes no switch.
  */
 SEC("tp_btf/hrtimer_expire_entry")
 int BPF_PROG(ls_tick)
 {
 	struct cpu_telemetry *cpu = telemetry_of(bpf_get_smp_processor_id());
 
-	if (cpu && cpu->others > cpu->expected)
+	if (!cpu)
+		return 0;
+	cpu->others = cpu->runnable.level - is_own(bpf_get_current_task_btf());
+	if (cpu->others != cpu->expected)
 		ring_if_armed();
 	return 0;
 }
