@@ -63,7 +63,7 @@ test_a_job_that_does_not_read_holds_its_input_back() {
 	mkfifo gate
 	spawn lsctl run --on n2 sh -c 'cat gate; wc -c' <in >out
 	poll_s=0.2 await has_stopped_reading $!
-	expect_between 1 $((2 << 20)) "$position"
+	expect_between 1 $((4 << 20)) "$position"
 	: >gate
 	wait $!
 	expect_equal $((15 << 20)) "$(<out)"

@@ -9,11 +9,9 @@
 #include <utlist.h>
 
 #define PACKET_MAX (WIRE_EVENT_MAX + 128)
-/* More than the windows of a job's streams, so only a stalled reader loses relays. */
+/* More than two busy streams have in flight. Relays beyond it are dropped, and sent again. */
 #define RELAY_QUEUE_MAX (6U << 20)
 #define QUEUE_MAX (RELAY_QUEUE_MAX + WIRE_MESSAGE_MAX)
-/* The default holds three chunks, and both ends of a busy stream would sleep after each. */
-#define SEND_BUFFER (512 << 10)
 #define CONNECT_TIMEOUT_S 5
 
 struct packet {
@@ -205,7 +203,6 @@ struct link *link_new(struct event_base *loop, int fd, const struct link_ops *op
 		close(fd);
 		return NULL;
 	}
-	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SEND_BUFFER }, sizeof(int));
 	link->fd = fd;
 	link->budget = &link->own_budget;
 	link_hand_over(link, ops, context);

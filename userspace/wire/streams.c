@@ -13,7 +13,8 @@
  * output then gathers in the pipe, to go in large ones.
  */
 #define EVENT_COST (32L << 10)
-#define BUSY_PIPE_SIZE (1 << 20)
+/* A user's pipes hold 64 MiB in all by default, and beyond that new ones are tiny. */
+#define BUSY_PIPE_SIZE (256 << 10)
 /* At most. A terminal cannot be asked, since it counts only what it has processed. */
 #define TERMINAL_HOLDS (128 << 10)
 #define FOREGROUND_POLL_NS (200 * NSEC_PER_MSEC)
