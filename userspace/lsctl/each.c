@@ -152,8 +152,7 @@ static int run(struct invocation *invocation)
 	if (loadshare_nodes(invocation->handle, &json)) {
 		status = library_failed(invocation);
 	} else {
-		nodes = must(json_loads(json, 0, NULL));
-		free(json);
+		nodes = parse_answer(json);
 		status = fan_out(invocation, job, nodes);
 		json_decref(nodes);
 	}

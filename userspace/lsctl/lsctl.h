@@ -97,6 +97,9 @@ _Noreturn void bad_usage(const struct invocation *invocation, const char *format
 /* Reports the library's last error, and returns the status to exit with. */
 int library_failed(const struct invocation *invocation);
 
+/* Takes over @json, which a library call gave. */
+json_t *parse_answer(char *json);
+
 /* Takes a library call's result, and prints its @json: as it is for --json, or else by any @show.
  */
 int present(const struct invocation *invocation, int err, char *json, void (*show)(json_t *answer));

@@ -16,6 +16,14 @@ void print_json(FILE *file, json_t *value)
 	json_decref(value);
 }
 
+json_t *parse_answer(char *json)
+{
+	json_t *answer = must(json_loads(json, 0, NULL));
+
+	free(json);
+	return answer;
+}
+
 int present(const struct invocation *invocation, int err, char *json, void (*show)(json_t *answer))
 {
 	json_t *answer;

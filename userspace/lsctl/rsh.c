@@ -15,11 +15,10 @@ static void check_user(const struct invocation *invocation, const char *name)
 
 	if (loadshare_status(invocation->handle, &json))
 		exit(library_failed(invocation));
-	status = must(json_loads(json, 0, NULL));
+	status = parse_answer(json);
 	caller = json_string_value(json_object_get(status, "caller"));
 	is_caller = caller && !strcmp(caller, name);
 	json_decref(status);
-	free(json);
 	if (!is_caller)
 		bad_usage(invocation, "jobs run as whoever starts them, so this one cannot be %s's",
 			  name);

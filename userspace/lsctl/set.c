@@ -11,8 +11,7 @@ static json_t *list_nodes(struct loadshare *handle, const char *named, bool all)
 		return json_pack("[{so}]", "name", json_string(named) ?: json_string("?"));
 	if (all ? loadshare_nodes(handle, &json) : loadshare_status(handle, &json))
 		return NULL;
-	nodes = must(json_loads(json, 0, NULL));
-	free(json);
+	nodes = parse_answer(json);
 	return all ? nodes : json_pack("[o]", nodes);
 }
 

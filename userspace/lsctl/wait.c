@@ -8,10 +8,9 @@ static void show_record(const struct invocation *invocation, const char *id)
 
 	if (loadshare_jobs(invocation->handle, id, NULL, true, &json))
 		return;
-	jobs = must(json_loads(json, 0, NULL));
+	jobs = parse_answer(json);
 	print_json(stdout, json_incref(json_array_get(jobs, 0)));
 	json_decref(jobs);
-	free(json);
 }
 
 static int run(struct invocation *invocation)
