@@ -26,7 +26,7 @@ struct cpu_telemetry {
 	/* Those preempted here less those resumed here. They migrate, so only the sum is a count.
 	 */
 	__s32 own_waiting;
-	/* Runnable tasks at the last switch, less ours if it ran. */
+	/* Runnable tasks at the last switch or tick, less ours if it ran. */
 	__u32 others;
 
 	__u64 context_switches;
