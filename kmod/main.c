@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * loadshare holds a node's load state and admits jobs against it. It measures nothing and starts
- * nothing: the agent, loadshared, does both.
+ * loadshare holds a node's load state, admits jobs against it and schedules gangs. It measures
+ * nothing and starts nothing: the agent, loadshared, does both.
  */
 #include <linux/module.h>
 
+#include "gang.h"
 #include "module.h"
 
 static int __init loadshare_init(void)
@@ -12,16 +13,23 @@ static int __init loadshare_init(void)
 	int err;
 
 	ls_state_init();
-	err = ls_sysfs_init();
+	err = ls_gangs_init();
 	if (err)
 		return err;
+	err = ls_sysfs_init();
+	if (err)
+		goto exit_gangs;
 	err = ls_netlink_init();
-	if (err) {
-		ls_sysfs_exit();
-		return err;
-	}
+	if (err)
+		goto exit_sysfs;
 	ls_state_start();
 	return 0;
+
+exit_sysfs:
+	ls_sysfs_exit();
+exit_gangs:
+	ls_gangs_exit();
+	return err;
 }
 
 static void __exit loadshare_exit(void)
@@ -29,10 +37,11 @@ static void __exit loadshare_exit(void)
 	ls_state_stop();
 	ls_netlink_exit();
 	ls_sysfs_exit();
+	ls_gangs_exit();
 }
 
 module_init(loadshare_init);
 module_exit(loadshare_exit);
 
-MODULE_DESCRIPTION("Load state and job admission for loadshare clusters");
+MODULE_DESCRIPTION("Load state, job admission and gang scheduling for loadshare clusters");
 MODULE_LICENSE("GPL");

@@ -2,9 +2,9 @@
 /* The generic netlink family. uapi/loadshare.h is its reference. */
 #include <linux/module.h>
 #include <linux/notifier.h>
-#include <net/genetlink.h>
 
 #include "module.h"
+#include "netlink.h"
 
 static struct genl_family family;
 
@@ -46,8 +46,7 @@ static int put_setting(struct sk_buff *skb, const struct ls_settings *settings,
 	return 0;
 }
 
-/* One message to a buffer, so the header is always at its start. */
-static struct sk_buff *message_new(u32 port, u32 sequence, u8 command)
+struct sk_buff *ls_message_new(u32 port, u32 sequence, u8 command)
 {
 	struct sk_buff *skb = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
 
@@ -58,8 +57,7 @@ static struct sk_buff *message_new(u32 port, u32 sequence, u8 command)
 	return skb;
 }
 
-/* Sends @skb as the reply to @info, or with no @info as an event. Frees it if @err is set. */
-static int message_send(struct sk_buff *skb, struct genl_info *info, int err)
+int ls_message_send(struct sk_buff *skb, struct genl_info *info, int err)
 {
 	if (err) {
 		nlmsg_free(skb);
@@ -71,25 +69,25 @@ static int message_send(struct sk_buff *skb, struct genl_info *info, int err)
 
 void ls_netlink_announce_state(const struct ls_report *report)
 {
-	struct sk_buff *skb = message_new(0, 0, LOADSHARE_CMD_STATE_CHANGED);
+	struct sk_buff *skb = ls_message_new(0, 0, LOADSHARE_CMD_STATE_CHANGED);
 
 	if (skb)
-		message_send(skb, NULL, put_report(skb, report));
+		ls_message_send(skb, NULL, put_report(skb, report));
 	else
 		genl_set_err(&family, &init_net, 0, 0, ENOBUFS);
 }
 
 void ls_netlink_announce_setting(const struct ls_settings *settings, unsigned int setting)
 {
-	struct sk_buff *skb = message_new(0, 0, LOADSHARE_CMD_SETTING_CHANGED);
+	struct sk_buff *skb = ls_message_new(0, 0, LOADSHARE_CMD_SETTING_CHANGED);
 
 	if (skb)
-		message_send(skb, NULL, put_setting(skb, settings, setting));
+		ls_message_send(skb, NULL, put_setting(skb, settings, setting));
 	else
 		genl_set_err(&family, &init_net, 0, 0, ENOBUFS);
 }
 
-static bool lacks(struct genl_info *info, int attribute)
+bool ls_request_lacks(struct genl_info *info, int attribute)
 {
 	if (!GENL_REQ_ATTR_CHECK(info, attribute))
 		return false;
@@ -123,8 +121,8 @@ static int take_sample(struct genl_info *info, struct sk_buff *reply, struct ls_
 	struct nlattr *attribute;
 	int remaining;
 
-	if (lacks(info, LOADSHARE_A_CPUS) || lacks(info, LOADSHARE_A_JOBS) ||
-	    lacks(info, LOADSHARE_A_SPAN_NS) || lacks(info, LOADSHARE_A_LOAD))
+	if (ls_request_lacks(info, LOADSHARE_A_CPUS) || ls_request_lacks(info, LOADSHARE_A_JOBS) ||
+	    ls_request_lacks(info, LOADSHARE_A_SPAN_NS) || ls_request_lacks(info, LOADSHARE_A_LOAD))
 		return -EINVAL;
 	if (owner && owner != info->snd_portid) {
 		GENL_SET_ERR_MSG(info, "another agent owns the module");
@@ -151,7 +149,7 @@ static int admit(struct genl_info *info, struct sk_buff *reply, struct ls_judge 
 {
 	struct ls_admission admission;
 
-	if (lacks(info, LOADSHARE_A_CPUS))
+	if (ls_request_lacks(info, LOADSHARE_A_CPUS))
 		return -EINVAL;
 	admission = ls_judge_admit(judge, nla_get_u32(info->attrs[LOADSHARE_A_CPUS]),
 				   nla_get_flag(info->attrs[LOADSHARE_A_FORCE]), now_ns);
@@ -168,7 +166,7 @@ static int use_token(struct genl_info *info, struct sk_buff *reply, struct ls_ju
 	struct nlattr *token = info->attrs[LOADSHARE_A_TOKEN];
 	int err;
 
-	if (lacks(info, LOADSHARE_A_TOKEN))
+	if (ls_request_lacks(info, LOADSHARE_A_TOKEN))
 		return -EINVAL;
 	if (info->genlhdr->cmd == LOADSHARE_CMD_START)
 		err = ls_judge_start(judge, nla_get_u64(token), now_ns);
@@ -189,7 +187,7 @@ static int judge_doit(struct sk_buff *skb, struct genl_info *info)
 		[LOADSHARE_CMD_START] = use_token,     [LOADSHARE_CMD_RELEASE] = use_token,
 	};
 	u8 command = info->genlhdr->cmd;
-	struct sk_buff *reply = message_new(info->snd_portid, info->snd_seq, command);
+	struct sk_buff *reply = ls_message_new(info->snd_portid, info->snd_seq, command);
 	struct ls_judge *judge;
 	u64 now_ns;
 	int err;
@@ -199,7 +197,7 @@ static int judge_doit(struct sk_buff *skb, struct genl_info *info)
 	judge = ls_state_lock(&now_ns);
 	err = handlers[command](info, reply, judge, now_ns);
 	ls_state_unlock();
-	return message_send(reply, info, err);
+	return ls_message_send(reply, info, err);
 }
 
 static int set_doit(struct sk_buff *skb, struct genl_info *info)
@@ -210,7 +208,7 @@ static int set_doit(struct sk_buff *skb, struct genl_info *info)
 	const char *why;
 	int setting, err;
 
-	if (lacks(info, LOADSHARE_A_NAME) || lacks(info, LOADSHARE_A_TEXT))
+	if (ls_request_lacks(info, LOADSHARE_A_NAME) || ls_request_lacks(info, LOADSHARE_A_TEXT))
 		return -EINVAL;
 	setting = ls_setting_find(nla_data(name));
 	if (setting < 0) {
@@ -263,11 +261,15 @@ static const struct nla_policy set_policy[] = {
 	[LOADSHARE_A_AUTHORITY] = NLA_POLICY_MAX(NLA_U32, LOADSHARE_BY_ADMINISTRATOR),
 };
 
-#define CHANGE(command, function, attributes)                                   \
-	{                                                                       \
-		.cmd = (command), .doit = (function), .flags = GENL_ADMIN_PERM, \
-		.policy = (attributes), .maxattr = ARRAY_SIZE(attributes) - 1   \
+#define OPERATION(command, function, attributes, needs)                                         \
+	{                                                                                       \
+		.cmd = (command), .doit = (function), .flags = (needs), .policy = (attributes), \
+		.maxattr = ARRAY_SIZE(attributes) - 1                                           \
 	}
+#define CHANGE(command, function, attributes) \
+	OPERATION(command, function, attributes, GENL_ADMIN_PERM)
+/* It checks for its own capability. */
+#define GANG(command, attributes) OPERATION(command, ls_gang_doit, attributes, 0)
 
 /* A command with no policy takes no attributes. */
 static const struct genl_ops operations[] = {
@@ -278,6 +280,10 @@ static const struct genl_ops operations[] = {
 	CHANGE(LOADSHARE_CMD_START, judge_doit, token_policy),
 	CHANGE(LOADSHARE_CMD_RELEASE, judge_doit, token_policy),
 	CHANGE(LOADSHARE_CMD_SET, set_doit, set_policy),
+	GANG(LOADSHARE_CMD_GANG_SET, ls_gang_set_policy),
+	GANG(LOADSHARE_CMD_GANG_JOIN, ls_gang_join_policy),
+	GANG(LOADSHARE_CMD_GANG_END, ls_gang_end_policy),
+	GANG(LOADSHARE_CMD_GANG_CLOCK, ls_gang_clock_policy),
 };
 
 static const struct genl_multicast_group groups[] = { { .name = LOADSHARE_GENL_GROUP } };

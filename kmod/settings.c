@@ -19,6 +19,7 @@ const struct ls_descriptor ls_descriptors[LOADSHARE_D_MAX + 1] = {
 struct range {
 	u64 min, max;
 	const char *complaint;
+	bool whole;
 };
 
 static const struct range percentage = { 0, WHOLE(100), "expected a percentage from 0 to 100" };
@@ -26,6 +27,10 @@ static const struct range duration = { WHOLE(100), WHOLE(600000),
 				       "expected milliseconds from 100 to 600000" };
 static const struct range level = { 0, LOADSHARE_VALUE_MAX,
 				    "expected a decimal such as 1.5, from 0 to 1000000000" };
+static const struct range cycle = { WHOLE(LOADSHARE_CYCLE_MIN_MS), WHOLE(LOADSHARE_CYCLE_MAX_MS),
+				    "expected whole milliseconds from 5 to 1000", true };
+static const struct range share = { 0, WHOLE(LOADSHARE_SHARE_MAX),
+				    "expected a whole percentage from 0 to 90", true };
 /* Small enough that the weighted sum of all descriptors fits 64 bits. */
 static const struct range weight = { 0, WHOLE(1000),
 				     "expected a decimal such as 0.5, from 0 to 1000" };
@@ -34,12 +39,15 @@ static const struct {
 	const char *file;
 	u64 initial;
 	const struct range *range;
+	const char *directory;
 } scalars[] = {
 	[LS_RULE] = { "rule" },
 	[LS_HYSTERESIS] = { "hysteresis", WHOLE(10), &percentage },
 	[LS_STALE_MS] = { "stale_ms", WHOLE(3000), &duration },
 	[LS_RESERVE_MS] = { "reserve_ms", WHOLE(5000), &duration },
-	[LS_THRESHOLD_SUM] = { "sum", WHOLE(1), &level },
+	[LS_GANG_CYCLE_MS] = { "cycle_ms", WHOLE(50), &cycle, "gang" },
+	[LS_GANG_MAX_SHARE] = { "max_share", WHOLE(80), &share, "gang" },
+	[LS_THRESHOLD_SUM] = { "sum", WHOLE(1), &level, "threshold" },
 };
 
 static const char *const rule_words[] = {
@@ -61,6 +69,12 @@ static const struct range *range_of(unsigned int setting)
 	if (setting == LS_THRESHOLD(LOADSHARE_D_IDLE))
 		return &percentage;
 	return is_weight(setting) ? &weight : &level;
+}
+
+static bool is_in_range(u64 value, const struct range *range)
+{
+	return value >= range->min && value <= range->max &&
+	       (!range->whole || WHOLE(div_u64(value, LOADSHARE_UNIT)) == value);
 }
 
 void ls_settings_init(struct ls_settings *settings)
@@ -87,8 +101,8 @@ u32 ls_settings_descriptors(const struct ls_settings *settings)
 
 const char *ls_setting_directory(unsigned int setting)
 {
-	if (setting < LS_THRESHOLD_SUM)
-		return NULL;
+	if (setting < ARRAY_SIZE(scalars))
+		return scalars[setting].directory;
 	return is_weight(setting) ? "weight" : "threshold";
 }
 
@@ -225,7 +239,7 @@ int ls_setting_store(struct ls_settings *settings, unsigned int setting, const c
 	*why = NULL;
 	if (setting == LS_RULE)
 		*why = parse_rule(text, &kind, &descriptors);
-	else if (ls_decimal_parse(text, &value) || value < range->min || value > range->max)
+	else if (ls_decimal_parse(text, &value) || !is_in_range(value, range))
 		*why = range->complaint;
 	if (*why)
 		return -EINVAL;

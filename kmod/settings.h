@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The load descriptors and the settings that judge them, with their text forms. sysfs, netlink and
- * the agent's configuration all come through here, so they accept the same things.
+ * The load descriptors and the settings for them and for gangs, with their text forms. sysfs,
+ * netlink and the agent's configuration all come through here, so they accept the same things.
  */
 #ifndef LOADSHARE_SETTINGS_H
 #define LOADSHARE_SETTINGS_H
@@ -26,6 +26,8 @@ enum ls_setting {
 	LS_HYSTERESIS,
 	LS_STALE_MS,
 	LS_RESERVE_MS,
+	LS_GANG_CYCLE_MS,
+	LS_GANG_MAX_SHARE,
 	LS_THRESHOLD_SUM,
 	/* Then a threshold and a weight for each descriptor. */
 	LS_SETTING_COUNT = LS_THRESHOLD_SUM + 2 * LOADSHARE_D_MAX + 1
@@ -51,6 +53,11 @@ struct ls_settings {
 };
 
 void ls_settings_init(struct ls_settings *settings);
+
+static inline u32 ls_setting_whole(const struct ls_settings *settings, unsigned int setting)
+{
+	return div_u64(settings->value[setting], LOADSHARE_UNIT);
+}
 
 /* BIT() of each descriptor that can sway the state. */
 u32 ls_settings_descriptors(const struct ls_settings *settings);

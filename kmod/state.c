@@ -5,6 +5,7 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
+#include "gang.h"
 #include "module.h"
 
 static void deadline_passed(struct work_struct *work);
@@ -58,6 +59,7 @@ int ls_state_set(unsigned int setting, const char *text, enum loadshare_authorit
 
 	ls_state_lock(&now_ns);
 	stored = ls_judge_set(&judge, setting, text, authority, why, now_ns);
+	ls_gangs_set_max_share(ls_setting_whole(&judge.settings, LS_GANG_MAX_SHARE));
 	if (started && stored > 0)
 		ls_netlink_announce_setting(&judge.settings, setting);
 	ls_state_unlock();
@@ -67,6 +69,7 @@ int ls_state_set(unsigned int setting, const char *text, enum loadshare_authorit
 void ls_state_init(void)
 {
 	ls_judge_init(&judge, ktime_get_ns());
+	ls_gangs_set_max_share(ls_setting_whole(&judge.settings, LS_GANG_MAX_SHARE));
 }
 
 static void set_started(bool value)

@@ -82,12 +82,14 @@ static struct attribute *top_list[2 + LS_SETTING_COUNT + 1] = {
 static struct attribute *load_list[LOADSHARE_D_MAX + 1];
 static struct attribute *threshold_list[1 + LOADSHARE_D_MAX + 1];
 static struct attribute *weight_list[LOADSHARE_D_MAX + 1];
+static struct attribute *gang_list[2 + 1];
 
 static const struct attribute_group *groups[] = {
 	&(const struct attribute_group){ .attrs = top_list },
 	&(const struct attribute_group){ .name = "load", .attrs = load_list },
 	&(const struct attribute_group){ .name = "threshold", .attrs = threshold_list },
 	&(const struct attribute_group){ .name = "weight", .attrs = weight_list },
+	&(const struct attribute_group){ .name = "gang", .attrs = gang_list },
 	NULL,
 };
 

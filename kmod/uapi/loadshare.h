@@ -3,11 +3,12 @@
  * The "loadshare" generic netlink family.
  *
  * An agent feeds the module samples of the node's load. The module judges them by its settings,
- * announces the resulting state and admits jobs against it.
+ * announces the resulting state and admits jobs against it. It also schedules gangs.
  *
  * Load values are u64 thousandths, at most LOADSHARE_VALUE_MAX. Unknown attributes are refused,
- * and every error carries an extended ack. All but the two GET commands need CAP_NET_ADMIN. The
- * family exists in the initial network namespace only.
+ * and every error carries an extended ack. The GANG commands need CAP_SYS_NICE, the two GET
+ * commands nothing, and the rest CAP_NET_ADMIN. The family exists in the initial network namespace
+ * only.
  *
  * A "report" below is the attributes STATE, CPUS, RESERVED and LOAD.
  */
@@ -23,6 +24,16 @@
 #define LOADSHARE_CPUS_MAX 16384
 /* The size of a setting's name or text, with its NUL. */
 #define LOADSHARE_TEXT_SIZE 128
+
+#define LOADSHARE_GANGS_MAX 8
+/* Threads, of one gang on one node. Any more run as ordinary or idle tasks. */
+#define LOADSHARE_GANG_TASKS_MAX 4096
+#define LOADSHARE_CYCLE_MIN_MS 5
+#define LOADSHARE_CYCLE_MAX_MS 1000
+#define LOADSHARE_SHARE_MAX 90
+#define LOADSHARE_PRIORITY_MAX 10
+#define LOADSHARE_RIVALS_MAX 32
+#define LOADSHARE_LEASE_MAX_MS 30000
 
 /**
  * enum loadshare_command - requests, and the two events sent to LOADSHARE_GENL_GROUP
@@ -42,6 +53,17 @@
  *	and texts are those of the files in /sys/kernel/loadshare.
  * @LOADSHARE_CMD_STATE_CHANGED: Event with a report.
  * @LOADSHARE_CMD_SETTING_CHANGED: Event with one SETTING.
+ * @LOADSHARE_CMD_GANG_SET: Takes GANG, CYCLE_MS, SHARE, PRIORITY and LEASE_MS. Creates the gang or
+ *	renews it; replies with TASKS, MISSED and WINDOWS. It ends when its lease does. The setting
+ *	gang/max_share caps its windows, and at zero refuses a new gang with EACCES. EBUSY if a
+ *	gang has another cycle, or there are too many. The optional RIVALS are the gangs that it
+ *	meets on other nodes: it has no window in a cycle that it loses to one of them. Members
+ *	rest as SCHED_IDLE, unless the gang is created with IDLE_CGROUP.
+ * @LOADSHARE_CMD_GANG_JOIN: Takes GANG and PID, whose threads and future descendants become
+ *	members. The optional UID and BORN_NS guard against a pid's reuse, with ESRCH.
+ * @LOADSHARE_CMD_GANG_END: Takes GANG. Each member gets back the policy that it had.
+ * @LOADSHARE_CMD_GANG_CLOCK: Takes OFFSET_NS. A cycle begins whenever CLOCK_MONOTONIC plus this is
+ *	a multiple of its length.
  */
 enum loadshare_command {
 	LOADSHARE_CMD_UNSPEC,
@@ -54,6 +76,10 @@ enum loadshare_command {
 	LOADSHARE_CMD_SET,
 	LOADSHARE_CMD_STATE_CHANGED,
 	LOADSHARE_CMD_SETTING_CHANGED,
+	LOADSHARE_CMD_GANG_SET,
+	LOADSHARE_CMD_GANG_JOIN,
+	LOADSHARE_CMD_GANG_END,
+	LOADSHARE_CMD_GANG_CLOCK,
 };
 
 enum loadshare_attribute {
@@ -72,6 +98,21 @@ enum loadshare_attribute {
 	LOADSHARE_A_NAME, /* string */
 	LOADSHARE_A_TEXT, /* string */
 	LOADSHARE_A_AUTHORITY, /* u32: enum loadshare_authority */
+	LOADSHARE_A_GANG, /* u64: an id, the same on all the gang's nodes */
+	LOADSHARE_A_CYCLE_MS, /* u32 */
+	LOADSHARE_A_SHARE, /* u32: the percentage of a cycle that its window lasts */
+	LOADSHARE_A_PRIORITY, /* u32: gangs get cycles in proportion to this */
+	LOADSHARE_A_LEASE_MS, /* u32 */
+	LOADSHARE_A_IDLE_CGROUP, /* flag: its members yield by their cgroup, and rest as SCHED_BATCH
+				  */
+	LOADSHARE_A_RIVALS, /* array of nests: GANG, PRIORITY */
+	LOADSHARE_A_PID, /* s32: of a process */
+	LOADSHARE_A_UID, /* u32: its effective one */
+	LOADSHARE_A_BORN_NS, /* u64: a time of CLOCK_MONOTONIC by which it had been created */
+	LOADSHARE_A_OFFSET_NS, /* u64 */
+	LOADSHARE_A_TASKS, /* u32: members now */
+	LOADSHARE_A_MISSED, /* u32: tasks so far that found the gang full */
+	LOADSHARE_A_WINDOWS, /* u64: so far */
 
 	__LOADSHARE_A_END
 };

@@ -37,6 +37,9 @@ TEST_F(module, values_out_of_range)
 		{ "stale_ms", "600001" },	   { "reserve_ms", "0" },
 		{ "reserve_ms", "600001" },	   { "threshold/idle", "100.001" },
 		{ "weight/runqueue", "1000.001" }, { "weight/idle", "1001" },
+		{ "gang/cycle_ms", "4" },	   { "gang/cycle_ms", "1001" },
+		{ "gang/cycle_ms", "50.5" },	   { "gang/max_share", "91" },
+		{ "gang/max_share", "0.5" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)

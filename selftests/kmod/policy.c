@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Malformed requests are refused, with an extended ack that points at the fault. */
-#include "fixture.h"
+#include "gang.h"
 
 /* A request for @command that is valid as it stands. */
 static struct nl_msg *valid_request(int command)
@@ -9,6 +9,15 @@ static struct nl_msg *valid_request(int command)
 
 	if (command == LOADSHARE_CMD_SAMPLE)
 		return sample_request((struct sample){});
+	if (command == LOADSHARE_CMD_GANG_SET)
+		return terms_request((struct terms){});
+	/* Of a gang that does not exist. */
+	if (command == LOADSHARE_CMD_GANG_JOIN)
+		return join_request(GANG + 1, getpid());
+	if (command == LOADSHARE_CMD_GANG_END)
+		return gang_request(command, GANG);
+	if (command == LOADSHARE_CMD_GANG_CLOCK)
+		return clock_request(0);
 	request = new_request(command);
 	if (command == LOADSHARE_CMD_ADMIT)
 		nla_put_u32(request, LOADSHARE_A_CPUS, 1);
@@ -37,7 +46,11 @@ TEST_F(module, unknown_attributes)
 	/* One from the future, and one that only replies have. */
 	static const int types[] = { LOADSHARE_A_MAX + 1, LOADSHARE_A_STATE };
 
-	for (int command = LOADSHARE_CMD_GET_STATE; command <= LOADSHARE_CMD_SET; command++) {
+	for (int command = LOADSHARE_CMD_GET_STATE; command <= LOADSHARE_CMD_GANG_CLOCK;
+	     command++) {
+		if (command == LOADSHARE_CMD_STATE_CHANGED ||
+		    command == LOADSHARE_CMD_SETTING_CHANGED)
+			continue;
 		EXPECT_NE(-EINVAL, transact(self->agent, valid_request(command)).error);
 		for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 			struct nl_msg *request = valid_request(command);
@@ -64,6 +77,19 @@ TEST_F(module, bad_sizes_and_ranges)
 		{ LOADSHARE_CMD_ADMIT, LOADSHARE_A_FORCE, 4, -ERANGE, 1 },
 		{ LOADSHARE_CMD_START, LOADSHARE_A_TOKEN, 4, -EINVAL, 1 },
 		{ LOADSHARE_CMD_SET, LOADSHARE_A_AUTHORITY, 4, -ERANGE, 3 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_GANG, 4, -EINVAL, 1 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_CYCLE_MS, 4, -ERANGE, 4 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_CYCLE_MS, 4, -ERANGE, 1001 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_SHARE, 4, -ERANGE, 0 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_SHARE, 4, -ERANGE, 91 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_PRIORITY, 4, -ERANGE, 0 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_PRIORITY, 4, -ERANGE, 11 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_LEASE_MS, 4, -ERANGE, 0 },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_LEASE_MS, 4, -ERANGE, 30001 },
+		{ LOADSHARE_CMD_GANG_JOIN, LOADSHARE_A_PID, 4, -ERANGE, 0 },
+		{ LOADSHARE_CMD_GANG_JOIN, LOADSHARE_A_PID, 4, -ERANGE, UINT32_MAX },
+		{ LOADSHARE_CMD_GANG_JOIN, LOADSHARE_A_BORN_NS, 4, -EINVAL, 1 },
+		{ LOADSHARE_CMD_GANG_CLOCK, LOADSHARE_A_OFFSET_NS, 4, -EINVAL, 1 },
 		/* No NUL */
 		{ LOADSHARE_CMD_SET, LOADSHARE_A_TEXT, 4, -EINVAL, 0x31313131 },
 	};
@@ -134,6 +160,15 @@ TEST_F(module, missing_attributes)
 		{ LOADSHARE_CMD_RELEASE, LOADSHARE_A_TOKEN },
 		{ LOADSHARE_CMD_SET, LOADSHARE_A_NAME },
 		{ LOADSHARE_CMD_SET, LOADSHARE_A_TEXT },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_GANG },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_CYCLE_MS },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_SHARE },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_PRIORITY },
+		{ LOADSHARE_CMD_GANG_SET, LOADSHARE_A_LEASE_MS },
+		{ LOADSHARE_CMD_GANG_JOIN, LOADSHARE_A_GANG },
+		{ LOADSHARE_CMD_GANG_JOIN, LOADSHARE_A_PID },
+		{ LOADSHARE_CMD_GANG_END, LOADSHARE_A_GANG },
+		{ LOADSHARE_CMD_GANG_CLOCK, LOADSHARE_A_OFFSET_NS },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Every change needs CAP_NET_ADMIN, and no read needs anything. */
-#include "fixture.h"
+/* Gangs need CAP_SYS_NICE, every other change CAP_NET_ADMIN, and no read needs anything. */
+#include "gang.h"
 
 #include <linux/capability.h>
 
 #define NET_ADMIN (1U << CAP_NET_ADMIN)
-#define NOBODY 65534
+#define SYS_NICE (1U << CAP_SYS_NICE)
 
 /* Keeps those of the first 32 capabilities that are in @mask, and the user id. */
 static int keep_capabilities(uint32_t mask)
@@ -27,6 +27,33 @@ static void expect_changes(struct __test_metadata *_metadata, long long token, i
 	EXPECT_EQ(error, start(sock, token).error);
 	EXPECT_EQ(error, release(sock, token).error);
 	EXPECT_EQ(error, set(sock, "rule", "idle", ABSENT).error);
+}
+
+static void expect_gangs(struct __test_metadata *_metadata, pid_t process, int error)
+{
+	struct nl_sock *sock = connect_to_module();
+
+	EXPECT_EQ(error, set_gang(sock, (struct terms){}).error);
+	EXPECT_EQ(error, join(sock, GANG, process));
+	EXPECT_EQ(error, set_clock(sock, 1));
+	EXPECT_EQ(error, end_gang(sock, GANG));
+}
+
+TEST_F(module, gangs_need_sys_nice)
+{
+	ASSERT_EQ(0, keep_capabilities(~SYS_NICE));
+	expect_gangs(_metadata, getpid(), -EPERM);
+	/* Nor does it help that the socket was opened with it. */
+	EXPECT_STREQ("gangs need CAP_SYS_NICE", set_gang(self->agent, (struct terms){}).why);
+}
+
+TEST_F(module, sys_nice_is_enough_for_gangs_alone)
+{
+	pid_t process = spawn(sleep_for_ever, NULL);
+
+	ASSERT_EQ(0, keep_capabilities(SYS_NICE | 1U << CAP_KILL));
+	expect_gangs(_metadata, process, 0);
+	EXPECT_EQ(-EPERM, store("gang/max_share", "90"));
 }
 
 TEST_F(module, root_without_it_changes_nothing)
@@ -56,6 +83,7 @@ TEST_F(module, a_user_namespace_does_not_confer_it)
 {
 	ASSERT_EQ(0, unshare(CLONE_NEWUSER));
 	expect_changes(_metadata, 1, -EPERM);
+	expect_gangs(_metadata, getpid(), -EPERM);
 	EXPECT_EQ(-EPERM, store("hysteresis", "20"));
 }
 

@@ -35,7 +35,8 @@ struct message {
 	int blamed, missing;
 
 	int command, state, cpus, reserved, grade;
-	long long token;
+	int tasks, missed;
+	long long token, windows;
 	long long load[LOADSHARE_D_MAX + 1];
 	int setting_count;
 	struct setting settings[SETTINGS_MAX];
@@ -108,6 +109,9 @@ static inline void parse_payload(struct nlmsghdr *header, struct message *messag
 	message->reserved = (int)number_in(found[LOADSHARE_A_RESERVED]);
 	message->grade = (int)number_in(found[LOADSHARE_A_GRADE]);
 	message->token = number_in(found[LOADSHARE_A_TOKEN]);
+	message->tasks = (int)number_in(found[LOADSHARE_A_TASKS]);
+	message->missed = (int)number_in(found[LOADSHARE_A_MISSED]);
+	message->windows = number_in(found[LOADSHARE_A_WINDOWS]);
 	for (int d = 1; d <= LOADSHARE_D_MAX; d++)
 		message->load[d] = number_in(nested(found[LOADSHARE_A_LOAD], d));
 	nla_for_each_attr(attribute, genlmsg_attrdata(genl, 0), genlmsg_attrlen(genl, 0), remaining)
@@ -145,7 +149,10 @@ static inline struct message blank_message(void)
 		.cpus = ABSENT,
 		.reserved = ABSENT,
 		.grade = ABSENT,
+		.tasks = ABSENT,
+		.missed = ABSENT,
 		.token = ABSENT,
+		.windows = ABSENT,
 	};
 }
 

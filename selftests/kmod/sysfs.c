@@ -7,6 +7,8 @@ static const char *const defaults[][2] = {
 	{ "hysteresis", "10" },
 	{ "stale_ms", "3000" },
 	{ "reserve_ms", "5000" },
+	{ "gang/cycle_ms", "50" },
+	{ "gang/max_share", "80" },
 	{ "threshold/sum", "1" },
 	{ "threshold/runqueue", "1" },
 	{ "threshold/loadavg", "1" },
@@ -49,8 +51,9 @@ TEST_F(module, each_setting_keeps_its_own_value)
 	struct message listed;
 
 	for (size_t i = 1; i < ARRAY_SIZE(defaults); i++)
-		snprintf(texts[i], sizeof(texts[i]), "%zu.5",
-			 strstr(defaults[i][0], "_ms") ? 1000 + i : i);
+		snprintf(texts[i], sizeof(texts[i]), "%zu%s",
+			 strstr(defaults[i][0], "_ms") ? 500 + i : i,
+			 strstr(defaults[i][0], "gang/") ? "" : ".5");
 	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
 		EXPECT_EQ(0, store(defaults[i][0], texts[i]));
 
@@ -80,6 +83,9 @@ TEST_F(module, values_read_back_in_one_form)
 		{ "weight/idle", "1000", "1000" },
 		{ "hysteresis", "0", "0" },
 		{ "stale_ms", "100", "100" },
+		{ "gang/cycle_ms", "5.0", "5" },
+		{ "gang/cycle_ms", "1000", "1000" },
+		{ "gang/max_share", "90", "90" },
 		{ "rule", "sum\n", "sum" },
 		{ "rule", " any  idle\tjobs idle\n", "any jobs idle" },
 		{ "rule", longest, longest },
