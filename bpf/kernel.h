@@ -33,12 +33,75 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct sched_info {
+	unsigned long long run_delay;
+};
+
+struct super_block {
+	unsigned long s_magic;
+};
+
+struct inode {
+	unsigned short i_mode;
+	struct super_block *i_sb;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+#define VM_MAYSHARE 0x80
+
+struct vm_area_struct {
+	unsigned long vm_flags;
+	struct file *vm_file;
+};
+
+struct mm_struct {
+	unsigned long env_start, env_end;
+};
+
+enum fault_flag {
+	FAULT_FLAG_USER = 1 << 6,
+};
+
+struct pt_regs___x86 {
+	unsigned long orig_ax, di;
+};
+
+struct pt_regs___arm64 {
+	__u64 pstate, orig_x0;
+	__s32 syscallno;
+};
+
+#define X86_TS_COMPAT 0x2
+#define ARM64_PSR_MODE32 0x10
+
+struct thread_info {
+	__u32 status;
+};
+
 #define TASK_RUNNING 0
 
 struct task_struct {
+	struct thread_info thread_info;
 	unsigned int __state;
 	struct sched_entity se;
+	struct sched_info sched_info;
+	struct mm_struct *mm;
+	struct files_struct *files;
+	struct task_struct *group_leader;
 	int tgid;
+	__u64 start_time;
 	unsigned long min_flt;
 	unsigned long maj_flt;
 	char comm[16];
@@ -65,6 +128,46 @@ static __always_inline __s32 rq_runnable(struct rq *rq)
 	else if (bpf_core_field_exists(rq->cfs.h_nr_runnable))
 		asleep = rq->cfs.h_nr_queued - rq->cfs.h_nr_runnable;
 	return queued > asleep ? (__s32)(queued - asleep) : 0;
+}
+
+/* For how long @task has been ready but without a CPU. Zero if the kernel does not count that. */
+static __always_inline __u64 task_queued_ns(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
+}
+
+/*
+ * The number of the system call that @task is in. It is negative for none, for a 32-bit call, which
+ * has other numbers, and on an architecture whose registers are not declared here.
+ */
+static __always_inline long task_syscall(struct task_struct *task, __u64 *first_argument)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	void *registers = (void *)bpf_task_pt_regs(task);
+	struct pt_regs___arm64 *arm64 = registers;
+	struct pt_regs___x86 *x86 = registers;
+
+	if (bpf_core_field_exists(x86->orig_ax)) {
+		*first_argument = x86->di;
+		return task->thread_info.status & X86_TS_COMPAT ? -1 : (long)x86->orig_ax;
+	}
+	if (bpf_core_field_exists(arm64->syscallno)) {
+		*first_argument = arm64->orig_x0;
+		return BPF_CORE_READ(arm64, pstate) & ARM64_PSR_MODE32 ? -1 : arm64->syscallno;
+	}
+	return -1;
+}
+
+/* The st_mode of @task's descriptor @fd, or zero. */
+static __always_inline __u32 task_file_mode(struct task_struct *task, __u32 fd)
+{
+	struct fdtable *table = task->files->fdt;
+	struct file *file;
+
+	if (fd >= table->max_fds ||
+	    bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd))
+		return 0;
+	return BPF_CORE_READ(file, f_inode, i_mode);
 }
 
 #endif

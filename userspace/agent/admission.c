@@ -7,7 +7,7 @@
 #define INVITE_NS NSEC_PER_SEC
 #define DRAINED "drained"
 
-static void publish_room(struct host *host)
+void admission_publish(struct host *host)
 {
 	load_set_room(host->load, ledger_spare(&host->ledger), host->ledger.epoch);
 }
@@ -18,17 +18,26 @@ static void invite(void *context)
 	struct host *host = context;
 
 	ledger_invite(&host->ledger);
-	publish_room(host);
+	admission_publish(host);
+}
+
+static u64 available_memory(const struct host *host)
+{
+	return host->load->status.load.value[LOADSHARE_D_FREE_MEMORY] / LOADSHARE_UNIT << 20;
 }
 
 /* Beyond what is set aside, since those who log in use memory too. */
 static bool has_memory(const struct host *host, u64 bytes)
 {
-	const struct ls_load *load = &host->load->status.load;
-	u64 available = load->value[LOADSHARE_D_FREE_MEMORY] / LOADSHARE_UNIT << 20;
+	return available_memory(host) >= bytes + host->config->reserve_memory;
+}
 
-	bytes += host->config->reserve_memory;
-	return !bytes || available >= bytes;
+u64 admission_spare_memory(const struct host *host)
+{
+	u64 available = available_memory(host);
+
+	available -= min(available, host->config->reserve_memory);
+	return min(available, ledger_spare(&host->ledger).memory);
 }
 
 static Wire__Verdict__Kind turn_away(struct host *host)
@@ -38,11 +47,27 @@ static Wire__Verdict__Kind turn_away(struct host *host)
 	return WIRE__VERDICT__KIND__FULL;
 }
 
-static bool has_room(struct host *host, const struct wish *wish)
+bool admission_has_room(struct host *host, const struct wish *wish)
 {
 	return !host->cluster->self->profile.draining &&
 	       (!wish->room.memory || has_memory(host, wish->room.memory)) &&
 	       ledger_admits(&host->ledger, wish, clock_ns());
+}
+
+static int check_gang(const struct host *host, const Wire__Dealing *dealing, struct error *why)
+{
+	const Wire__Offer *offer = dealing->offer;
+	const struct seat *seat = seat_find(&host->seats, offer->needs->gang, dealing->user);
+
+	if (!seat || !seat->is_committed || seat_is_by_name(seat))
+		return error_set(why, ENOENT,
+				 "the gang " JOB_ID_FORMAT " has ended, or is not there",
+				 (u64)offer->needs->gang);
+	if (offer->detached || !room_is_empty(room_from_wire(offer->needs)))
+		return error_set(
+			why, EINVAL,
+			"a job in a gang is attached, and has no CPUs, GPUs or memory of its own");
+	return 0;
 }
 
 static int check_offer(const struct host *host, const Wire__Dealing *dealing, struct error *why)
@@ -53,6 +78,8 @@ static int check_offer(const struct host *host, const Wire__Dealing *dealing, st
 		return error_set(why, EPERM, "it is a client and takes no jobs");
 	if (strlen(dealing->user) >= USER_NAME_SIZE)
 		return error_set(why, EINVAL, "the user's name is too long");
+	if (offer->needs && offer->needs->gang)
+		return check_gang(host, dealing, why);
 	return offer->detached || (offer->needs && offer->needs->gpus) ?
 		       journal_check_room(host->journal, why) :
 		       0;
@@ -65,6 +92,7 @@ static Wire__Verdict__Kind admit(struct host *host, struct member *from,
 	struct wish wish = { dealing->user, room_from_wire(offer->needs), offer->submitted_ms };
 	struct job_name name = job_name(dealing->job, dealing->user);
 	struct hosted *job = host_find(host, &name);
+	bool in_gang = offer->needs && offer->needs->gang;
 	struct ls_admission admission;
 
 	/* An offer that is made again replaces one whose verdict was lost. */
@@ -72,7 +100,8 @@ static Wire__Verdict__Kind admit(struct host *host, struct member *from,
 		hosted_free(job);
 		job = NULL;
 	}
-	if (job || !has_room(host, &wish))
+	if (job || (in_gang ? !ledger_allows(&host->ledger, wish.user, 0) :
+			      seats_bar(&host->seats, true) || !admission_has_room(host, &wish)))
 		return turn_away(host);
 	if (!offer->force && !has_memory(host, 0))
 		return WIRE__VERDICT__KIND__BUSY;
@@ -85,8 +114,10 @@ static Wire__Verdict__Kind admit(struct host *host, struct member *from,
 	job->needs.guest |= host->config->role == ROLE_WORKSTATION;
 	job->token = admission.token;
 	job->claim = ledger_take(&host->ledger, wish.user, wish.room, 0);
+	if (in_gang)
+		claim_charge(&job->claim, 0);
 	hosted_prepare(job, offer);
-	publish_room(host);
+	admission_publish(host);
 	return WIRE__VERDICT__KIND__ADMITTED;
 }
 
@@ -121,7 +152,7 @@ void admission_take_tickets(struct host *host, struct member *from, const Wire__
 					   ticket->submitted_ms };
 	}
 	ledger_set_tickets(&host->ledger, from->index, wishes, count, clock_ns());
-	publish_room(host);
+	admission_publish(host);
 }
 
 char *admission_gpu_names(const struct hosted *job)
@@ -150,8 +181,10 @@ void admission_restore(struct hosted *job, const char *gpu_names)
 	room.cpus = job->needs.cpus = min(room.cpus, host->ledger.capacity.cpus);
 	room.memory = min(room.memory, host->ledger.capacity.memory);
 	job->claim = ledger_take(&host->ledger, job->name.user, room, mask);
+	if (job->needs.gang)
+		claim_charge(&job->claim, 0);
 	job->stage = HOSTED_RUNNING;
-	publish_room(host);
+	admission_publish(host);
 	load_job_started(host->load, 0, max(room.cpus, 1U));
 }
 
@@ -168,7 +201,7 @@ void admission_release(struct hosted *job)
 	else
 		load_withdraw(host->load, job->token, cpus);
 	job->stage = HOSTED_FINISHED;
-	publish_room(host);
+	admission_publish(host);
 }
 
 static void set_draining(struct host *host, const char *reason)
@@ -223,5 +256,5 @@ void admission_init(struct host *host)
 	host->ledger = (struct ledger){ profile->capacity, .user_cpus_max = config->user_cpus_max,
 					.epoch = arc4random_uniform(1U << 30) };
 	watch_timer(&host->invite, host->cluster->loop, invite, host);
-	publish_room(host);
+	admission_publish(host);
 }

@@ -48,7 +48,7 @@ static int serve(struct means *means, struct error *error)
 static int start_launcher(struct means *means, struct error *error)
 {
 	const struct config *config = means->config;
-	struct access_rules rules = { config->allow_root, config->min_uid, config->allow_groups };
+	struct access_rules rules = config_access_rules(config);
 
 	means->site = (struct job_site){ config->name, config->socket, *config->gpus };
 	if (config->use_cgroups && config->role != ROLE_CLIENT && geteuid() == 0) {
@@ -102,6 +102,8 @@ static int use_privilege(struct means *means, struct error *error)
 		say("running with no journal, and so no detached jobs: %s",
 		    means->journal.why_not.text);
 	err = err ?: load_telemetry(means, error);
+	if (!err && config->use_module)
+		faults_load(&means->faults, means->telemetry);
 	return err ?: privilege_drop(&identity, config->use_module, error);
 }
 
@@ -118,6 +120,7 @@ int agent_run(struct config *config, struct error *error)
 		err = use_privilege(means, error);
 		err = err ?: serve(means, error);
 
+		faults_exit(&means->faults);
 		telemetry_free(means->telemetry);
 		journal_close(&means->journal);
 		event_base_free(means->loop);

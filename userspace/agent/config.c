@@ -14,7 +14,7 @@
 #define FORMAT_VERSION "1"
 #define DEFAULT_KEY_FILE "/etc/loadshare/cluster.key"
 #define DEFAULT_LISTEN "0.0.0.0:7401"
-#define LOAD_PREFIX "load."
+#define WORKSTATION_MAX_SHARE 50
 
 #define NOT_GIVEN (~0ULL)
 
@@ -47,6 +47,7 @@ static const struct key keys[] = {
 	{ "node.state_dir", "/var/lib/loadshare", AT(state_dir), check_not_empty },
 	{ "node.user", "", AT(user), check_user },
 	{ "node.cpus", "0", AT(cpus), .min = 1, .max = LOADSHARE_CPUS_MAX },
+	{ "node.speed", "100", AT(speed), .min = 1, .max = 10000, .live = true },
 	{ "node.memory", "0", AT(memory), .unit = &size },
 	{ "node.role", "server", AT(role), .words = { "server", "workstation", "client" } },
 	{ "node.labels", "", AT(labels), check_labels },
@@ -69,7 +70,7 @@ static const struct key keys[] = {
 	{ "jobs.keep_logs", "1G", AT(keep_logs), .unit = &size, .live = true },
 	{ "jobs.keep_time", "7d", AT(keep_time_ms), .unit = &duration, .live = true },
 	{ "jobs.keep_count", "100000", AT(keep_count), .max = 10000000, .live = true },
-	{ "gang.max_share", "80", AT(gang_max_share), .max = 90 },
+	{ "gang.allow_groups", "", AT(gang_groups), check_nothing, .live = true },
 	{ "load.source", "auto", AT(source), .words = { "auto", "bpf", "proc" } },
 	{ "load.module", "auto", AT(use_module), .words = { "no", "auto" } },
 	{ "load.window_ms", "20", AT(window_ms), .min = 1, .max = 1000 },
@@ -102,7 +103,8 @@ bool config_key(unsigned int index, char key[CONFIG_KEY_SIZE])
 	slash = strchr(name, '/');
 	if (slash)
 		*slash = '.';
-	snprintf(key, CONFIG_KEY_SIZE, LOAD_PREFIX "%s", name);
+	snprintf(key, CONFIG_KEY_SIZE, "%s%s",
+		 strncmp(name, "gang.", strlen("gang.")) ? "load." : "", name);
 	return true;
 }
 
@@ -193,6 +195,7 @@ static int take_entry(void *context, const char *name, const char *value, struct
 	if (ls_setting_store(&config->load, setting, value, LOADSHARE_BY_CONFIGURATION,
 			     &complaint) < 0)
 		return error_set(why, EINVAL, "%s", complaint);
+	config->has_max_share |= setting == LS_GANG_MAX_SHARE;
 	return 0;
 }
 
@@ -217,6 +220,8 @@ static int fill_in(struct config *config, struct error *error)
 	char host[256] = "";
 
 	config->cpus = config->cpus ?: cpus_available();
+	if (config->role == ROLE_WORKSTATION && !config->has_max_share)
+		config->load.value[LS_GANG_MAX_SHARE] = WORKSTATION_MAX_SHARE * LOADSHARE_UNIT;
 	if (!*config->socket)
 		set_text(&config->socket, getenv(SOCKET_VARIABLE) ?: DEFAULT_SOCKET);
 	if (!*config->key_file && (*config->listen || *config->peers))

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "cluster/status.h"
+#include "job/account.h"
 #include "kmod/settings.h"
 
 #define DEFAULT_CONFIG "/etc/loadshare/loadshare.conf"
@@ -19,7 +20,7 @@ enum source {
 /* No string is NULL. A choice is the index of its word, and "no" comes first. */
 struct config {
 	char *name, *socket, *state_dir, *user, *labels, *admin_group;
-	u32 cpus, role;
+	u32 cpus, speed, role;
 	u64 memory;
 
 	/* All empty in a cluster of one. */
@@ -37,8 +38,14 @@ struct config {
 	char *allow_groups, *shared_dirs, *gpus;
 	u64 reserve_memory, log_limit, keep_logs, keep_time_ms;
 
-	u32 gang_max_share;
+	char *gang_groups;
+	bool has_max_share;
 };
+
+static inline struct access_rules config_access_rules(const struct config *config)
+{
+	return (struct access_rules){ config->allow_root, config->min_uid, config->allow_groups };
+}
 
 /* With no @path, reads DEFAULT_CONFIG if there is one. Call config_exit() even after a failure. */
 int config_read(struct config *config, const char *path, struct error *error);

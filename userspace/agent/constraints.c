@@ -7,9 +7,6 @@
 #include "base/words.h"
 #include "policy/policy.h"
 
-#define SHARING_ADVICE "add it to jobs.shared_dirs if it is, or use --any-dir"
-#define TIME_MAX_MS (3650 * 86400000ULL)
-
 static bool is_under(const char *path, const char *directories)
 {
 	char directory[PATH_MAX];
@@ -23,6 +20,16 @@ static bool is_under(const char *path, const char *directories)
 			return true;
 	}
 	return false;
+}
+
+static bool is_path_enough(const Wire__Wishes *wishes, const struct config *config)
+{
+	return wishes->any_directory || is_under(wishes->directory, config->shared_dirs);
+}
+
+bool wishes_may_travel(const Wire__Wishes *wishes, const struct config *config)
+{
+	return wishes->directory_on_network || is_path_enough(wishes, config);
 }
 
 int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, struct error *error)
@@ -43,9 +50,7 @@ void constraints_init(struct constraints *constraints, const Wire__Wishes *wishe
 	*constraints = (struct constraints){ cluster,
 					     policy_find(wishes->policy) ?:
 						     policy_find(config->policy),
-					     .needs = room_to_wire(room_from_wire(wishes->needs)) };
-	constraints->needs.time_ms = wishes->needs ? wishes->needs->time_ms : 0;
-	constraints->needs.guest = wishes->needs && wishes->needs->guest;
+					     .needs = needs_copy(wishes->needs) };
 	if (*wishes->node) {
 		constraints->policy = &policy_pinned;
 		constraints->only = cluster_expect(cluster, wishes->node);
@@ -55,8 +60,8 @@ void constraints_init(struct constraints *constraints, const Wire__Wishes *wishe
 	if (constraints->only)
 		member_hold(constraints->only);
 	constraints->directory = must(strdup(wishes->directory));
-	constraints->verify_directory = !constraints->only && !wishes->any_directory &&
-					!is_under(wishes->directory, config->shared_dirs);
+	constraints->verify_directory = (!constraints->only || constraints->needs.gang) &&
+					!is_path_enough(wishes, config);
 	constraints->stays_on_machine = constraints->verify_directory &&
 					!wishes->directory_on_network;
 }
@@ -72,10 +77,7 @@ void constraints_exit(struct constraints *constraints)
 
 static bool has_directory(const struct constraints *constraints, const struct member *node)
 {
-	const struct member *self = constraints->cluster->self;
-
-	return !constraints->stays_on_machine || node == self ||
-	       (*self->profile.machine && !strcmp(node->profile.machine, self->profile.machine));
+	return !constraints->stays_on_machine || member_shares_machine(node);
 }
 
 /* The most that one job can have there. */

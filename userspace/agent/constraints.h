@@ -14,6 +14,8 @@
 #include "cluster/cluster.h"
 #include "policy/placer.h"
 
+#define SHARING_ADVICE "add it to jobs.shared_dirs if it is, or use --any-dir"
+
 struct constraints {
 	struct cluster *cluster;
 	const struct policy *policy;
@@ -33,6 +35,9 @@ struct constraints {
 
 /* For what a user sent. */
 int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, struct error *error);
+
+/* Whether the directory lets the job leave this machine. */
+bool wishes_may_travel(const Wire__Wishes *wishes, const struct config *config);
 
 void constraints_init(struct constraints *constraints, const Wire__Wishes *wishes,
 		      struct cluster *cluster, const struct config *config);

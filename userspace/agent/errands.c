@@ -8,6 +8,8 @@
 #define REPEAT_NS (500 * NSEC_PER_MSEC)
 #define PATIENCE_NS (5 * NSEC_PER_SEC)
 #define QUERY_MAX 4096
+/* What a gang's query may have besides. */
+#define TERMS_MAX (PATH_MAX + GANG_NODES_MAX * (NODE_NAME_SIZE + 16) + LOADSHARE_RIVALS_MAX * 16)
 
 struct errand {
 	u64 id, since_ns;
@@ -108,28 +110,50 @@ static void address_to(struct errand *errand, struct member *node)
 	member_hold(node);
 }
 
+static bool is_for_places(const Wire__Query *query)
+{
+	return query->terms && query->terms->n_places;
+}
+
+static bool is_addressed(const Wire__Query *query, const struct member *node)
+{
+	if (is_for_places(query))
+		return terms_place(query->terms, node->name);
+	if (query->everywhere)
+		return member_is_listed(node);
+	return *query->node ? !strcmp(query->node, node->name) : node == node->cluster->self;
+}
+
+/* The name of a node that @query is for and that the cluster lacks, or NULL. */
+static const char *find_stranger(const struct cluster *cluster, const Wire__Query *query)
+{
+	for (size_t i = 0; is_for_places(query) && i < query->terms->n_places; i++)
+		if (!cluster_find(cluster, query->terms->places[i]->node))
+			return query->terms->places[i]->node;
+	return *query->node && !cluster_find(cluster, query->node) ? query->node : NULL;
+}
+
 void errands_request(struct errands *errands, struct client *client, const Wire__Query *query)
 {
 	struct cluster *cluster = errands->orders->cluster;
-	struct member *node = *query->node ? cluster_find(cluster, query->node) : cluster->self;
+	const char *stranger = find_stranger(cluster, query);
 	struct errand *errand;
 	struct error error;
 	int err = 0;
 
-	if (wire__query__get_packed_size(query) > QUERY_MAX)
+	if (wire__query__get_packed_size(query) > QUERY_MAX + (query->terms ? TERMS_MAX : 0))
 		err = error_set(&error, E2BIG, "a request's words have at most %d bytes together",
 				QUERY_MAX);
-	else if (!node)
+	else if (stranger)
 		err = error_set(&error, ENOENT, "there is no node '%s'; 'lsctl nodes' lists them",
-				query->node);
+				stranger);
 	if (err) {
 		client_answer(client, err, error.text);
 		return;
 	}
 	errand = errand_new(errands, client, query);
 	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (query->everywhere ? member_is_listed(cluster->members[i]) :
-					cluster->members[i] == node)
+		if (is_addressed(query, cluster->members[i]))
 			address_to(errand, cluster->members[i]);
 	ask(errand);
 }

@@ -58,14 +58,23 @@ void hosted_decline(struct hosted *job, const char *why)
 	hosted_free(job);
 }
 
+static struct seat *hosted_seat(const struct hosted *job)
+{
+	return seat_find(&job->host->seats, job->needs.gang, job->name.user);
+}
+
 static struct launch launch_of(const struct hosted *job)
 {
 	struct launch launch = { .job = job->name.id,
 				 .attempt = job->attempt,
 				 .cpus = job->needs.cpus,
 				 .memory = job->needs.memory,
-				 .guest = job->needs.guest };
+				 .guest = job->needs.guest,
+				 .gang = job->needs.gang };
+	const struct seat *seat = hosted_seat(job);
 
+	if (seat)
+		launch.memory = seat->claim.room.memory;
 	copy_text(launch.user, job->name.user);
 	copy_text(launch.group, job->group);
 	return launch;
@@ -75,7 +84,9 @@ void hosted_kill_cgroup(const struct hosted *job)
 {
 	struct launch launch = launch_of(job);
 
-	launcher_kill(job->host->launcher, &launch);
+	/* A gang's is killed when the gang ends. */
+	if (!launch.gang)
+		launcher_kill(job->host->launcher, &launch);
 }
 
 static void pass_on_orders(struct hosted *job)
@@ -158,6 +169,8 @@ static void tick(void *context)
 	/* Its user may have stopped the supervisor. */
 	if (job->stage != HOSTED_KEEPING &&
 	    (has_passed(job->doom_ns) || has_passed(job->lease_end_ns))) {
+		if (hosted_seat(job))
+			seat_doom(hosted_seat(job), 0);
 		lose_supervisor(job);
 		return;
 	}
@@ -179,14 +192,33 @@ struct hosted *hosted_new(struct host *host, struct member *origin, const struct
 				origin,
 				++host->sequence,
 				.early_fd = -1,
-				.needs = room_to_wire(room_from_wire(needs)) };
-	job->needs.time_ms = needs ? needs->time_ms : 0;
-	job->needs.guest = needs && needs->guest;
+				.needs = needs_copy(needs) };
 	member_hold(origin);
 	HASH_ADD(hh, host->jobs, name, job_name_size(name), job);
 	watch_timer(&job->tick, host->cluster->loop, tick, job);
 	watch_after(&job->tick, OFFER_LIFE_NS);
 	return job;
+}
+
+static void send_start(struct hosted *job)
+{
+	link_tell(job->supervisor, .start = job->start);
+	free(job->start->command.data);
+	job->start->command = (ProtobufCBinaryData){};
+	pass_on_orders(job);
+}
+
+/* The supervisor joins first, so that the command is a member from birth. */
+static void start_in_gang(struct hosted *job, const Wire__Notice *ready)
+{
+	struct seat *seat = hosted_seat(job);
+
+	if (!seat) {
+		hosted_decline(job, "its gang has ended");
+		return;
+	}
+	seat_enrol(seat, (pid_t)ready->pid, -1, ready->sent_ns);
+	send_start(job);
 }
 
 static void take_notice(struct hosted *job, const Wire__Notice *notice)
@@ -197,6 +229,8 @@ static void take_notice(struct hosted *job, const Wire__Notice *notice)
 	if (notice->kind == WIRE__NOTICE__KIND__DECLINED && job->stage == HOSTED_LAUNCHED) {
 		copy_text(why.text, notice->text);
 		hosted_decline(job, why.text);
+	} else if (notice->kind == WIRE__NOTICE__KIND__READY && job->start->command.len) {
+		start_in_gang(job, notice);
 	} else if (notice->kind == WIRE__NOTICE__KIND__STARTED && job->stage == HOSTED_LAUNCHED) {
 		job->stage = HOSTED_RUNNING;
 		if (!record->detached)
@@ -264,7 +298,7 @@ static int spawn_supervisor(struct hosted *job)
 void hosted_prepare(struct hosted *job, const Wire__Offer *offer)
 {
 	copy_text(job->group, offer->group);
-	if (!offer->detached && !job->needs.gpus)
+	if (!offer->detached && !job->needs.gpus && !job->needs.gang)
 		job->early_fd = spawn_supervisor(job);
 }
 
@@ -284,10 +318,8 @@ void hosted_launch(struct hosted *job)
 	}
 	job->stage = HOSTED_LAUNCHED;
 	supervise(job, must(link_new(job->host->cluster->loop, fd, &supervisor_ops, job)));
-	link_tell(job->supervisor, .start = job->start);
-	free(job->start->command.data);
-	job->start->command = (ProtobufCBinaryData){};
-	pass_on_orders(job);
+	if (!job->needs.gang)
+		send_start(job);
 }
 
 /* The origin's @start, with what is ours to say. */
@@ -381,14 +413,17 @@ static struct hosted *take_on_trust(struct host *host, const struct job_name *na
 {
 	struct member *origin = cluster_find(host->cluster, start->record->origin);
 	struct wish wish = { name->user, room_from_wire(start->grant->needs) };
+	const struct seat *seat = seat_find(&host->seats, needs_copy(start->grant->needs).gang,
+					    name->user);
 	struct hosted *job;
 
 	/* It gets nothing set aside that its user could not have had by asking. */
-	if (!ledger_admits(&host->ledger, &wish, clock_ns()))
+	if (seat || !ledger_admits(&host->ledger, &wish, clock_ns()))
 		wish.room = (struct room){};
-	if (!origin || !ledger_admits(&host->ledger, &wish, clock_ns()))
+	if (!origin || !ledger_allows(&host->ledger, name->user, seat ? 0 : 1))
 		return NULL;
 	job = hosted_new(host, origin, name, start->record->attempt, start->grant->needs);
+	job->needs.gang = seat ? job->needs.gang : 0;
 	job->needs.cpus = wish.room.cpus;
 	job->needs.memory = wish.room.memory;
 	job->adopted = true;
@@ -423,12 +458,16 @@ void host_adopt(struct host *host, struct client *client, Wire__Start *start)
 }
 
 void host_init(struct host *host, struct cluster *cluster, const struct config *config,
-	       struct load *load, struct journal *journal, int launcher)
+	       struct load *load, struct journal *journal, int launcher,
+	       const struct job_site *site)
 {
-	*host = (struct host){ cluster, config, load, journal, launcher, .since_ns = clock_ns() };
+	*host = (struct host){
+		cluster, config, load, journal, launcher, site, .since_ns = clock_ns()
+	};
 	watch_timer(&host->prune, cluster->loop, keeping_prune, host);
 	watch_after(&host->prune, 0);
 	admission_init(host);
+	seats_init(&host->seats, host);
 }
 
 void host_exit(struct host *host)
@@ -437,6 +476,7 @@ void host_exit(struct host *host)
 
 	HASH_ITER(hh, host->jobs, job, next)
 		hosted_free(job);
+	seats_exit(&host->seats);
 	watch_stop(&host->prune);
 	watch_stop(&host->invite);
 	ledger_exit(&host->ledger);

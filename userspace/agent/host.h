@@ -11,6 +11,8 @@
 
 #include "agent/dealing.h"
 #include "agent/load.h"
+#include "agent/paging.h"
+#include "agent/seats.h"
 #include "agent/server.h"
 #include "job/journal.h"
 #include "job/launcher.h"
@@ -22,9 +24,12 @@ struct host {
 	struct load *load;
 	struct journal *journal;
 	int launcher;
+	const struct job_site *site;
 	struct hosted *jobs;
 	u64 since_ns, sequence;
 	struct ledger ledger;
+	struct seats seats;
+	struct paging paging;
 	struct watch invite, prune;
 };
 
@@ -68,7 +73,8 @@ struct hosted {
 };
 
 void host_init(struct host *host, struct cluster *cluster, const struct config *config,
-	       struct load *load, struct journal *journal, int launcher);
+	       struct load *load, struct journal *journal, int launcher,
+	       const struct job_site *site);
 /* Jobs run on, for the next agent to adopt. */
 void host_exit(struct host *host);
 
@@ -94,6 +100,11 @@ void hosted_kill_cgroup(const struct hosted *job);
 void admission_init(struct host *host);
 void admission_take_offer(struct host *host, struct member *from, const Wire__Dealing *dealing);
 void admission_take_tickets(struct host *host, struct member *from, const Wire__Waiting *waiting);
+/* Whether @wish could be set aside now. */
+bool admission_has_room(struct host *host, const struct wish *wish);
+u64 admission_spare_memory(const struct host *host);
+/* After a change to the ledger. */
+void admission_publish(struct host *host);
 /* Counts a job that is running already. */
 void admission_restore(struct hosted *job, const char *gpu_names);
 /* Gives back all that the job holds. It has finished. */

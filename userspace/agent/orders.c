@@ -12,16 +12,16 @@ enum rank {
 
 static enum rank rank_of(const struct orders *orders, const char *name)
 {
-	struct passwd user, *found = NULL;
-	char strings[16384];
+	const struct passwd *user = getpwnam(name);
 
-	getpwnam_r(name, &user, strings, sizeof(strings), &found);
-	if (found && (user.pw_uid == 0 || user.pw_uid == orders->owner))
+	if (user && (user->pw_uid == 0 || user->pw_uid == orders->owner))
 		return RANK_ROOT;
-	return found && *orders->config->admin_group &&
-			       account_in_groups(&user, orders->config->admin_group) ?
-		       RANK_ADMIN :
-		       RANK_ANYONE;
+	return name_in_groups(name, orders->config->admin_group) ? RANK_ADMIN : RANK_ANYONE;
+}
+
+bool orders_is_admin(const struct orders *orders, const char *user)
+{
+	return rank_of(orders, user) >= RANK_ADMIN;
 }
 
 static int order_ping(const struct order *order, struct reply *reply)
@@ -74,6 +74,12 @@ static const struct {
 	[WIRE__QUERY__TOPIC__JOBS] = { order_jobs },
 	[WIRE__QUERY__TOPIC__KILL] = { order_kill },
 	[WIRE__QUERY__TOPIC__LOGS] = { order_logs },
+	[WIRE__QUERY__TOPIC__GANG_BID] = { order_gang_bid },
+	[WIRE__QUERY__TOPIC__GANG_HOLD] = { order_gang_seat },
+	[WIRE__QUERY__TOPIC__GANG_COMMIT] = { order_gang_seat },
+	[WIRE__QUERY__TOPIC__GANG_END] = { order_gang_end },
+	[WIRE__QUERY__TOPIC__GANG_LIST] = { order_gang_list },
+	[WIRE__QUERY__TOPIC__GANG_PAGING] = { order_gang_paging },
 	[WIRE__QUERY__TOPIC__SET] = { order_set, RANK_ADMIN, "set " },
 	[WIRE__QUERY__TOPIC__DRAIN] = { order_drain, RANK_ADMIN, "drain" },
 	[WIRE__QUERY__TOPIC__UNDRAIN] = { order_drain, RANK_ADMIN, "undrain" },
@@ -86,7 +92,7 @@ static int carry_out(struct orders *orders, const struct member *from, const cha
 {
 	u32 topic = query->topic;
 	enum rank rank = topic == WIRE__QUERY__TOPIC__PING ? RANK_ANYONE : rank_of(orders, user);
-	struct order order = { orders, user, rank >= RANK_ADMIN, query };
+	struct order order = { orders, user, rank >= RANK_ADMIN, query, from };
 	const char *self = orders->cluster->self->name;
 	int err;
 
@@ -122,5 +128,9 @@ void reply_exit(struct reply *reply)
 		wire__record__free_unpacked(reply->answer.records[i], NULL);
 	free(reply->answer.records);
 	free(reply->answer.jobs);
+	free(reply->answer.bid);
+	for (size_t i = 0; i < reply->answer.n_rivals; i++)
+		wire__rival__free_unpacked(reply->answer.rivals[i], NULL);
+	free(reply->answer.rivals);
 	free(reply->answer.data.data);
 }

@@ -23,9 +23,10 @@ struct order {
 	const char *user;
 	bool is_admin;
 	const Wire__Query *query;
+	const struct member *from;
 };
 
-/* It owns its answer's records, jobs and data. */
+/* It owns its answer's records, jobs, data, bid and rivals. */
 struct reply {
 	Wire__Answer answer;
 	/* The answer's text. */
@@ -36,12 +37,19 @@ void orders_carry_out(struct orders *orders, const struct member *from, const ch
 		      const Wire__Query *query, struct reply *reply);
 void reply_exit(struct reply *reply);
 
+bool orders_is_admin(const struct orders *orders, const char *user);
+
 /* Each returns 0, or -errno with the reason in the reply's text. */
 typedef int order_fn(const struct order *order, struct reply *reply);
 
 /* records.c */
 order_fn order_jobs, order_kill, order_logs;
+/* paging.c */
+order_fn order_gang_paging;
 /* rekey.c */
 order_fn order_rekey;
+/* gangs.c */
+order_fn order_gang_bid, order_gang_seat, order_gang_end, order_gang_list;
+void orders_join_gang(struct orders *orders, struct client *client, const Wire__Query *query);
 
 #endif

@@ -14,15 +14,20 @@
 /* Heartbeats and verdicts matter most on a node that is swamped. */
 #define AGENT_NICE (-10)
 
-static int keep_only(bool net_admin)
+static int keep_only(bool for_module)
 {
-	cap_t current = must(cap_get_proc()), kept;
-	cap_flag_value_t permitted = CAP_CLEAR;
+	static const cap_value_t wanted[] = { CAP_NET_ADMIN, CAP_SYS_NICE };
+	cap_t current = must(cap_get_proc()), kept = must(cap_init());
 	int err;
 
-	/* In a container, root may lack it. */
-	cap_get_flag(current, CAP_NET_ADMIN, CAP_PERMITTED, &permitted);
-	kept = must(cap_from_text(net_admin && permitted ? "cap_net_admin=ep" : "="));
+	for (size_t i = 0; for_module && i < ARRAY_SIZE(wanted); i++) {
+		cap_flag_value_t permitted = CAP_CLEAR;
+
+		/* In a container, root may lack it. */
+		cap_get_flag(current, wanted[i], CAP_PERMITTED, &permitted);
+		cap_set_flag(kept, CAP_PERMITTED, 1, &wanted[i], permitted);
+		cap_set_flag(kept, CAP_EFFECTIVE, 1, &wanted[i], permitted);
+	}
 	err = cap_set_proc(kept);
 	cap_free(kept);
 	cap_free(current);

@@ -11,7 +11,6 @@ struct question {
 	const Wire__Query *query;
 	const struct host *host;
 	struct origin *origin;
-	const struct job_site *site;
 	const char *caller;
 	int err;
 	struct error error;
@@ -84,8 +83,8 @@ static json_t *answer_status(struct question *question)
 					 "thresholds", thresholds, "policy",
 					 question->origin->config->policy));
 	json_object_update_new(
-		status, json_pack("{sb sb so}", "cgroups", question->site->use_cgroups, "journal",
-				  question->host->journal->database != NULL, "caller",
+		status, json_pack("{sb sb so}", "cgroups", question->host->site->use_cgroups,
+				  "journal", question->host->journal->database != NULL, "caller",
 				  *question->caller ? json_text(question->caller) : json_null()));
 	return status;
 }
@@ -241,7 +240,7 @@ static json_t *answer_place(struct question *question)
 }
 
 void query_answer(struct client *client, const Wire__Query *query, const struct host *host,
-		  struct origin *origin, const struct job_site *site)
+		  struct origin *origin)
 {
 	static json_t *(*const answers[])(struct question *) = {
 		[WIRE__QUERY__TOPIC__STATUS] = answer_status,
@@ -250,7 +249,7 @@ void query_answer(struct client *client, const Wire__Query *query, const struct 
 		[WIRE__QUERY__TOPIC__GET] = answer_get,
 		[WIRE__QUERY__TOPIC__PLACE] = answer_place,
 	};
-	struct question question = { query, host, origin, site, client->user };
+	struct question question = { query, host, origin, client->user };
 	u32 topic = query ? query->topic : WIRE__QUERY__TOPIC__NONE;
 	json_t *answer;
 	char *text;

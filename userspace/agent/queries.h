@@ -7,6 +7,6 @@
 #include "agent/origin.h"
 
 void query_answer(struct client *client, const Wire__Query *query, const struct host *host,
-		  struct origin *origin, const struct job_site *site);
+		  struct origin *origin);
 
 #endif

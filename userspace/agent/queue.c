@@ -42,7 +42,7 @@ static bool are_alike(const struct line *a, const struct line *b)
 {
 	return a->detached == b->detached && a->stays_on_machine == b->stays_on_machine &&
 	       a->only == b->only && a->policy == b->policy && room_equals(a->room, b->room) &&
-	       a->exclusions == b->exclusions;
+	       a->exclusions == b->exclusions && a->gang == b->gang;
 }
 
 static u64 digest_of_exclusions(const struct constraints *constraints)
@@ -64,6 +64,7 @@ static struct line *line_for(struct queue *queue, const struct submitted *job)
 		.policy = constraints->policy,
 		.room = room_from_wire(&constraints->needs),
 		.exclusions = digest_of_exclusions(constraints),
+		.gang = constraints->needs.gang,
 	};
 
 	DL_FOREACH(queue->lines, line) {

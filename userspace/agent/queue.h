@@ -25,7 +25,7 @@ struct line {
 	const struct member *only;
 	const struct policy *policy;
 	struct room room;
-	u64 exclusions;
+	u64 exclusions, gang;
 
 	/* When its user last had a job released. */
 	u64 turn;

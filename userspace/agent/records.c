@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The errands about jobs. To anyone but an administrator, another user's job does not exist. */
 #include <unistd.h>
+#include <utlist.h>
 
 #include "agent/attached.h"
 #include "agent/orders.h"
@@ -102,6 +103,16 @@ int order_jobs(const struct order *order, struct reply *reply)
 	return err;
 }
 
+/* Its jobs get their grace, and then whatever else it has is killed. One that was joined is let go.
+ */
+static void kill_gang(struct seat *seat, const char *why)
+{
+	seat_doom(seat, seat_is_by_name(seat) ? 0 : SEAT_GRACE_NS);
+	for (struct hosted *job = seat->seats->host->jobs; job; job = job->hh.next)
+		if (job->needs.gang == seat->terms->gang && !strcmp(job->name.user, seat->user))
+			hosted_kill(job, why);
+}
+
 int order_kill(const struct order *order, struct reply *reply)
 {
 	struct origin *origin = order->orders->origin;
@@ -109,12 +120,15 @@ int order_kill(const struct order *order, struct reply *reply)
 	Wire__Answer *answer = &reply->answer;
 	struct submitted *submitted, *next;
 	int err = check_user(order, reply);
+	struct seat *seat;
 	struct error why;
+	size_t seats;
 
 	if (err || (!order->query->job && !*order->query->user))
 		return err;
 	error_set(&why, 0, "it was killed by %s", order->user);
-	answer->jobs = must(calloc(HASH_COUNT(origin->jobs) + HASH_COUNT(host->jobs) + 1,
+	DL_COUNT(host->seats.list, seat, seats);
+	answer->jobs = must(calloc(HASH_COUNT(origin->jobs) + HASH_COUNT(host->jobs) + seats + 1,
 				   sizeof(*answer->jobs)));
 	HASH_ITER(hh, origin->jobs, submitted, next) {
 		if (!is_asked_for(order, &submitted->name))
@@ -127,6 +141,14 @@ int order_kill(const struct order *order, struct reply *reply)
 			continue;
 		answer->jobs[answer->n_jobs++] = job->name.id;
 		hosted_kill(job, why.text);
+	}
+	DL_FOREACH(host->seats.list, seat) {
+		struct job_name name = job_name(seat->terms->gang, seat->user);
+
+		if (!is_asked_for(order, &name))
+			continue;
+		answer->jobs[answer->n_jobs++] = name.id;
+		kill_gang(seat, why.text);
 	}
 	return 0;
 }

@@ -83,7 +83,7 @@ static void welcome(struct server *server, int fd, const struct ucred *peer)
 		return;
 	}
 	client = allocate(struct client);
-	*client = (struct client){ server, link, peer->uid, quota };
+	*client = (struct client){ server, link, peer->uid, quota, peer->pid, clock_ns() };
 	copy_text(client->user, quota->user);
 	group = *quota->user && peer->gid != quota->gid ? getgrgid(peer->gid) : NULL;
 	copy_text(client->group, group ? group->gr_name : "");

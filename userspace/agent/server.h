@@ -10,6 +10,9 @@ struct client {
 	struct link *link;
 	uid_t uid;
 	struct quota *quota;
+	/* The process that connected, and when we learnt of it. */
+	pid_t pid;
+	u64 since_ns;
 	/* Empty if the uid has no account. So is the group, if it is the account's own. */
 	char user[USER_NAME_SIZE], group[USER_NAME_SIZE];
 

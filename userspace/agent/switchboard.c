@@ -8,12 +8,21 @@
 
 static void answer(struct switchboard *board, struct client *client, const Wire__Query *query)
 {
-	query_answer(client, query, &board->host, &board->origin, &board->means->site);
+	query_answer(client, query, &board->host, &board->origin);
 }
 
 static void answer_nodes(void *context, struct client *client)
 {
 	answer(context, client, &(Wire__Query)WIRE(query, .topic = WIRE__QUERY__TOPIC__NODES));
+}
+
+static void send_errand(struct switchboard *board, struct client *client, Wire__Query *query)
+{
+	/* Which directories are shared is the origin's to say. */
+	if (query->wishes)
+		query->wishes->any_directory = wishes_may_travel(query->wishes,
+								 board->means->config);
+	errands_request(&board->errands, client, query);
 }
 
 static void take_request(void *context, struct client *client, Wire__Local *request)
@@ -29,8 +38,10 @@ static void take_request(void *context, struct client *client, Wire__Local *requ
 		attached_resume(&board->origin, client, request->notice->record);
 	else if (is_notice(request->notice, WIRE__NOTICE__KIND__ADOPT))
 		host_adopt(&board->host, client, request->notice->start);
+	else if (topic == WIRE__QUERY__TOPIC__GANG_JOIN)
+		orders_join_gang(&board->orders, client, request->query);
 	else if (topic >= WIRE__QUERY__TOPIC__PING)
-		errands_request(&board->errands, client, request->query);
+		send_errand(board, client, request->query);
 	else if (topic == WIRE__QUERY__TOPIC__NODES)
 		errands_survey(&board->errands, client, answer_nodes, board);
 	else
@@ -76,7 +87,9 @@ int switchboard_init(struct switchboard *board, struct means *means, struct erro
 	cluster_init(cluster, means->loop, config->name, &cluster_ops, board);
 	origin_init(&board->origin, cluster, config, &means->journal);
 	load_init(&board->load, config, means->telemetry, cluster);
-	host_init(&board->host, cluster, config, &board->load, &means->journal, means->launcher);
+	host_init(&board->host, cluster, config, &board->load, &means->journal, means->launcher,
+		  &means->site);
+	paging_init(&board->host.paging, cluster, &means->faults);
 	board->orders = (struct orders){
 		cluster,      config,	    &board->origin, &board->host, means->server.owner,
 		&means->keys, means->key_fd
@@ -94,6 +107,7 @@ int switchboard_init(struct switchboard *board, struct means *means, struct erro
 void switchboard_exit(struct switchboard *board)
 {
 	host_exit(&board->host);
+	paging_exit(&board->host.paging);
 	load_exit(&board->load);
 	/* Before its clients go, which would cancel their jobs. */
 	origin_exit(&board->origin);

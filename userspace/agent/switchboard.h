@@ -15,6 +15,7 @@ struct means {
 	struct server server;
 	struct journal journal;
 	struct telemetry *telemetry;
+	struct faults faults;
 };
 
 struct switchboard {

@@ -35,6 +35,9 @@ typedef unsigned long long u64;
 		max_a > max_b ? max_a : max_b; \
 	})
 
+/* For qsort(): negative if @a comes first. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Into an array, cut to fit. */
 #define copy_text(array, text) snprintf(array, sizeof(array), "%s", text)
 

@@ -29,6 +29,18 @@ void *must(void *allocation)
 	return allocation;
 }
 
+char *format_text(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return must(text);
+}
+
 void keep_freed_memory(void)
 {
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);

@@ -15,6 +15,9 @@ void *must(void *allocation) __attribute__((returns_nonnull));
 
 #define allocate(type) ((type *)must(calloc(1, sizeof(type))))
 
+/* The caller frees it. */
+char *format_text(const char *format, ...) __printf(1, 2);
+
 /* Streams free and allocate all the time, and malloc would fault in the same pages each time. */
 void keep_freed_memory(void);
 

@@ -12,6 +12,7 @@
 /* The least time between broadcasts of a new state, and of a new backlog. */
 #define STATE_GAP_NS (2 * NSEC_PER_MSEC)
 #define BACKLOG_GAP_NS (250 * NSEC_PER_MSEC)
+#define TIMING_GAP_NS (250 * NSEC_PER_MSEC)
 #define COMPLAIN_NS (60 * NSEC_PER_SEC)
 
 struct letter {
@@ -40,6 +41,7 @@ static ProtobufCBinaryData seal_with_status(struct cluster *cluster, Wire__Peer 
 	struct gossip gossip = {};
 	ProtobufCBinaryData bytes;
 	Wire__Needs spare;
+	Wire__Timing timing = gang_clock_tell(&cluster->clock, to ? &to->lag : NULL, clock_ns());
 	Wire__Status status = status_to_wire(&cluster->self->status, &spare);
 
 	gossip_describe(cluster->self, &profile);
@@ -47,6 +49,7 @@ static ProtobufCBinaryData seal_with_status(struct cluster *cluster, Wire__Peer 
 		gossip_gather(&gossip, to);
 	status.watching = to && to->watched;
 	status.digest = cluster->digest;
+	status.timing = &timing;
 	message.profile = &profile.message;
 	message.status = &status;
 	message.gossip = gossip.pointers;
@@ -159,6 +162,13 @@ void cluster_publish(struct cluster *cluster, const struct node_status *status)
 	cluster->ops->member_changed(cluster->context, cluster->self);
 }
 
+u64 cluster_keep_time(struct cluster *cluster)
+{
+	cluster->clock.precise_until_ns = clock_ns() + 2 * HEARTBEAT_NS;
+	cluster_broadcast_within(cluster, TIMING_GAP_NS);
+	return cluster->clock.offset_ns;
+}
+
 void cluster_announce(struct cluster *cluster)
 {
 	struct member *self = cluster->self;
@@ -260,8 +270,12 @@ static struct member *take_status(struct cluster *cluster, const Wire__Peer *mes
 	member = gossip_merge(cluster, message->profile, host);
 	if (!member || member->incarnation != message->incarnation)
 		return NULL;
-	if (!was_known)
+	if (!was_known) {
 		member->told = 0;
+		member->lag = (struct lag){};
+	}
+	if (message->status->timing)
+		gang_clock_hear(&cluster->clock, &member->lag, message->status->timing, clock_ns());
 	member_heard(member, message->status);
 	for (size_t i = 0; i < message->n_gossip; i++)
 		gossip_merge(cluster, message->gossip[i], "");

@@ -17,6 +17,7 @@
 
 #include <uthash.h>
 
+#include "cluster/clock.h"
 #include "cluster/contacts.h"
 #include "cluster/status.h"
 
@@ -45,6 +46,7 @@ struct member {
 	bool unreachable;
 	unsigned int holds;
 	u64 watched_since_ns, watched_until_ns, watching_us_until_ns, heard_ns, sent_ns;
+	struct lag lag;
 	struct watch silence;
 	struct dialer *dialer;
 	UT_hash_handle hh;
@@ -73,6 +75,7 @@ struct cluster {
 	/* How many changes of profile we know of, and as of when the neighbours were chosen. */
 	u64 changes, chosen;
 	u64 digest, changed_ns;
+	struct gang_clock clock;
 
 	/* Messages to ourselves. */
 	struct letter *letters;
@@ -89,6 +92,9 @@ void cluster_exit(struct cluster *cluster);
 /* Call after changing this node's profile, or the keys. */
 void cluster_announce(struct cluster *cluster);
 void cluster_publish(struct cluster *cluster, const struct node_status *status);
+
+/* Returns the gang clock's offset, and keeps it precise for the next second or so. */
+u64 cluster_keep_time(struct cluster *cluster);
 
 /* Fills in the envelope. It is lost if @to is down. One to ourselves arrives from the loop. */
 void cluster_send(struct member *to, Wire__Peer *message);
@@ -117,6 +123,9 @@ static inline bool member_is_distant(const struct member *member)
 {
 	return member->watched && !member->neighbour;
 }
+
+/* Whether it is this node, or another agent on the same running kernel. */
+bool member_shares_machine(const struct member *member);
 
 /* Watches @member until the release, and a few seconds more. */
 void member_hold(struct member *member);

@@ -127,6 +127,14 @@ static void start_watching(struct member *member)
 	cluster_tell(member);
 }
 
+bool member_shares_machine(const struct member *member)
+{
+	const struct member *self = member->cluster->self;
+
+	return member == self ||
+	       (*self->profile.machine && !strcmp(member->profile.machine, self->profile.machine));
+}
+
 void member_hold(struct member *member)
 {
 	member->holds++;

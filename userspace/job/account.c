@@ -16,7 +16,7 @@
 #define NOBODY_UID 65534
 #define SECONDS_PER_DAY 86400
 
-bool account_in_groups(const struct passwd *user, const char *groups)
+static bool account_in_groups(const struct passwd *user, const char *groups)
 {
 	gid_t *gids = must(calloc(NGROUPS_MAX, sizeof(*gids)));
 	int count = NGROUPS_MAX;
@@ -33,6 +33,28 @@ bool account_in_groups(const struct passwd *user, const char *groups)
 	}
 	free(gids);
 	return found;
+}
+
+struct account_entry {
+	struct passwd user;
+	char strings[16384];
+};
+
+static int look_up(const char *name, struct account_entry *entry, struct error *error)
+{
+	struct passwd *found = NULL;
+
+	getpwnam_r(name, &entry->user, entry->strings, sizeof(entry->strings), &found);
+	return found ? 0 :
+		       error_set(error, ENOENT, "there is no account %s there; create it", name);
+}
+
+bool name_in_groups(const char *name, const char *groups)
+{
+	struct account_entry entry;
+	struct error error;
+
+	return *groups && !look_up(name, &entry, &error) && account_in_groups(&entry.user, groups);
 }
 
 static bool has_expired(const char *name)
@@ -98,35 +120,40 @@ static int take_groups(const struct passwd *user, const char *primary)
 		       0;
 }
 
+int account_check(const char *name, const struct access_rules *rules, struct error *error)
+{
+	struct account_entry entry;
+
+	return look_up(name, &entry, error) ?: check(&entry.user, rules, error);
+}
+
 int account_become(const char *name, const char *group, const struct access_rules *rules,
 		   struct error *error)
 {
-	struct passwd user, *found = NULL;
-	char strings[16384];
-	int err;
+	struct account_entry entry;
+	const struct passwd *user = &entry.user;
+	int err = look_up(name, &entry, error);
 
-	getpwnam_r(name, &user, strings, sizeof(strings), &found);
-	if (!found)
-		return error_set(error, ENOENT, "there is no account %s there; create it", name);
-
+	if (err)
+		return err;
 	if (geteuid() != 0) {
-		if (user.pw_uid != geteuid())
+		if (user->pw_uid != geteuid())
 			return error_set(
 				error, EPERM,
 				"its agent was not started by root, and serves only uid %u",
 				geteuid());
 	} else {
-		err = check(&user, rules, error);
+		err = check(user, rules, error);
 		if (err)
 			return err;
-		if (leave_keyring() || take_groups(&user, group) ||
-		    setresuid(user.pw_uid, user.pw_uid, user.pw_uid))
+		if (leave_keyring() || take_groups(user, group) ||
+		    setresuid(user->pw_uid, user->pw_uid, user->pw_uid))
 			return error_set(error, errno, "cannot become %s: %m", name);
 		/* As a login does. */
 		syscall(SYS_keyctl, KEYCTL_LINK, KEY_SPEC_USER_KEYRING, KEY_SPEC_SESSION_KEYRING);
 	}
 	/* A service manager may have arranged for some to survive the change. */
-	if (user.pw_uid != 0 && drop_capabilities())
+	if (user->pw_uid != 0 && drop_capabilities())
 		return error_set(error, errno, "cannot drop capabilities: %m");
 	return 0;
 }

@@ -14,8 +14,11 @@ struct access_rules {
 	const char *allow_groups;
 };
 
-/* Whether @user is in any of @groups, a list of words. */
-bool account_in_groups(const struct passwd *user, const char *groups);
+/* Whether the user @name is in any of @groups, a list of words. */
+bool name_in_groups(const char *name, const char *groups);
+
+/* What account_become() would say, as far as a process that is not root can tell. */
+int account_check(const char *name, const struct access_rules *rules, struct error *error);
 
 /*
  * Turns this process into @name for good, with that user's groups and no capabilities, if @rules

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -14,11 +15,13 @@
 #include "wire/wire.h"
 
 #define ROOT "/sys/fs/cgroup"
+#define GUESTS ROOT "/loadshare-guests"
 #define PERIOD_US 100000ULL
 #define TASKS_MAX 16384
+#define GANG_MARK ":gang-"
 
 /* By whether the job is a guest. */
-static const char *const parents[] = { ROOT "/loadshare", ROOT "/loadshare-guests" };
+static const char *const parents[] = { ROOT "/loadshare", GUESTS };
 
 /* A controller that the kernel or a container withholds has no files, and its limit is not kept. */
 static __printf(3, 4) void put(const char *directory, const char *name, const char *format, ...)
@@ -67,11 +70,20 @@ int cgroups_prepare(u64 guest_memory, struct error *error)
 	return 0;
 }
 
+bool cgroups_have_idle_guests(void)
+{
+	return !access(GUESTS "/cpu.idle", F_OK);
+}
+
 /* With the user in it, so that no one can have another's job killed by claiming its id. */
 static bool find(const char *node, const struct launch *launch, char path[PATH_MAX])
 {
-	snprintf(path, PATH_MAX, "%s/%s:%s:" JOB_ID_FORMAT ".%u", parents[launch->guest], node,
-		 launch->user, launch->job, launch->attempt);
+	if (launch->gang)
+		snprintf(path, PATH_MAX, "%s/%s:%s" GANG_MARK JOB_ID_FORMAT, parents[true], node,
+			 launch->user, launch->gang);
+	else
+		snprintf(path, PATH_MAX, "%s/%s:%s:" JOB_ID_FORMAT ".%u", parents[launch->guest],
+			 node, launch->user, launch->job, launch->attempt);
 	return !strpbrk(launch->user, "/\n");
 }
 
@@ -102,19 +114,58 @@ void cgroup_kill(const char *node, const struct launch *launch)
 		put(path, "cgroup.kill", "1");
 }
 
-bool cgroups_sweep(const char *node)
+FILE *cgroup_open_processes(const char *node, const struct launch *launch)
+{
+	char directory[PATH_MAX], path[PATH_MAX];
+
+	if (!find(node, launch, directory))
+		return NULL;
+	snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
+	return fopen(path, "re");
+}
+
+/* What follows the node in the name of one of its cgroups, or else NULL. */
+static char *after_node(char *name, const char *node)
 {
 	size_t length = strlen(node);
+
+	return !strncmp(name, node, length) && name[length] == ':' ? name + length + 1 : NULL;
+}
+
+void cgroups_each_gang(const char *node, void (*visit)(void *context, const struct launch *launch),
+		       void *context)
+{
+	DIR *parent = opendir(parents[true]);
+	struct dirent *entry;
+
+	while (parent && (entry = readdir(parent))) {
+		char *user = after_node(entry->d_name, node);
+		char *mark = user ? strstr(user, GANG_MARK) : NULL;
+		struct launch launch = {};
+
+		if (!mark)
+			continue;
+		*mark = '\0';
+		copy_text(launch.user, user);
+		launch.gang = strtoull(mark + strlen(GANG_MARK), NULL, 16);
+		visit(context, &launch);
+	}
+	if (parent)
+		closedir(parent);
+}
+
+bool cgroups_sweep(const char *node)
+{
 	bool left = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
 		DIR *parent = opendir(parents[i]);
-		const struct dirent *entry;
+		struct dirent *entry;
 
 		if (!parent)
 			continue;
 		while ((entry = readdir(parent)))
-			if (!strncmp(entry->d_name, node, length) && entry->d_name[length] == ':')
+			if (after_node(entry->d_name, node))
 				left |= unlinkat(dirfd(parent), entry->d_name, AT_REMOVEDIR) != 0;
 		closedir(parent);
 	}

@@ -194,7 +194,8 @@ static int watch_children(struct run *run, struct error *error)
 
 static pid_t spawn(struct run *run, const Wire__Command *command, const Wire__Grant *grant)
 {
-	struct process_setting setting = { .terminal = -1, .guest = grant->needs->guest };
+	struct process_setting setting = { .terminal = -1,
+					   .guest = grant->needs->guest && !grant->needs->gang };
 	char node[NODE_NAME_SIZE + 16], job[32], *gpus = NULL;
 	pid_t pid;
 

@@ -27,13 +27,23 @@ struct supervisor {
 	struct channel channel;
 };
 
-void supervisor_refuse(int agent, const char *why)
+static void tell_without_link(int agent, Wire__Notice *notice)
 {
-	Wire__Local message = WIRE(local, .notice = NOTICE(DECLINED, .text = (char *)why));
+	Wire__Local message = WIRE(local, .notice = notice);
 	ProtobufCBinaryData bytes = wire_pack(&message.base);
 
 	send(agent, must(bytes.data), bytes.len, MSG_NOSIGNAL | MSG_DONTWAIT);
 	free(bytes.data);
+}
+
+void supervisor_announce(int agent)
+{
+	tell_without_link(agent, NOTICE(READY, .pid = getpid(), .sent_ns = clock_ns()));
+}
+
+void supervisor_refuse(int agent, const char *why)
+{
+	tell_without_link(agent, NOTICE(DECLINED, .text = (char *)why));
 }
 
 void supervisor_decline(int agent, const char *why)

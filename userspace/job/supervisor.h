@@ -28,6 +28,9 @@ struct job_site {
 _Noreturn void supervisor_run(int agent, const struct spool_files *spool,
 			      const struct job_site *site, const char *cgroup);
 
+/* Tells the agent that this process is there to be put in its gang. */
+void supervisor_announce(int agent);
+
 /* Each tells the agent that the job will not run. */
 void supervisor_refuse(int agent, const char *why);
 _Noreturn void supervisor_decline(int agent, const char *why);

@@ -82,7 +82,10 @@ static void become_supervisor(const int *fds, size_t count, const struct launch 
 		supervisor_decline(FIRST_FD, error.text);
 	/* Its memory has held the shadow file, and is not for the user to read. */
 	prctl(PR_SET_DUMPABLE, 0);
-	supervisor_run(FIRST_FD, &spool, site, cgroup);
+	if (launch->gang)
+		supervisor_announce(FIRST_FD);
+	/* A gang's cgroup has the usage of all its jobs together. */
+	supervisor_run(FIRST_FD, &spool, site, launch->gang ? "" : cgroup);
 }
 
 /* Moving a process into a cgroup afterwards can stall for milliseconds. */

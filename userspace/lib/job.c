@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "lib/caller.h"
+#include "lib/records.h"
 
 #define CPUS_MAX 16384
 /* Less would not hold the supervisor. */
@@ -110,6 +110,8 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 		return job_keep_text(job, &job->node, value);
 	if (!strcmp(option, "policy"))
 		return job_keep_text(job, &job->policy, value);
+	if (!strcmp(option, "gang"))
+		return parse_job_id(job->handle, value, &job->needs.gang);
 	if (!strcmp(option, "retries"))
 		err = parse_number(value, 0, RETRIES_MAX, &job->retries, error);
 	else
@@ -134,8 +136,8 @@ const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_f
 	return fact < FACT_COUNT && job->facts[fact] ? job->facts[fact] : "";
 }
 
-static int describe_wishes(struct loadshare_job *job, struct caller_directory *directory,
-			   Wire__Wishes *wishes)
+int job_describe_wishes(struct loadshare_job *job, struct caller_directory *directory,
+			Wire__Wishes *wishes)
 {
 	int err = 0;
 
@@ -157,13 +159,12 @@ int loadshare_job_place(struct loadshare_job *job, char **json)
 	struct caller_directory directory;
 	Wire__Wishes wishes;
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__PLACE, .wishes = &wishes);
-	int err = describe_wishes(job, &directory, &wishes);
+	int err = job_describe_wishes(job, &directory, &wishes);
 
 	return err ?: session_query(job->handle, &query, json);
 }
 
-/* As a shell would take it, and cut short with dots. */
-static void summarize(char *const argv[], char summary[SUMMARY_SIZE])
+void summarize_command(char *const argv[], char summary[SUMMARY_SIZE])
 {
 	char *end = summary, *limit = summary + SUMMARY_SIZE - 16;
 
@@ -197,7 +198,7 @@ int job_request(struct loadshare_job *job, char *const argv[], bool detached,
 	if (job->stage != JOB_NEW || !argv[0])
 		return error_set(&job->handle->error, EINVAL, "a job starts once, with a command");
 	job->stage = JOB_PLACING;
-	err = describe_wishes(job, &directory, &wishes);
+	err = job_describe_wishes(job, &directory, &wishes);
 	if (err)
 		return err;
 	while (argv[command.n_arguments])
@@ -207,7 +208,7 @@ int job_request(struct loadshare_job *job, char *const argv[], bool detached,
 		command.n_descriptors = job->passing.count;
 		command.terminal = job->wants_terminal ? &terminal : NULL;
 	}
-	summarize(argv, summary);
+	summarize_command(argv, summary);
 	run.command = caller_pack_command(command, &directory);
 	if (!run.command.data)
 		return out_of_memory(job->handle);

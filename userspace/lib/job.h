@@ -4,6 +4,7 @@
 #ifndef LOADSHARE_LIB_JOB_H
 #define LOADSHARE_LIB_JOB_H
 
+#include "lib/caller.h"
 #include "lib/passing.h"
 #include "lib/session.h"
 #include "lib/terminal.h"
@@ -46,6 +47,12 @@ struct loadshare_job {
 
 int job_keep_text(struct loadshare_job *job, char **field, const char *text);
 int job_keep_id(struct loadshare_job *job, u64 id);
+
+/* @wishes points into @directory and @job. */
+int job_describe_wishes(struct loadshare_job *job, struct caller_directory *directory,
+			Wire__Wishes *wishes);
+/* As a shell would take it, and cut short with dots. */
+void summarize_command(char *const argv[], char summary[SUMMARY_SIZE]);
 
 /* Opens the session, with a Run of @argv that has the job's descriptors unless it is @detached. */
 int job_request(struct loadshare_job *job, char *const argv[], bool detached,

@@ -14,6 +14,7 @@ extern "C" {
 #endif
 
 struct loadshare;
+struct loadshare_gang;
 struct loadshare_job;
 
 /*
@@ -65,7 +66,7 @@ void loadshare_job_free(struct loadshare_job *job);
 /*
  * Sets a job option of lsctl's by its long name: "on", "policy", "cpus", "mem", "gpus", "time",
  * "class" or "retries". These take no value: "any-dir"; "terminal", which is -t; and "home", which
- * starts the job in its user's home directory.
+ * starts the job in its user's home directory. "gang" takes the id of a gang to run it in.
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 
@@ -121,6 +122,43 @@ int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *statu
  */
 int loadshare_job_lingers(const struct loadshare_job *job);
 int loadshare_job_drain(struct loadshare_job *job);
+
+/* As "lsctl --json gang list". */
+int loadshare_gangs(struct loadshare *handle, char **json);
+/* As "lsctl --json gang paging". */
+int loadshare_gang_paging(struct loadshare *handle, const char *id, char **json);
+
+/* Returns NULL if memory runs out. Freeing a gang does not end it, so that a child of fork() may.
+ */
+struct loadshare_gang *loadshare_gang_new(struct loadshare *handle);
+void loadshare_gang_free(struct loadshare_gang *gang);
+
+/*
+ * Sets an option of "lsctl gang run" by its long name: "ranks", "on", "share", "priority", "cpus",
+ * "mem" or "time"; and with no value, "exclusive" or "any-dir".
+ */
+int loadshare_gang_set(struct loadshare_gang *gang, const char *option, const char *value);
+
+/*
+ * Gets all the gang's nodes, or none. @argv is what lists show it by. After -EAGAIN, try again in a
+ * random while. After success, loadshare_error() has a warning or is empty.
+ */
+int loadshare_gang_allocate(struct loadshare_gang *gang, char *const argv[]);
+
+/* Once it is allocated or joined. */
+const char *loadshare_gang_id(const struct loadshare_gang *gang);
+/* NULL for a rank beyond the last. Ranks on one node are consecutive, and give the same pointer. */
+const char *loadshare_gang_node(const struct loadshare_gang *gang, unsigned int rank);
+/* A job that is to run in the gang, on that rank's node. NULL if there is none, or no memory. */
+struct loadshare_job *loadshare_gang_job_new(struct loadshare_gang *gang, unsigned int rank);
+
+/* Call it every second or so, or the gang ends. It fails once a node has ended it or is lost. */
+int loadshare_gang_renew(struct loadshare_gang *gang);
+/* Kills whatever is left in it. A node that cannot be told does so when its lease runs out. */
+int loadshare_gang_end(struct loadshare_gang *gang);
+
+/* In place of allocating: this process and its descendants join the caller's gang @name here. */
+int loadshare_gang_join(struct loadshare_gang *gang, const char *name);
 
 #ifdef __cplusplus
 }

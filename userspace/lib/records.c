@@ -89,8 +89,6 @@ static u64 authority(const Wire__Record *record)
 	return record->attempt * 4ULL + (is_lost ? 0 : 2);
 }
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int by_job_then_authority(const void *first, const void *second)
 {
 	const Wire__Record *a = *(Wire__Record *const *)first, *b = *(Wire__Record *const *)second;

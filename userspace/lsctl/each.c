@@ -99,13 +99,7 @@ static bool finish_branch(const struct branch *branch, json_t *results)
 
 	waitpid(branch->pid, &status, 0);
 	if (results)
-		json_array_append_new(
-			results, json_pack("{ss so so}", "node", branch->node, "exit_status",
-					   WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) :
-							       json_null(),
-					   "signal",
-					   WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) :
-								 json_null()));
+		json_array_append_new(results, describe_ending(branch->node, status));
 	else if (WIFSIGNALED(status))
 		say("on %s it was killed: %s", branch->node, strsignal(WTERMSIG(status)));
 	else if (status)

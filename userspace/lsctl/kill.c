@@ -24,7 +24,7 @@ static int run(struct invocation *invocation)
 const struct command command_kill = {
 	.name = "kill",
 	.synopsis = "ID | --user U",
-	.summary = "End a job, or all of a user's",
+	.summary = "End a job or a gang, or all of a user's",
 	.help = "It gets SIGTERM, and five seconds later SIGKILL, and takes its processes with it. Other\n"
 		"people's jobs need root or node.admin_group.\n",
 	.example = "lsctl kill --user \"$USER\"",

@@ -120,6 +120,14 @@ static void announce(const struct loadshare_job *job, bool verbose)
 		    loadshare_job_fact(job, LOADSHARE_FACT_REASON));
 }
 
+json_t *describe_ending(const char *node, int status)
+{
+	return json_pack("{so so so}", "node", json_text(node), "exit_status",
+			 WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
+			 "signal",
+			 WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
+}
+
 /* On stderr, since stdout is the job's. */
 static void summarize(const struct invocation *invocation, const struct loadshare_job *job,
 		      int status)
@@ -127,21 +135,18 @@ static void summarize(const struct invocation *invocation, const struct loadshar
 	const char *id = loadshare_job_fact(job, LOADSHARE_FACT_ID),
 		   *node = loadshare_job_fact(job, LOADSHARE_FACT_NODE);
 	const char *ending = loadshare_job_fact(job, LOADSHARE_FACT_ENDING);
+	json_t *summary;
 
-	if (invocation->json)
-		print_json(stderr,
-			   json_pack("{ss so so so so so}", "id", id, "node", json_text(node),
-				     "reason",
-				     json_text(loadshare_job_fact(job, LOADSHARE_FACT_REASON)),
-				     "exit_status",
-				     WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) :
-							 json_null(),
-				     "signal",
-				     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) :
-							   json_null(),
-				     "note", json_text_or_null(ending)));
-	else if (*ending)
-		say("the job %s on %s: %s", id, node, ending);
+	if (!invocation->json) {
+		if (*ending)
+			say("the job %s on %s: %s", id, node, ending);
+		return;
+	}
+	summary = json_pack("{ss so so}", "id", id, "reason",
+			    json_text(loadshare_job_fact(job, LOADSHARE_FACT_REASON)), "note",
+			    json_text_or_null(ending));
+	json_object_update_new(summary, describe_ending(node, status));
+	print_json(stderr, summary);
 }
 
 /* A local shell would go on now, while the command's children go on writing. So does ours. */

@@ -13,6 +13,8 @@
 /* As with env(1), when the status is otherwise a job's. */
 #define EXIT_OWN_FAILURE 125
 
+#define GANG_VARIABLE "LOADSHARE_GANG"
+
 struct invocation {
 	const struct command *command;
 	struct loadshare *handle;
@@ -20,6 +22,8 @@ struct invocation {
 	/* From the command's name on. */
 	int argc;
 	char **argv;
+	/* Of the long option that next_option() last returned. */
+	const char *option_name;
 };
 
 struct command {
@@ -38,9 +42,9 @@ struct command {
 };
 
 extern const struct command command_automaton, command_drain, command_each, command_forget,
-	command_get, command_jobs, command_keygen, command_kill, command_logs, command_nodes,
-	command_place, command_rekey, command_rsh, command_run, command_set, command_sh,
-	command_status, command_submit, command_undrain, command_wait;
+	command_gang, command_get, command_jobs, command_keygen, command_kill, command_logs,
+	command_nodes, command_place, command_rekey, command_rsh, command_run, command_set,
+	command_sh, command_status, command_submit, command_undrain, command_wait;
 
 /* Every command's table starts with these. */
 enum {
@@ -126,6 +130,9 @@ int launch(const struct invocation *invocation, struct loadshare_job *job, char 
 /* Returns the status to exit with, unless it is to die of a signal, which a shell can tell apart.
  */
 int exit_as(int wait_status);
+
+/* How a job on @node ended, from its wait(2) status. */
+json_t *describe_ending(const char *node, int status);
 
 bool is_inherited(int fd);
 

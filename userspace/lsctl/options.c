@@ -65,6 +65,7 @@ int next_option(struct invocation *invocation, const char *letters, const struct
 		if (index >= 0 && !is_spelled_out(invocation, &options[index]))
 			bad_usage(invocation, "write --%s in full", options[index].name);
 
+		invocation->option_name = index >= 0 ? options[index].name : NULL;
 		if (option == 'h' && invocation->command)
 			show_help(invocation->command);
 		else if (option == OPTION_JSON)

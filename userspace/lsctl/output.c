@@ -65,9 +65,8 @@ const char *text_of(const json_t *object, const char *key)
 	double number = json_number_value(value);
 
 	free(*text);
-	if (json_is_number(value) ? asprintf(text, number < 100 ? "%.3g" : "%.0f", number) < 0 :
-				    asprintf(text, "%s", json_string_value(value) ?: "-") < 0)
-		*text = NULL;
-	make_printable(must(*text));
+	*text = json_is_number(value) ? format_text(number < 100 ? "%.3g" : "%.0f", number) :
+					format_text("%s", json_string_value(value) ?: "-");
+	make_printable(*text);
 	return *text;
 }

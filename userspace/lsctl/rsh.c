@@ -54,7 +54,7 @@ static char *join(char *const words[])
 static int run(struct invocation *invocation)
 {
 	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
-	char *shell = getenv("SHELL"), *node, *at, *script;
+	char *shell = getenv("SHELL"), *gang = getenv(GANG_VARIABLE), *node, *at, *script;
 	struct manner manner = {};
 	int status;
 
@@ -72,6 +72,8 @@ static int run(struct invocation *invocation)
 	if (loadshare_job_set(job, "on", at ? at + 1 : node) ||
 	    loadshare_job_set(job, "home", NULL))
 		bad_usage(invocation, "expected a node");
+	if (gang && *gang && loadshare_job_set(job, "gang", gang))
+		bad_usage(invocation, GANG_VARIABLE " is not a gang's id");
 	shell = shell && *shell ? shell : "/bin/sh";
 	script = join(operands(invocation, 0, INT_MAX));
 	if (!*script && isatty(STDIN_FILENO))
@@ -86,7 +88,8 @@ const struct command command_rsh = {
 	.name = "rsh",
 	.synopsis = "[-n] [-t] NODE [COMMAND...]",
 	.summary = "Run a shell command on a node, for tools that expect ssh",
-	.help = "The words are joined and given to $SHELL, in your home directory there.\n\n"
+	.help = "The words are joined and given to $SHELL, in your home directory there. Run from\n"
+		"a gang, it starts the command in that gang.\n\n"
 		"  -n           give it no stdin\n"
 		"  -t           give it a terminal\n"
 		"  -l USER      is accepted, as is USER@NODE, if USER is you\n",

@@ -68,6 +68,12 @@ static int take_reply(struct nl_msg *message, void *context)
 			.grade = nla_get_u32(attributes[LOADSHARE_A_GRADE]),
 			.token = nla_get_u64(attributes[LOADSHARE_A_TOKEN]),
 		};
+	if (attributes[LOADSHARE_A_TASKS])
+		module->gang = (struct gang_report){
+			.tasks = nla_get_u32(attributes[LOADSHARE_A_TASKS]),
+			.missed = nla_get_u32(attributes[LOADSHARE_A_MISSED]),
+			.windows = nla_get_u64(attributes[LOADSHARE_A_WINDOWS]),
+		};
 	read_settings(module, nlmsg_hdr(message));
 	return NL_OK;
 }
@@ -170,6 +176,62 @@ int module_set(struct module *module, unsigned int setting, const char *text,
 	nla_put_string(request, LOADSHARE_A_NAME, name);
 	nla_put_string(request, LOADSHARE_A_TEXT, text);
 	nla_put_u32(request, LOADSHARE_A_AUTHORITY, authority);
+	return request_send(module, request);
+}
+
+static struct nl_msg *gang_request_new(const struct module *module, enum loadshare_command command,
+				       u64 gang)
+{
+	struct nl_msg *request = request_new(module, command);
+
+	nla_put_u64(request, LOADSHARE_A_GANG, gang);
+	return request;
+}
+
+int module_gang_set(struct module *module, const Wire__Terms *terms, u32 share, u32 lease_ms,
+		    bool in_idle_cgroup)
+{
+	struct nl_msg *request = gang_request_new(module, LOADSHARE_CMD_GANG_SET, terms->gang);
+	struct nlattr *rivals, *rival;
+
+	nla_put_u32(request, LOADSHARE_A_CYCLE_MS, terms->cycle_ms);
+	nla_put_u32(request, LOADSHARE_A_SHARE, share);
+	nla_put_u32(request, LOADSHARE_A_PRIORITY, terms->priority);
+	nla_put_u32(request, LOADSHARE_A_LEASE_MS, lease_ms);
+	if (in_idle_cgroup)
+		nla_put_flag(request, LOADSHARE_A_IDLE_CGROUP);
+	rivals = nla_nest_start(request, LOADSHARE_A_RIVALS | NLA_F_NESTED);
+	for (size_t i = 0; i < terms->n_rivals; i++) {
+		rival = nla_nest_start(request, (int)(i + 1) | NLA_F_NESTED);
+		nla_put_u64(request, LOADSHARE_A_GANG, terms->rivals[i]->gang);
+		nla_put_u32(request, LOADSHARE_A_PRIORITY, terms->rivals[i]->priority);
+		nla_nest_end(request, rival);
+	}
+	nla_nest_end(request, rivals);
+	return request_send(module, request);
+}
+
+int module_gang_join(struct module *module, u64 gang, pid_t pid, uid_t uid, u64 born_ns)
+{
+	struct nl_msg *request = gang_request_new(module, LOADSHARE_CMD_GANG_JOIN, gang);
+
+	nla_put_s32(request, LOADSHARE_A_PID, pid);
+	if (uid != (uid_t)-1)
+		nla_put_u32(request, LOADSHARE_A_UID, uid);
+	nla_put_u64(request, LOADSHARE_A_BORN_NS, born_ns);
+	return request_send(module, request);
+}
+
+int module_gang_end(struct module *module, u64 gang)
+{
+	return request_send(module, gang_request_new(module, LOADSHARE_CMD_GANG_END, gang));
+}
+
+int module_gang_clock(struct module *module, u64 offset_ns)
+{
+	struct nl_msg *request = request_new(module, LOADSHARE_CMD_GANG_CLOCK);
+
+	nla_put_u64(request, LOADSHARE_A_OFFSET_NS, offset_ns);
 	return request_send(module, request);
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/loop.h"
 #include "kmod/judge.h"
+#include "wire/wire.h"
 
 struct module_ops {
 	/* It was loaded or unloaded, or events were lost. What is known of it is void. */
@@ -14,6 +15,11 @@ struct module_ops {
 	/* Also called during module_get_settings(), for each. */
 	void (*setting_changed)(void *context, unsigned int setting, const char *text,
 				enum loadshare_authority authority);
+};
+
+struct gang_report {
+	u32 tasks, missed;
+	u64 windows;
 };
 
 struct module {
@@ -26,6 +32,7 @@ struct module {
 	/* From the last call: what the module replied, or why it failed in the kernel's words. */
 	struct ls_report report;
 	struct ls_admission admission;
+	struct gang_report gang;
 	struct error error;
 	int err;
 };
@@ -47,5 +54,13 @@ int module_use_token(struct module *module, enum loadshare_command command, u64 
 int module_get_settings(struct module *module);
 int module_set(struct module *module, unsigned int setting, const char *text,
 	       enum loadshare_authority authority);
+
+/* @terms has at most LOADSHARE_RIVALS_MAX rivals. */
+int module_gang_set(struct module *module, const Wire__Terms *terms, u32 share, u32 lease_ms,
+		    bool in_idle_cgroup);
+/* The process must be older than @born_ns, and unless that is -1 be @uid's. */
+int module_gang_join(struct module *module, u64 gang, pid_t pid, uid_t uid, u64 born_ns);
+int module_gang_end(struct module *module, u64 gang);
+int module_gang_clock(struct module *module, u64 offset_ns);
 
 #endif

@@ -31,12 +31,26 @@ static struct account *account_of(struct ledger *ledger, const char *user)
 	return account;
 }
 
+static bool allows(const struct ledger *ledger, const struct account *account, u32 cpus)
+{
+	return account->jobs < LEDGER_USER_JOBS_MAX &&
+	       (!ledger->user_cpus_max || (u64)account->cpus + cpus <= ledger->user_cpus_max);
+}
+
 static bool is_within_limits(const struct ledger *ledger, const struct account *account,
 			     struct room room)
 {
-	return account->jobs < LEDGER_USER_JOBS_MAX &&
-	       (!ledger->user_cpus_max ||
-		(u64)account->cpus + max(room.cpus, 1U) <= ledger->user_cpus_max);
+	return allows(ledger, account, max(room.cpus, 1U));
+}
+
+bool ledger_allows(struct ledger *ledger, const char *user, u32 cpus)
+{
+	return allows(ledger, account_of(ledger, user), cpus);
+}
+
+u32 ledger_cpus_of(struct ledger *ledger, const char *user)
+{
+	return account_of(ledger, user)->cpus;
 }
 
 static bool is_ahead(const struct ticket *a, const struct ticket *b)
@@ -109,7 +123,7 @@ void ledger_invite(struct ledger *ledger)
 
 struct claim ledger_take(struct ledger *ledger, const char *user, struct room room, u64 gpu_mask)
 {
-	struct claim claim = { account_of(ledger, user), room, gpu_mask };
+	struct claim claim = { account_of(ledger, user), room, gpu_mask, max(room.cpus, 1U) };
 
 	for (u32 gpu = 0;
 	     gpu < ledger->capacity.gpus && (u32)__builtin_popcountll(claim.gpu_mask) < room.gpus;
@@ -117,7 +131,7 @@ struct claim ledger_take(struct ledger *ledger, const char *user, struct room ro
 		claim.gpu_mask |= 1ULL << gpu & ~ledger->gpus_taken;
 	ledger->gpus_taken |= claim.gpu_mask;
 	ledger->taken = room_plus(ledger->taken, room);
-	claim.account->cpus += max(room.cpus, 1U);
+	claim.account->cpus += claim.charge;
 	claim.account->jobs++;
 	if (!room_is_empty(room)) {
 		claim.account->last_turn = ++ledger->turns;
@@ -127,13 +141,19 @@ struct claim ledger_take(struct ledger *ledger, const char *user, struct room ro
 	return claim;
 }
 
+void claim_charge(struct claim *claim, u32 cpus)
+{
+	claim->account->cpus += cpus - claim->charge;
+	claim->charge = cpus;
+}
+
 void ledger_give_back(struct ledger *ledger, struct claim *claim)
 {
 	if (!claim->account)
 		return;
 	ledger->gpus_taken &= ~claim->gpu_mask;
 	ledger->taken = room_minus(ledger->taken, claim->room);
-	claim->account->cpus -= max(claim->room.cpus, 1U);
+	claim->account->cpus -= claim->charge;
 	claim->account->jobs--;
 	claim->account = NULL;
 	ledger_invite(ledger);

@@ -36,6 +36,8 @@ struct claim {
 	struct account *account;
 	struct room room;
 	u64 gpu_mask;
+	/* The CPUs that it counts for in its account. */
+	u32 charge;
 };
 
 struct ledger {
@@ -58,8 +60,13 @@ struct ledger {
 void ledger_exit(struct ledger *ledger);
 
 bool ledger_admits(struct ledger *ledger, const struct wish *wish, u64 now_ns);
+/* Whether a user's limits leave room for one more claim, which counts for @cpus. */
+bool ledger_allows(struct ledger *ledger, const char *user, u32 cpus);
+u32 ledger_cpus_of(struct ledger *ledger, const char *user);
 /* With no @gpu_mask it chooses free GPUs. It does not check for room. */
 struct claim ledger_take(struct ledger *ledger, const char *user, struct room room, u64 gpu_mask);
+/* A gang's CPUs are shared in time and not set aside. They count for it, and not for its jobs. */
+void claim_charge(struct claim *claim, u32 cpus);
 /* Harmless on a claim that has been given back. */
 void ledger_give_back(struct ledger *ledger, struct claim *claim);
 

@@ -2,6 +2,7 @@
 #include "wire/wire.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MALLOC_OVERHEAD 32
 #define SWELLING_MAX (4U << 20)
@@ -72,4 +73,24 @@ Wire__Needs room_to_wire(struct room room)
 {
 	return (Wire__Needs)WIRE(needs, .cpus = room.cpus, .gpus = room.gpus,
 				 .memory = room.memory);
+}
+
+Wire__Needs needs_copy(const Wire__Needs *needs)
+{
+	Wire__Needs copy = room_to_wire(room_from_wire(needs));
+
+	if (needs) {
+		copy.time_ms = needs->time_ms;
+		copy.guest = needs->guest;
+		copy.gang = needs->gang;
+	}
+	return copy;
+}
+
+Wire__Place *terms_place(const Wire__Terms *terms, const char *node)
+{
+	for (size_t i = 0; i < terms->n_places; i++)
+		if (!strcmp(terms->places[i]->node, node))
+			return terms->places[i];
+	return NULL;
 }

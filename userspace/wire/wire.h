@@ -21,8 +21,14 @@
 /* Of a job's summary, with its NUL. */
 #define SUMMARY_SIZE 1024
 #define RETRIES_MAX 100
+#define TIME_MAX_MS (3650 * 86400000ULL)
 #define GPUS_MAX 64
 #define TICKETS_MAX 32
+#define GANG_RANKS_MAX 1024
+#define GANG_NODES_MAX 256
+#define GANG_NAME_SIZE 128
+/* Set in the id of a gang that is joined by name, and of no other. */
+#define GANG_BY_NAME (1ULL << 63)
 
 /*
  * A supervisor gives up this much before its job is reported lost. It covers the time for which a
@@ -59,6 +65,11 @@ Wire__Relay wire_vet_relay(const Wire__Relay *relay);
 /* @needs may be NULL. */
 struct room room_from_wire(const Wire__Needs *needs);
 Wire__Needs room_to_wire(struct room room);
+/* With nothing extra. @needs may be NULL. */
+Wire__Needs needs_copy(const Wire__Needs *needs);
+
+/* @node's, or NULL. */
+Wire__Place *terms_place(const Wire__Terms *terms, const char *node);
 
 static inline bool record_has_ended(const Wire__Record *record)
 {

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Records the page faults of gangs' tasks, by rank and by interval. It is attached only while the
+ * node has a gang. The agent enrols a process, and its threads and descendants follow from that.
+ *
+ * A fault is counted when the kernel's own counter for the task moves, so the totals are those of
+ * getrusage(), and a fault that is tried several times is one fault with the time of all its tries.
+ * The intervals are cut here, since the agent may have to sit out a gang's window.
+ *
+ * Weaknesses: a task's CPU time is taken only when it faults or leaves its CPU. On a kernel with
+ * full preemption, one of these programs skips a fault while it is itself preempted on that CPU.
+ */
+#include "faults.h"
+#include "kernel.h"
+
+#include <linux/magic.h>
+#include <linux/stat.h>
+
+#define CHUNK_SIZE 256
+#define ENVIRONMENT_CHUNKS_MAX 16384
+#define RANK_DIGITS_MAX 7
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct fault_member);
+} members SEC(".maps");
+
+/* The agent removes each once its interval is over. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, FAULT_CELLS_MAX);
+	__type(key, struct fault_key);
+	__type(value, struct fault_cell);
+} cells SEC(".maps");
+
+struct fault_trace traces[FAULT_TRACES_MAX];
+/* The agent fills this in, since the numbers depend on the architecture. */
+const volatile __u8 syscall_contexts[FAULT_SYSCALLS_MAX];
+
+static __always_inline struct fault_trace *trace_of(const struct fault_member *member)
+{
+	return &traces[member->serial % FAULT_TRACES_MAX];
+}
+
+static __always_inline struct fault_member *find_member(struct task_struct *task)
+{
+	struct fault_member *member = bpf_task_storage_get(&members, task, NULL, 0);
+
+	return member && member->serial && trace_of(member)->serial == member->serial ? member :
+											NULL;
+}
+
+static __always_inline struct fault_member *inherit(struct task_struct *task,
+						    const struct fault_member *from)
+{
+	struct fault_member *member = bpf_task_storage_get(&members, task, NULL,
+							   BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (!member) {
+		__sync_fetch_and_add(&trace_of(from)->missed, 1);
+		return NULL;
+	}
+	*member = (struct fault_member){ from->serial, .owner = from->owner,
+					 .authority = from->authority,
+					 .has_read_environment = from->has_read_environment,
+					 .cpu_ns = task->se.sum_exec_runtime };
+	return member;
+}
+
+/* The agent can enrol only a process's first thread, and only by a pid that may have been reused.
+ */
+static __always_inline struct fault_member *current_member(struct task_struct *task)
+{
+	struct task_struct *leader = task->group_leader;
+	struct fault_member *member = find_member(task);
+
+	if (!member && task != leader) {
+		member = find_member(leader);
+		if (!member || (member->enrolled_ns && leader->start_time > member->enrolled_ns))
+			return NULL;
+		return inherit(task, member);
+	}
+	if (!member || !member->enrolled_ns)
+		return member;
+	if (task->start_time > member->enrolled_ns)
+		return NULL;
+	member->enrolled_ns = 0;
+	member->cpu_ns = task->se.sum_exec_runtime;
+	return member;
+}
+
+static __always_inline void take_rank(struct fault_member *member, const char *digits,
+				      __u32 authority)
+{
+	__u32 rank = 0, i;
+
+	for (i = 0; i < RANK_DIGITS_MAX && digits[i] >= '0' && digits[i] <= '9'; i++)
+		rank = rank * 10 + digits[i] - '0';
+	if (i && !digits[i] && authority > member->authority) {
+		member->owner = rank;
+		member->authority = authority;
+	}
+}
+
+struct reading {
+	struct fault_member *member;
+	__u64 end;
+};
+
+static long read_chunk(__u32 index, struct reading *reading)
+{
+	struct fault_member *member = reading->member;
+	char text[CHUNK_SIZE];
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	long size = bpf_probe_read_user_str(text, sizeof(text), (void *)member->cursor);
+	bool is_start = !member->is_mid_string;
+
+	if (size <= 0)
+		return 1;
+	member->is_mid_string = size == sizeof(text);
+	member->cursor += size - member->is_mid_string;
+
+#define VARIABLE(prefix, authority)                                     \
+	if (is_start && !bpf_strncmp(text, sizeof(prefix) - 1, prefix)) \
+	take_rank(member, text + sizeof(prefix) - 1, authority)
+
+	/* A launcher may itself run under one that is further down, and pass on its variable. */
+	VARIABLE("LOADSHARE_RANK=", 5);
+	VARIABLE("OMPI_COMM_WORLD_RANK=", 4);
+	VARIABLE("PMIX_RANK=", 3);
+	VARIABLE("PMI_RANK=", 2);
+	VARIABLE("SLURM_PROCID=", 1);
+	return member->cursor >= reading->end;
+}
+
+/* Nothing of it but a rank's number leaves the kernel. */
+static __always_inline void read_environment(struct fault_member *member, struct mm_struct *mm)
+{
+	struct reading reading = { member, mm->env_end };
+
+	member->has_read_environment = true;
+	member->is_mid_string = false;
+	member->cursor = mm->env_start;
+	if (member->cursor < reading.end)
+		bpf_loop(ENVIRONMENT_CHUNKS_MAX, read_chunk, &reading, 0);
+}
+
+static __always_inline bool is_shared_memory(struct vm_area_struct *area)
+{
+	struct inode *inode = area->vm_file->f_inode;
+
+	return area->vm_flags & VM_MAYSHARE && S_ISREG(inode->i_mode) &&
+	       inode->i_sb->s_magic == TMPFS_MAGIC;
+}
+
+static __always_inline __u32 syscall_context(struct task_struct *task)
+{
+	__u64 fd = 0, number = task_syscall(task, &fd);
+	__u32 mode;
+
+	if (number >= FAULT_SYSCALLS_MAX)
+		return FAULT_COMPUTING;
+	if (syscall_contexts[number] != FAULT_BY_DESCRIPTOR)
+		return syscall_contexts[number];
+	mode = task_file_mode(task, fd);
+	return S_ISSOCK(mode) || S_ISFIFO(mode) ? FAULT_COMMUNICATION : FAULT_IO;
+}
+
+static __always_inline __u32 find_context(struct task_struct *task, struct vm_area_struct *area,
+					  __u32 flags)
+{
+	bool in_program = flags & bpf_core_enum_value(enum fault_flag, FAULT_FLAG_USER);
+	__u32 context = in_program ? FAULT_COMPUTING : syscall_context(task);
+
+	return context == FAULT_COMPUTING && is_shared_memory(area) ? FAULT_COMMUNICATION : context;
+}
+
+/* The cell for this moment, which is given the task's CPU time so far. NULL if there is no room. */
+static __always_inline struct fault_cell *charge(struct fault_member *member,
+						 struct task_struct *task, __u64 now_ns)
+{
+	static const struct fault_cell empty;
+	const struct fault_trace *trace = trace_of(member);
+	__u64 at_ns = now_ns + trace->offset_ns, cpu_ns = task->se.sum_exec_runtime;
+	struct fault_key key = { member->serial, at_ns - at_ns % trace->interval_ns,
+				 member->owner };
+	struct fault_cell *cell = bpf_map_lookup_elem(&cells, &key);
+
+	if (!cell) {
+		bpf_map_update_elem(&cells, &key, &empty, BPF_NOEXIST);
+		cell = bpf_map_lookup_elem(&cells, &key);
+	}
+	if (cell && cpu_ns != member->cpu_ns) {
+		__sync_fetch_and_add(&cell->cpu_ns, cpu_ns - member->cpu_ns);
+		member->cpu_ns = cpu_ns;
+	}
+	return cell;
+}
+
+static __always_inline void take_counters(struct fault_member *member, struct task_struct *task,
+					  __u64 now_ns)
+{
+	member->since_ns = now_ns;
+	member->queued_ns = task_queued_ns(task);
+	member->faults[FAULT_MINOR] = task->min_flt;
+	member->faults[FAULT_MAJOR] = task->maj_flt;
+}
+
+SEC("fentry/handle_mm_fault")
+int BPF_PROG(ls_fault_begin, struct vm_area_struct *area, unsigned long address, unsigned int flags)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct fault_member *member = current_member(task);
+
+	if (!member)
+		return 0;
+	if (!member->has_read_environment)
+		read_environment(member, task->mm);
+	/* The last one failed, or was given up. */
+	if (address != member->address)
+		member->service_ns = 0;
+	member->address = address;
+	/* Now, since the area may be gone by the end. */
+	member->context = find_context(task, area, flags);
+	take_counters(member, task, bpf_ktime_get_ns());
+	return 0;
+}
+
+SEC("fexit/handle_mm_fault")
+int BPF_PROG(ls_fault_end)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct fault_member *member = find_member(task);
+	__u64 now_ns, elapsed_ns, queued_ns, kind, context;
+	struct fault_cell *cell;
+	bool is_done;
+
+	if (!member || !member->since_ns)
+		return 0;
+	/* Waiting for a CPU, which outside the gang's window can be long, is no part of the
+	 * service. */
+	now_ns = bpf_ktime_get_ns();
+	elapsed_ns = now_ns - member->since_ns;
+	queued_ns = task_queued_ns(task) - member->queued_ns;
+	member->service_ns += elapsed_ns > queued_ns ? elapsed_ns - queued_ns : 0;
+	kind = task->maj_flt != member->faults[FAULT_MAJOR] ? FAULT_MAJOR : FAULT_MINOR;
+	is_done = kind == FAULT_MAJOR || task->min_flt != member->faults[FAULT_MINOR];
+	/* This fault may be within another, which has the rest. */
+	take_counters(member, task, now_ns);
+	if (!is_done)
+		return 0;
+
+	cell = charge(member, task, now_ns);
+	context = member->context;
+	if (cell && context < FAULT_CONTEXTS) {
+		__sync_fetch_and_add(&cell->counts.of[context][kind], 1);
+		__sync_fetch_and_add(&cell->service_ns[kind], member->service_ns);
+	} else {
+		__sync_fetch_and_add(&trace_of(member)->missed, 1);
+	}
+	member->service_ns = 0;
+	return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(ls_fault_switch, bool preempt, struct task_struct *prev)
+{
+	struct fault_member *member = find_member(prev);
+
+	if (member && !member->enrolled_ns)
+		charge(member, prev, bpf_ktime_get_ns());
+	return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int BPF_PROG(ls_fault_fork, struct task_struct *child)
+{
+	struct fault_member *parent = current_member(bpf_get_current_task_btf());
+
+	if (parent)
+		inherit(child, parent);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(ls_fault_exec, struct task_struct *task)
+{
+	struct fault_member *member = find_member(task);
+
+	if (member)
+		member->has_read_environment = false;
+	return 0;
+}
+
+char LICENSE[] SEC("license") = "GPL";

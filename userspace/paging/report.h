@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Puts the nodes' records of one gang together, as the JSON of "lsctl gang paging". No I/O. */
+#ifndef LOADSHARE_PAGING_REPORT_H
+#define LOADSHARE_PAGING_REPORT_H
+
+#include "base/json.h"
+#include "paging/series.h"
+
+/* A page of a node's record. Its series must be sound. */
+struct paging_page {
+	char node[NODE_NAME_SIZE];
+	Wire__Paging *message;
+};
+
+/*
+ * An id may have had several runs, as a name does that is used again. This moves the pages of the
+ * latest to the front, and returns how many they are. @count is not zero.
+ */
+size_t paging_latest_run(struct paging_page *pages, size_t count, u64 gang);
+
+/* @notes are sentences on what is missing, to which it adds. NULL if memory runs out. */
+json_t *paging_report(const struct paging_page *pages, size_t count, u64 gang, json_t *notes);
+
+#endif
