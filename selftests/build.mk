@@ -4,6 +4,7 @@
 .PHONY: selftests
 
 KSELFTEST_FLAGS := -isystem build/kselftest -Ikmod -Iuserspace
+MPI_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard selftests/*/*.c))
 FUZZERS := $(patsubst selftests/unit/fuzz/%.c,build/fuzz/bin/%,$(wildcard selftests/unit/fuzz/*.c))
 TEST_SCRIPTS := $(addprefix build/,$(wildcard selftests/*/*.sh))
@@ -27,6 +28,9 @@ build/selftests/unit/%: selftests/unit/%.c build/sanitized/obj/parts.a | build/k
 
 build/selftests/kmod/%: selftests/kmod/%.c | build/kselftest
 	$(call link_test)
+
+build/selftests/lib/in_step: private LIBRARIES = $(shell pkg-config --libs ompi-c)
+build/selftests/lib/in_step: private CFLAGS += $(MPI_FLAGS)
 
 build/selftests/%: selftests/%.c build/obj/parts.a | build/kselftest
 	$(call link_test)

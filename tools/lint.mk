@@ -27,7 +27,7 @@ lint-shell:
 lint-tidy: $(GENERATED) build/kselftest build/kmod/6.12/loadshare.ko
 	$(call say,TIDY,'$(CODE)')
 	$(Q)printf '%s\n' $(USER_FILES) | xargs -P "$$(nproc)" -I{} \
-		clang-tidy --quiet {} -- $(SOURCE_FLAGS) $(KSELFTEST_FLAGS) -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(SOURCE_FLAGS) $(KSELFTEST_FLAGS) $(MPI_FLAGS) -fno-caret-diagnostics
 	$(Q)clang-tidy --quiet bpf/*.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
 	$(Q)flags=$$(head -1 build/kmod/6.12/kmod/.main.o.cmd | \
 		grep -oE -- ' (-I|-include |-D|-std=|-nostdinc)[^ ]*' | tr -d "'\n") && \

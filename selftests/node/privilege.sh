@@ -7,9 +7,9 @@ source ../lib/guest.sh
 source ./private.sh
 
 none=0000000000000000
-net_admin=0000000000001000
+for_module=0000000000801000
 
-test_agent_has_only_cap_net_admin() {
+test_agent_has_only_cap_net_admin_and_cap_sys_nice() {
 	local threads=("/proc/$(</run/loadshare/agent.pid)"/task/*/status) thread status
 
 	expect_between 2 100 ${#threads[@]}
@@ -17,7 +17,7 @@ test_agent_has_only_cap_net_admin() {
 		status=$(<"$thread")
 		expect_match $'\nUid:(\t[1-9][0-9]*){4}\nGid:(\t[1-9][0-9]*){4}\n' "$status"
 		expect_match $'\nGroups:\\s*\n' "$status"
-		expect_match "CapInh:.$none.CapPrm:.$net_admin.CapEff:.$net_admin" "$status"
+		expect_match "CapInh:.$none.CapPrm:.$for_module.CapEff:.$for_module" "$status"
 		expect_match "CapAmb:.$none.NoNewPrivs:.1" "$status"
 	done
 }

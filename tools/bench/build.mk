@@ -12,7 +12,10 @@ build/bench/openssh/usr/sbin/sshd:
 		apt-get -qq -o APT::Sandbox::User=root download openssh-server && \
 		dpkg-deb -x openssh-server_*.deb openssh
 
-build/bench/%: tools/bench/%.c build/obj/parts.a
+build/bench/gang_mpi: private LIBRARIES = $(shell pkg-config --libs ompi-c) -lm
+build/bench/gang_mpi: private CFLAGS += $(MPI_FLAGS)
+
+build/bench/%: tools/bench/%.c $(wildcard tools/bench/*.h) build/obj/parts.a
 	$(call say,CC,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $^ $(LIBRARIES)
+	$(Q)$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -o $@ $(filter-out %.h,$^) $(LIBRARIES)

@@ -44,3 +44,10 @@ agent_cpu_ns() {
 resident_kib() {
 	ps -o rss= -p "$*" | awk '{ sum += $1 } END { print sum }'
 }
+
+# enter_guest: for the part of a benchmark that runs under tools/vm, with that node's own agent.
+enter_guest() {
+	[[ -e /run/vm/start-agent ]] || fail "this part is for a guest of tools/vm"
+	PATH=/run/vm/bin:$PATH
+	unset LOADSHARE_SOCKET
+}

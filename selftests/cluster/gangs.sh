@@ -1,0 +1,120 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# Gangs across nodes: all or nothing, in step, and with Open MPI.
+# shellcheck disable=SC2016
+
+source ./nodes.sh
+source ../lib/gangs.sh
+
+in_step=$PWD/../lib/in_step
+gang=(env -C / lsctl gang)
+
+# Whether the gang there opens fewer than half as many windows as its rival, between two looks.
+has_lost_most_cycles_on_n2() {
+	local now
+
+	read -ra now <<<"$(lsctl gang list --json | jq -r 'sort_by(.priority) | map(.nodes[0].windows) | @tsv')"
+	((${#now[@]} == 2 && now[1] > ${earlier[1]:-0} + 20)) || return
+	set -- $((now[0] - ${earlier[0]:--1000000})) $((now[1] - ${earlier[1]:-0}))
+	earlier=("${now[@]}")
+	((2 * $1 < $2))
+}
+
+test_ranks_go_to_their_nodes_and_the_first_failure_ends_them() {
+	local status=0
+
+	defer rm /mnt/shared/ranks
+	"${gang[@]}" run --ranks 3 bash -c 'echo "$LOADSHARE_RANK $HOSTNAME" >>$0.$LOADSHARE_RANK
+		[[ $LOADSHARE_RANK == 1 ]] || exec sleep infinity
+		until [[ -s $0.0 && -s $0.2 ]]; do sleep 0.1; done
+		cat $0.? >$0; rm $0.?; exit 7' /mnt/shared/ranks 2>errors || status=$?
+	expect_equal 7 $status
+	expect_match '^lsctl: rank 1 on n. exited with 7, which ends the gang$' "$(<errors)"
+	expect_equal 'n1 n2 n3' "$(cut -d ' ' -f 2 /mnt/shared/ranks | sort | paste -sd ' ')"
+	gangs_are 0
+}
+
+test_faster_node_gives_a_smaller_share() {
+	defer lsctl set --on n3 node.speed 100
+	lsctl set --on n3 node.speed 200
+	expect_match $' n2 +1 +[0-9]+ +60 .*\n +n3 +1 +[0-9]+ +30 ' \
+		"$("${gang[@]}" alloc --ranks 2 --on n2,n3 --share 60 lsctl gang list)"
+}
+
+test_one_refusal_leaves_nothing_on_the_others() {
+	defer lsctl set --on n3 gang.max_share 80
+	lsctl set --on n3 gang.max_share 0
+	expect_exit 125 'n3 refuses the gang' "${gang[@]}" run --ranks 2 --on n2,n3 --exclusive true
+	on n2 true
+}
+
+test_exclusive_gangs_that_cross_take_turns_and_admit_no_job() {
+	local log=/mnt/shared/turns first second job
+	local turn='echo in >>$0; until [ -e $0.go ]; do sleep 0.2; done; echo out >>$0'
+
+	defer rm $log $log.go
+	spawn "${gang[@]}" alloc --ranks 2 --on n2,n3 --exclusive sh -c "$turn" $log 2>>errors
+	first=$!
+	spawn "${gang[@]}" alloc --ranks 2 --on n3,n2 --exclusive sh -c "$turn" $log 2>>errors
+	second=$!
+	await has_lines $log 1
+	await grep -q 'waiting for n.: an exclusive gang has it' errors
+	spawn env -C / lsctl run -n --on n2 test -e $log.go
+	job=$!
+	expect_equal n1 "$("${gang[@]}" run --ranks 1 printenv LOADSHARE_NODE)"
+	touch $log.go
+	wait $first
+	wait $second
+	wait $job
+	expect_equal 'in out in out' "$(paste -sd ' ' $log)"
+}
+
+test_mpirun_has_every_rank_in_step_with_a_clock_stepped() {
+	defer lsctl set --all gang.cycle_ms 50
+	lsctl set --all gang.cycle_ms 1000
+	defer on n3 date -s '-433 seconds'
+	on n3 date -s '+433 seconds'
+	expect_equal 'n2 n3 are in step' "$(OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+		"${gang[@]}" alloc --ranks 2 --on n2,n3 --share 20 mpirun "$in_step")"
+	expect_exit 1 '^$' on n3 pgrep orted
+}
+
+# On n2 it is alone. It would be raised there in every cycle, had n2 not heard of its rival on n3.
+test_gang_rests_everywhere_while_a_rival_has_one_of_its_nodes() {
+	local earlier=()
+
+	defer await_lsctl gangs_are 0
+	spawn "${gang[@]}" run --ranks 1 --on n3 --priority 10 sleep infinity
+	await_lsctl gangs_are 1
+	spawn "${gang[@]}" run --ranks 2 --on n2,n3 --priority 1 sleep infinity
+	await_lsctl has_lost_most_cycles_on_n2
+}
+
+test_greediest_gang_leaves_its_node_up_and_serving() {
+	local before
+
+	defer lsctl set --on n2 gang.cycle_ms 50
+	defer lsctl set --on n2 gang.max_share 80
+	lsctl set --on n2 gang.cycle_ms 1000
+	lsctl set --on n2 gang.max_share 90
+	before=$(wc -l </run/loadshare/agent.log)
+	"${gang[@]}" run --ranks 3 --on n2 bash -c 'while ((SECONDS < 5)); do :; done'
+	expect_equal '' "$(tail -n "+$((before + 1))" /run/loadshare/agent.log)"
+}
+
+test_node_that_falls_silent_ends_the_gang() {
+	local client
+
+	spawn "${gang[@]}" alloc --ranks 2 --on n1,n3 sh -c 'echo $$; exec sleep infinity' >pid 2>errors
+	client=$!
+	await test -s pid
+	defer await shows n3 up '[a-z]+'
+	defer touch /mnt/shared/thaw
+	on n3 sh -c 'echo "$0" >/run/vm/orders' 'sleep 1; agent=$(</run/loadshare/agent.pid); kill -STOP $agent; until rm /mnt/shared/thaw 2>/dev/null; do sleep 0.5; done; kill -CONT $agent'
+	expect_status 125 $client
+	expect_match 'the gang has lost a node: n3 ' "$(<errors)"
+	await is_gone "$(<pid)"
+}
+
+run_tests
