@@ -68,6 +68,7 @@ static struct member *find_member(const struct task_struct *task)
 {
 	struct member *member;
 
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
 	hash_for_each_possible(table, member, by_task, (unsigned long)task)
 		if (member->task == task)
 			return member;
@@ -86,6 +87,7 @@ static struct member *enrol(struct ls_crew *crew, struct task_struct *task, u32 
 	member->task = get_task_struct(task);
 	member->crew = crew;
 	member->policy = policy;
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression) */
 	hash_add(table, &member->by_task, (unsigned long)task);
 	list_add_tail(&member->link, &crew->newcomers);
 	WRITE_ONCE(table_count, table_count + 1);
