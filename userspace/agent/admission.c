@@ -85,6 +85,13 @@ static int check_offer(const struct host *host, const Wire__Dealing *dealing, st
 		       0;
 }
 
+static void take_claim(struct hosted *job, struct room room, u64 gpu_mask)
+{
+	job->claim = ledger_take(&job->host->ledger, job->name.user, room, gpu_mask);
+	if (job->needs.gang)
+		claim_charge(&job->claim, 0);
+}
+
 static Wire__Verdict__Kind admit(struct host *host, struct member *from,
 				 const Wire__Dealing *dealing, protobuf_c_boolean *underloaded)
 {
@@ -113,9 +120,7 @@ static Wire__Verdict__Kind admit(struct host *host, struct member *from,
 	job = hosted_new(host, from, &name, dealing->attempt, offer->needs);
 	job->needs.guest |= host->config->role == ROLE_WORKSTATION;
 	job->token = admission.token;
-	job->claim = ledger_take(&host->ledger, wish.user, wish.room, 0);
-	if (in_gang)
-		claim_charge(&job->claim, 0);
+	take_claim(job, wish.room, 0);
 	hosted_prepare(job, offer);
 	admission_publish(host);
 	return WIRE__VERDICT__KIND__ADMITTED;
@@ -180,9 +185,7 @@ void admission_restore(struct hosted *job, const char *gpu_names)
 	room.gpus = __builtin_popcountll(mask);
 	room.cpus = job->needs.cpus = min(room.cpus, host->ledger.capacity.cpus);
 	room.memory = min(room.memory, host->ledger.capacity.memory);
-	job->claim = ledger_take(&host->ledger, job->name.user, room, mask);
-	if (job->needs.gang)
-		claim_charge(&job->claim, 0);
+	take_claim(job, room, mask);
 	job->stage = HOSTED_RUNNING;
 	admission_publish(host);
 	load_job_started(host->load, 0, max(room.cpus, 1U));

@@ -39,15 +39,6 @@ static bool takes_cycle(const struct host *host, u32 ms)
 	return running_cycle_ms(host) ? ms == cycle_ms(host) : ms <= cycle_ms(host);
 }
 
-static u32 count_seats(const struct host *host)
-{
-	const struct seat *seat;
-	u32 count;
-
-	DL_COUNT(host->seats.list, seat, count);
-	return count;
-}
-
 static bool is_priority(u32 priority)
 {
 	return priority && priority <= LOADSHARE_PRIORITY_MAX;
@@ -110,7 +101,7 @@ static const char *find_delay(const struct order *order, const Wire__Terms *term
 
 	if (bar)
 		return bar;
-	if (count_seats(host) >= (terms->exclusive ? 1 : LOADSHARE_GANGS_MAX))
+	if (seats_count(&host->seats) >= (terms->exclusive ? 1 : LOADSHARE_GANGS_MAX))
 		return terms->exclusive ? "it has another gang" :
 					  "it has as many gangs as it can take";
 	return terms->exclusive && has_other_jobs(host, terms->gang) ? "it is running jobs" : NULL;
@@ -155,7 +146,7 @@ int order_gang_bid(const struct order *order, struct reply *reply)
 		.cpus = config->cpus, .user_cpus_max = config->user_cpus_max,
 		.memory = host->ledger.capacity.memory,
 		.user_cpus = ledger_cpus_of(&host->ledger, order->user),
-		.spare_memory = admission_spare_memory(host), .gangs = count_seats(host),
+		.spare_memory = admission_spare_memory(host), .gangs = seats_count(&host->seats),
 		.cycle_ms = cycle_ms(host), .backlog = host->load->status.backlog,
 		.delay = (char *)delay, .start_ms = delay ? vacant_in_ms(host) : 0);
 	return 0;
@@ -208,7 +199,7 @@ static struct seat *take_back(const struct order *order, const Wire__Place *plac
 
 	terms.needs = &needs;
 	needs.memory = min((u64)needs.memory, ledger_spare(&host->ledger).memory / place->ranks);
-	terms.exclusive &= count_seats(host) == 1;
+	terms.exclusive &= seats_count(&host->seats) == 1;
 	if (!takes_cycle(host, terms.cycle_ms))
 		terms.cycle_ms = cycle_ms(host);
 	return seat_new(&host->seats, order->user, &terms);
@@ -240,7 +231,7 @@ static void name_rivals(const struct seat *own, Wire__Answer *answer)
 {
 	const struct seat *seat;
 
-	answer->rivals = must(calloc(count_seats(own->seats->host), sizeof(Wire__Rival *)));
+	answer->rivals = must(calloc(seats_count(own->seats), sizeof(Wire__Rival *)));
 	DL_FOREACH(own->seats->list, seat) {
 		Wire__Rival rival = WIRE(rival, .gang = seat->terms->gang,
 					 .priority = seat->terms->priority);

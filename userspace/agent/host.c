@@ -58,7 +58,7 @@ void hosted_decline(struct hosted *job, const char *why)
 	hosted_free(job);
 }
 
-static struct seat *hosted_seat(const struct hosted *job)
+struct seat *hosted_seat(const struct hosted *job)
 {
 	return seat_find(&job->host->seats, job->needs.gang, job->name.user);
 }

@@ -95,6 +95,8 @@ void hosted_decline(struct hosted *job, const char *why);
 void hosted_kill(struct hosted *job, const char *why);
 /* For what a supervisor that died may have left. */
 void hosted_kill_cgroup(const struct hosted *job);
+/* That of its gang, or NULL. */
+struct seat *hosted_seat(const struct hosted *job);
 
 /* admission.c */
 void admission_init(struct host *host);

@@ -109,7 +109,7 @@ static void kill_gang(struct seat *seat, const char *why)
 {
 	seat_doom(seat, seat_is_by_name(seat) ? 0 : SEAT_GRACE_NS);
 	for (struct hosted *job = seat->seats->host->jobs; job; job = job->hh.next)
-		if (job->needs.gang == seat->terms->gang && !strcmp(job->name.user, seat->user))
+		if (hosted_seat(job) == seat)
 			hosted_kill(job, why);
 }
 
@@ -122,13 +122,12 @@ int order_kill(const struct order *order, struct reply *reply)
 	int err = check_user(order, reply);
 	struct seat *seat;
 	struct error why;
-	size_t seats;
 
 	if (err || (!order->query->job && !*order->query->user))
 		return err;
 	error_set(&why, 0, "it was killed by %s", order->user);
-	DL_COUNT(host->seats.list, seat, seats);
-	answer->jobs = must(calloc(HASH_COUNT(origin->jobs) + HASH_COUNT(host->jobs) + seats + 1,
+	answer->jobs = must(calloc(HASH_COUNT(origin->jobs) + HASH_COUNT(host->jobs) +
+					   seats_count(&host->seats) + 1,
 				   sizeof(*answer->jobs)));
 	HASH_ITER(hh, origin->jobs, submitted, next) {
 		if (!is_asked_for(order, &submitted->name))

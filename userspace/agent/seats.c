@@ -23,6 +23,15 @@ static struct launch launch_of(const struct seat *seat)
 	return launch;
 }
 
+u32 seats_count(const struct seats *seats)
+{
+	const struct seat *seat;
+	u32 count;
+
+	DL_COUNT(seats->list, seat, count);
+	return count;
+}
+
 const char *seats_bar(const struct seats *seats, bool is_newcomer)
 {
 	const struct seat *seat;

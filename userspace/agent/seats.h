@@ -50,6 +50,8 @@ void seats_init(struct seats *seats, struct host *host);
 /* The gangs run on, for the next agent to hear of. */
 void seats_exit(struct seats *seats);
 
+u32 seats_count(const struct seats *seats);
+
 /* Why the node admits nothing else for now, or NULL. One that an earlier agent had is no newcomer.
  */
 const char *seats_bar(const struct seats *seats, bool is_newcomer);
