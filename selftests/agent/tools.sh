@@ -25,7 +25,8 @@ test_rsync_there_and_back() {
 }
 
 test_gnu_parallel() {
-	HOME=$PWD parallel --will-cite --ssh 'lsctl rsh' -S 2/n2,2/n3 -k \
+	# With no SHELL, as under a service manager.
+	HOME=$PWD env -u SHELL parallel --will-cite --ssh 'lsctl rsh' -S 2/n2,2/n3 -k \
 		'echo {} $LOADSHARE_NODE' ::: "it's" 'a  b' 3 4 5 6 >out
 	expect_equal "it's,a  b,3,4,5,6" "$(sed 's/ n[23]$//' out | paste -sd ,)"
 	expect_equal 'n2 n3' "$(grep -o 'n.$' out | sort -u | paste -sd ' ')"
