@@ -28,6 +28,7 @@ function begin_program(name)
 {
 	program = name
 	plan = -1
+	said = said_count = ""
 	cases = failed_cases = skipped_cases = missing = 0
 }
 
@@ -73,6 +74,9 @@ program == "" { next }
 
 /^# Warning: file .* is missing!$/ { missing = 1 }
 
+# What a case says is repeated if it fails, since a long log is often cut to its end.
+/^# # / && said_count++ < 12 { said = said "\n      " substr($0, 5, 300) }
+
 /^# 1\.\.[0-9]+/ {
 	plan = substr($2, 4) + 0
 	plan_skips = toupper($0) ~ /# SKIP/
@@ -82,13 +86,14 @@ program == "" { next }
 	cases++
 	if ($2 == "not" || toupper($0) ~ / # (XFAIL|XPASS|TODO)/) {
 		failed_cases++
-		fail(program ": " substr($0, 3))
+		fail(program ": " substr($0, 3) said)
 	} else if (toupper($0) ~ / # SKIP/) {
 		skipped_cases++
 		skip(program ": " substr($0, 3))
 	} else {
 		passed++
 	}
+	said = said_count = ""
 }
 
 /^(not )?ok [0-9]+ selftests: / { end_program($0) }
