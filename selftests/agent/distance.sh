@@ -27,6 +27,13 @@ test_one_origin_fills_the_whole_cluster() {
 	expect_equal $count "$(sort -u ran | wc -l)"
 }
 
+test_a_requirement_is_judged_on_nodes_that_are_not_watched() {
+	expect_exit 125 'no node meets' at n12 run --require 'free_memory > 1e12' true
+	for node in $(seq -f n%g $count); do
+		expect_equal "$node" "$(at n11 run --require "name == $node && free_memory" printenv LOADSHARE_NODE)"
+	done
+}
+
 test_all_learn_of_a_death_and_a_return() {
 	stop_agent n9 KILL
 	for node in n1 n15 n30; do

@@ -29,7 +29,7 @@ test_a_busy_node_sends_it_to_the_free_one() {
 	expect_equal n3 "$(lsctl place --json | jq -r .node)"
 	expect_equal n3 "$(where)"
 	expect_equal 1 "$(learned .rewards)"
-	expect_equal 0.625 "$(learned 'select(.node == "n3") | .probability')"
+	expect_equal 571 "$(learned 'select(.node == "n3") | .probability * 1000 | floor')"
 }
 
 test_while_all_are_busy_it_shares_the_least_loaded() {

@@ -21,6 +21,10 @@ test_state_change_shows_on_peers() {
 	await n3_sees_n2 underloaded
 }
 
+test_heartbeats_show_in_the_packet_rate() {
+	await_lsctl run --require 'name == n2 && packet_rate >= 4 && packet_rate < 1000' true
+}
+
 test_set_all_reaches_every_sysfs() {
 	local node
 

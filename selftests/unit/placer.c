@@ -1,64 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The policies, in virtual time. Node 0 is the origin, and every node has one CPU. */
-#include <kselftest_harness.h>
+/* The placer and the two automata. */
+#include "pool.h"
 
-#include "policy/policy.h"
-
-#define HOLD_NS (100 * NSEC_PER_MSEC)
-#define BUSY(tasks) ((struct node_view){ true, false, 1, tasks })
-#define FREE ((struct node_view){ true, true, 1, 0 })
-#define DOWN ((struct node_view){})
-
-FIXTURE(pool)
+static struct action_odds learned(FIXTURE_DATA(pool) * self, unsigned int state, unsigned int node)
 {
-	struct placer placer;
-	struct placement job;
-	u32 unsuitable;
-};
-
-static bool suits(void *unsuitable, unsigned int node)
-{
-	return !(*(u32 *)unsuitable & BIT(node));
-}
-
-FIXTURE_SETUP(pool)
-{
-	placer_init(&self->placer, 42, HOLD_NS);
-	self->job = (struct placement){ &policy_automaton, suits, &self->unsuitable };
-}
-
-FIXTURE_TEARDOWN(pool)
-{
-	placer_exit(&self->placer);
-}
-
-static void report(struct placer *placer, const struct node_view *views, size_t count)
-{
-	for (unsigned int node = 0; node < count; node++)
-		placer_update(placer, node, (char[]){ (char)('a' + node), 0 }, views[node]);
-}
-
-#define NODES(...)                                                 \
-	report(&self->placer, (struct node_view[]){ __VA_ARGS__ }, \
-	       ARRAY_SIZE(((struct node_view[]){ __VA_ARGS__ })))
-
-static unsigned int offered_to(struct placer *placer, u64 now_ns)
-{
-	struct placement *job = placer_next(placer, now_ns);
-
-	return job && job->decision.kind == DECISION_OFFER ? job->decision.node : PLACER_NOWHERE;
-}
-
-static unsigned int submit(FIXTURE_DATA(pool) * self)
-{
-	placer_submit(&self->placer, &self->job, 0);
-	return offered_to(&self->placer, 0);
-}
-
-static const struct action_odds *learned(FIXTURE_DATA(pool) * self, unsigned int state,
-					 unsigned int node)
-{
-	return &policy_odds(&self->placer, self->job.policy, state)->action[node];
+	return self->job.policy->action(&self->placer, state, node);
 }
 
 TEST_F(pool, a_free_origin_keeps_its_job)
@@ -100,25 +46,70 @@ TEST_F(pool, a_refusal_is_a_penalty_and_another_is_tried)
 	EXPECT_FALSE(placer_answer(&self->placer, &self->job, OFFER_REFUSED));
 	EXPECT_EQ(3 - first, offered_to(&self->placer, 0));
 	EXPECT_TRUE(placer_answer(&self->placer, &self->job, OFFER_ADMITTED));
-	EXPECT_EQ(1, learned(self, 0, first)->penalties);
-	EXPECT_EQ(1, learned(self, 0, 3 - first)->rewards);
+	EXPECT_EQ(1, learned(self, 0, first).penalties);
+	EXPECT_EQ(1, learned(self, 0, 3 - first).rewards);
 }
 
-TEST_F(pool, a_node_whose_word_is_bad_is_asked_seldom_but_not_never)
+/* Of a thousand jobs, with node 1 answering so and running them so much longer than node 2. */
+static unsigned int sent_to_first(FIXTURE_DATA(pool) * self, enum offer_outcome outcome,
+				  u64 slowness)
 {
-	unsigned int asked = 0;
+	unsigned int sent = 0;
 
 	for (int i = 0; i < 1000; i++) {
-		bool liar;
+		bool first;
 
 		NODES(BUSY(1), FREE, FREE);
-		liar = submit(self) == 1;
-		asked += liar;
-		placer_answer(&self->placer, &self->job, liar ? OFFER_REFUSED : OFFER_ADMITTED);
+		first = submit(self) == 1;
+		sent += first;
+		if (placer_answer(&self->placer, &self->job, first ? outcome : OFFER_ADMITTED))
+			placer_finished(&self->placer, &self->job,
+					HOLD_NS * (first ? slowness : 1));
 		placer_withdraw(&self->placer, &self->job);
 	}
-	EXPECT_GT(asked, 10);
-	EXPECT_LT(asked, 80);
+	return sent;
+}
+
+TEST_F(pool, a_node_that_refuses_is_asked_seldom_but_not_never)
+{
+	unsigned int sent = sent_to_first(self, OFFER_REFUSED, 1);
+
+	EXPECT_GT(sent, 10);
+	EXPECT_LT(sent, 80);
+}
+
+TEST_F(pool, a_silent_node_is_soon_left_alone)
+{
+	EXPECT_LT(sent_to_first(self, OFFER_UNANSWERED, 1), 5);
+}
+
+TEST_F(pool, a_slow_node_gets_few_jobs)
+{
+	EXPECT_LT(sent_to_first(self, OFFER_ADMITTED, 4), 80);
+}
+
+TEST_F(pool, without_learning_the_draw_is_even)
+{
+	self->tuning.learn = false;
+	EXPECT_GT(sent_to_first(self, OFFER_UNANSWERED, 1), 450);
+}
+
+TEST_F(pool, the_typical_length_is_the_median_of_the_latest)
+{
+	unsigned short seed[3] = { 3 };
+	u64 lengths[300];
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		size_t count = min(i + 1, (size_t)PLACER_HISTORY), below = 0, above = 0;
+
+		placer_finished(&self->placer, &self->job, lengths[i] = 1 + nrand48(seed) % 50);
+		for (size_t back = 0; back < count; back++) {
+			below += lengths[i - back] < self->placer.median_length_ns;
+			above += lengths[i - back] > self->placer.median_length_ns;
+		}
+		ASSERT_LE(below, count / 2);
+		ASSERT_LE(above, (count - 1) / 2);
+	}
 }
 
 TEST_F(pool, a_held_job_takes_the_first_node_to_come_free)
@@ -142,7 +133,7 @@ TEST_F(pool, after_the_hold_it_shares_the_least_loaded)
 TEST_F(pool, short_jobs_are_held_briefly)
 {
 	NODES(BUSY(1), BUSY(1));
-	placer_finished(&self->placer, HOLD_NS / 10);
+	placer_finished(&self->placer, &self->job, HOLD_NS / 10);
 	submit(self);
 	EXPECT_EQ(HOLD_NS / 10, placer_deadline(&self->placer));
 }
@@ -162,6 +153,10 @@ TEST_F(pool, with_no_suitable_node_it_fails)
 	for (const struct policy *const *policy = policies; *policy; policy++) {
 		self->job.policy = *policy;
 		submit(self);
+		if (self->job.decision.kind == DECISION_ASK) {
+			placer_take_advice(&self->placer, &self->job, PLACER_SELF);
+			placer_next(&self->placer, 0);
+		}
 		EXPECT_EQ(DECISION_FAIL, self->job.decision.kind);
 		EXPECT_EQ(PLACEMENT_IDLE, self->job.stage);
 	}
@@ -187,7 +182,7 @@ TEST_F(pool, peeking_foretells_the_draw)
 {
 	NODES(BUSY(1), FREE, FREE, FREE);
 	for (int i = 0; i < 50; i++) {
-		unsigned int foretold = placer_peek(&self->placer, &self->job).node;
+		unsigned int foretold = placer_peek(&self->placer, &self->job, 0).node;
 
 		EXPECT_EQ(foretold, submit(self));
 		placer_withdraw(&self->placer, &self->job);
@@ -216,7 +211,7 @@ TEST_F(pool, classic_learns_the_free_node_of_each_state)
 			      drawn == free_node ? OFFER_ADMITTED : OFFER_FORCED);
 	}
 	for (unsigned int state = 0; state < 3; state++)
-		EXPECT_TRUE(learned(self, state, state + 1)->probability > 0.95);
+		EXPECT_TRUE(learned(self, state, state + 1).probability > 0.95);
 }
 
 static struct node_view random_view(unsigned short seed[3])
@@ -235,16 +230,20 @@ TEST_F(pool, under_churn_offers_go_to_live_nodes_and_none_is_forgotten)
 	NODES(FREE);
 	for (u64 now_ns = 0; now_ns < 2000 * HOLD_NS; now_ns += HOLD_NS / 10) {
 		unsigned int node = min((u32)nrand48(seed) % 6, self->placer.node_count);
+		struct node_view view = random_view(seed);
 
-		placer_update(&self->placer, node, (char[]){ (char)('z' - node), 0 },
-			      random_view(seed));
+		view.rank = 9 - node;
+		placer_update(&self->placer, node, view);
 		job = &jobs[nrand48(seed) % ARRAY_SIZE(jobs)];
 		if (job->stage == PLACEMENT_IDLE) {
 			*job = self->job;
-			job->policy = policies[nrand48(seed) % 3];
+			job->policy = policies[nrand48(seed) % 10];
 			placer_submit(&self->placer, job, now_ns);
-		} else if (job->stage == PLACEMENT_OFFERED) {
-			placed += placer_answer(&self->placer, job, nrand48(seed) % 3);
+		} else if (job->stage == PLACEMENT_AWAITING_ANSWER &&
+			   job->decision.kind == DECISION_ASK) {
+			placer_take_advice(&self->placer, job, placer_advise(&self->placer));
+		} else if (job->stage == PLACEMENT_AWAITING_ANSWER) {
+			placed += placer_answer(&self->placer, job, nrand48(seed) % 4);
 		}
 		while ((job = placer_next(&self->placer, now_ns)))
 			ASSERT_TRUE(job->decision.kind == DECISION_FAIL ||

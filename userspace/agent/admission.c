@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Whether this node takes a job: the ledger says if there is room, and the gate if it is free. */
+#include <sys/utsname.h>
+
 #include "agent/host.h"
 #include "base/program.h"
 #include "base/words.h"
@@ -245,7 +247,10 @@ void admission_init(struct host *host)
 	struct node_profile *profile = &host->cluster->self->profile;
 	const struct config *config = host->config;
 	char *reason = journal_fact(host->journal, DRAINED);
+	struct utsname system;
 
+	uname(&system);
+	copy_text(profile->architecture, system.machine);
 	profile->role = config->role;
 	profile->capacity = (struct room){ config->cpus, count_words(config->gpus),
 					   config_job_memory(config) };

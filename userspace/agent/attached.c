@@ -51,7 +51,8 @@ static void client_closed(void *context)
 	struct attached *attached = context;
 
 	if (attached->started_ns)
-		placer_finished(&attached->job.origin->placer, clock_ns() - attached->started_ns);
+		placer_finished(&attached->job.origin->placer, &attached->job.placement,
+				clock_ns() - attached->started_ns);
 	submitted_set_aside(&attached->job, true);
 	free_job(&attached->job);
 }
@@ -235,10 +236,10 @@ void attached_resume(struct origin *origin, struct client *client, const Wire__R
 		link_free(client_take_link(client));
 		return;
 	}
-	attached =
-		attached_new(origin, client, record->job,
-			     &(Wire__Wishes)WIRE(wishes, .directory = "", .node = "", .policy = ""),
-			     record->summary);
+	attached = attached_new(origin, client, record->job,
+				&(Wire__Wishes)WIRE(wishes, .directory = "", .node = "",
+						    .policy = "", .requirement = "", .order = ""),
+				record->summary);
 	attached->job.attempt = record->attempt;
 	submitted_restore(&attached->job, node);
 	note_start(attached);

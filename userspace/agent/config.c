@@ -9,6 +9,7 @@
 #include "base/program.h"
 #include "base/units.h"
 #include "node/cpus.h"
+#include "policy/policy.h"
 #include "wire/wire.h"
 
 #define FORMAT_VERSION "1"
@@ -40,6 +41,11 @@ struct key {
 };
 
 #define AT(field) offsetof(struct config, field)
+#define TUNING_KEY(name, initial, least, most)                      \
+	{                                                           \
+		"placement." #name, #initial,	   AT(tuning.name), \
+		.min = (least),	    .max = (most), .live = true     \
+	},
 
 static const struct key keys[] = {
 	{ "node.name", "", AT(name), check_node_name },
@@ -57,7 +63,8 @@ static const struct key keys[] = {
 	{ "cluster.peers", "", AT(peers), check_addresses },
 	{ "cluster.lease_s", "30", AT(lease_s), .min = LEASE_MIN_S, .max = LEASE_MAX_S },
 	{ "placement.policy", "automaton", AT(policy), check_policy, .live = true },
-	{ "placement.hold_ms", "1000", AT(hold_ms), .max = 3600000, .live = true },
+	{ "placement.order", "", AT(order), check_order, .live = true },
+	{ "placement.learn", "yes", AT(tuning.learn), .words = { "no", "yes" }, .live = true },
 	{ "jobs.allow_root", "no", AT(allow_root), .words = { "no", "yes" } },
 	{ "jobs.min_uid", "1000", AT(min_uid), .max = ~0U },
 	{ "jobs.allow_groups", "", AT(allow_groups), check_nothing },
@@ -74,6 +81,7 @@ static const struct key keys[] = {
 	{ "load.source", "auto", AT(source), .words = { "auto", "bpf", "proc" } },
 	{ "load.module", "auto", AT(use_module), .words = { "no", "auto" } },
 	{ "load.window_ms", "20", AT(window_ms), .min = 1, .max = 1000 },
+	TUNING_NUMBERS(TUNING_KEY)
 };
 
 static void *field(const struct config *config, const struct key *key)

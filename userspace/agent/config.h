@@ -7,6 +7,7 @@
 #include "cluster/status.h"
 #include "job/account.h"
 #include "kmod/settings.h"
+#include "policy/tuning.h"
 
 #define DEFAULT_CONFIG "/etc/loadshare/loadshare.conf"
 #define CONFIG_KEY_SIZE (LOADSHARE_TEXT_SIZE + 8)
@@ -31,8 +32,8 @@ struct config {
 	/* As the file has them. The gate has the current ones. */
 	struct ls_settings load;
 
-	char *policy;
-	u32 hold_ms;
+	char *policy, *order;
+	struct tuning tuning;
 
 	u32 allow_root, min_uid, use_cgroups, user_cpus_max, keep_count;
 	char *allow_groups, *shared_dirs, *gpus;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/constraints.h"
 
-#include "agent/values.h"
+#include "agent/criteria.h"
 #include "base/program.h"
 #include "base/units.h"
 #include "base/words.h"
@@ -41,13 +41,34 @@ int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, stru
 				 wishes->node);
 	if (wishes->needs && wishes->needs->time_ms > TIME_MAX_MS)
 		return error_set(error, EINVAL, "--time is at most ten years");
-	return *wishes->policy ? check_policy(wishes->policy, error) : 0;
+	if (*wishes->policy && check_policy(wishes->policy, error))
+		return -EINVAL;
+	return requirement_check(wishes->requirement, cluster, error) ?:
+		       order_check(wishes->order, cluster, error);
+}
+
+static bool is_open(const struct member *node)
+{
+	return node->up && profile_takes_jobs(&node->profile);
+}
+
+bool wishes_need_survey(const Wire__Wishes *wishes, const struct cluster *cluster)
+{
+	enum meeting best = REQUIREMENT_UNMET;
+
+	for (unsigned int i = 0; i < cluster->member_count && best != REQUIREMENT_MET; i++) {
+		const struct member *node = cluster->members[i];
+
+		if (is_open(node) && (!*wishes->node || !strcmp(wishes->node, node->name)))
+			best = max(best, requirement_test(wishes->requirement, node));
+	}
+	return best == REQUIREMENT_OPEN;
 }
 
 void constraints_init(struct constraints *constraints, const Wire__Wishes *wishes,
 		      struct cluster *cluster, const struct config *config)
 {
-	*constraints = (struct constraints){ cluster,
+	*constraints = (struct constraints){ cluster, config,
 					     policy_find(wishes->policy) ?:
 						     policy_find(config->policy),
 					     .needs = needs_copy(wishes->needs) };
@@ -59,6 +80,8 @@ void constraints_init(struct constraints *constraints, const Wire__Wishes *wishe
 	}
 	if (constraints->only)
 		member_hold(constraints->only);
+	constraints->requirement = must(strdup(wishes->requirement));
+	constraints->order = must(strdup(wishes->order));
 	constraints->directory = must(strdup(wishes->directory));
 	constraints->verify_directory = (!constraints->only || constraints->needs.gang) &&
 					!is_path_enough(wishes, config);
@@ -70,6 +93,8 @@ void constraints_exit(struct constraints *constraints)
 {
 	if (constraints->only)
 		member_release(constraints->only);
+	free(constraints->requirement);
+	free(constraints->order);
 	free(constraints->directory);
 	free(constraints->excluded);
 	free(constraints->first_reason);
@@ -89,25 +114,25 @@ static struct room largest_job(const struct member *node)
 	return room;
 }
 
-static bool is_large_enough(const struct constraints *constraints, const struct member *node)
+static bool is_wanted(const struct constraints *constraints, const struct member *node)
 {
-	return member_is_listed(node) && node->profile.role != ROLE_CLIENT &&
-	       room_holds(largest_job(node), room_from_wire(&constraints->needs));
+	return (!constraints->only || node == constraints->only) && member_is_listed(node) &&
+	       node->profile.role != ROLE_CLIENT &&
+	       requirement_test(constraints->requirement, node) != REQUIREMENT_UNMET;
 }
 
-static bool is_open(const struct member *node)
+static bool is_large_enough(const struct constraints *constraints, const struct member *node)
 {
-	return node->up && profile_takes_jobs(&node->profile);
+	return room_holds(largest_job(node), room_from_wire(&constraints->needs));
 }
 
 bool constraints_allow(const struct constraints *constraints, const struct member *node)
 {
-	if (constraints->only && node != constraints->only)
-		return false;
 	for (unsigned int i = 0; i < constraints->excluded_count; i++)
 		if (constraints->excluded[i] == node->index)
 			return false;
-	return is_large_enough(constraints, node) && has_directory(constraints, node);
+	return is_large_enough(constraints, node) && has_directory(constraints, node) &&
+	       is_wanted(constraints, node);
 }
 
 bool constraints_can_be_met(const struct constraints *constraints, bool now)
@@ -119,6 +144,13 @@ bool constraints_can_be_met(const struct constraints *constraints, bool now)
 			return true;
 	}
 	return false;
+}
+
+const char *constraints_order(const struct constraints *constraints)
+{
+	if (constraints->only)
+		return "";
+	return *constraints->order ? constraints->order : constraints->config->order;
 }
 
 void constraints_exclude(struct constraints *constraints, const struct member *node,
@@ -139,8 +171,8 @@ static const struct member *missed_node(const struct constraints *constraints, b
 	for (unsigned int i = 0; i < constraints->cluster->member_count; i++) {
 		const struct member *node = constraints->cluster->members[i];
 
-		if (is_open(node) && is_large_enough(constraints, node) &&
-		    !has_directory(constraints, node) &&
+		if (is_open(node) && is_wanted(constraints, node) &&
+		    is_large_enough(constraints, node) && !has_directory(constraints, node) &&
 		    (!free_only || (node->fresh && node->status.state == LOADSHARE_UNDERLOADED)))
 			return node;
 	}
@@ -152,7 +184,9 @@ static int explain_size(const struct constraints *constraints, struct error *err
 {
 	const struct member *only = constraints->only;
 	const Wire__Needs *needs = &constraints->needs;
-	const char *where = only ? only->name : "any node";
+	const char *where = only		      ? only->name :
+			    *constraints->requirement ? "any such node" :
+							"any node";
 	char wanted[UNITS_TEXT_SIZE];
 	struct room most = {};
 
@@ -160,8 +194,7 @@ static int explain_size(const struct constraints *constraints, struct error *err
 		const struct member *node = constraints->cluster->members[i];
 		struct room room = largest_job(node);
 
-		if ((only && node != only) || !member_is_listed(node) ||
-		    node->profile.role == ROLE_CLIENT)
+		if (!is_wanted(constraints, node))
 			continue;
 		if (is_large_enough(constraints, node))
 			return 0;
@@ -186,6 +219,22 @@ static int explain_size(const struct constraints *constraints, struct error *err
 			 "no one node has all those CPUs, GPUs and memory; ask for less");
 }
 
+/* Returns 0 if the requirement is not the trouble. */
+static int explain_requirement(const struct constraints *constraints, struct error *error)
+{
+	const struct member *only = constraints->only;
+
+	if (!*constraints->requirement || (only && !is_open(only)))
+		return 0;
+	for (unsigned int i = 0; i < constraints->cluster->member_count; i++)
+		if (is_wanted(constraints, constraints->cluster->members[i]))
+			return 0;
+	return error_set(error, ENOENT,
+			 "%s %s the requirement '%.200s'; 'lsctl nodes --json' shows what each has",
+			 only ? only->name : "no node", only ? "does not meet" : "meets",
+			 constraints->requirement);
+}
+
 int constraints_explain(const struct constraints *constraints, struct error *error)
 {
 	const struct member *only = constraints->only;
@@ -195,6 +244,8 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 				 constraints->first_reason, constraints->excluded_count);
 	if (constraints->excluded_count)
 		return error_set(error, EHOSTUNREACH, "%s", constraints->first_reason);
+	if (explain_requirement(constraints, error))
+		return -ENOENT;
 	if (explain_size(constraints, error))
 		return -E2BIG;
 	if (only)
@@ -210,7 +261,10 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 			"this node cannot take the job, and %s is not known to be shared; " SHARING_ADVICE,
 			constraints->directory);
 	return error_set(error, EHOSTUNREACH, "no node that takes %sjobs is up; see 'lsctl nodes'",
-			 room_is_empty(room_from_wire(&constraints->needs)) ? "" : "such ");
+			 room_is_empty(room_from_wire(&constraints->needs)) &&
+					 !*constraints->requirement ?
+				 "" :
+				 "such ");
 }
 
 bool constraints_kept_local(const struct constraints *constraints, struct error *warning)

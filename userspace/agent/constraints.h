@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Which nodes a job could ever run on, whatever they are doing now, and the reason when there is
- * none.
+ * Which nodes a job could run on if they had room, and the reason when there is none.
  *
  * A path may name different files on different machines, and a job would use the wrong ones without
  * a word. So it leaves its machine only if its directory is on a network mount or under
@@ -18,10 +17,13 @@
 
 struct constraints {
 	struct cluster *cluster;
+	const struct config *config;
 	const struct policy *policy;
 	/* The only node that will do, or NULL. */
 	struct member *only;
 	Wire__Needs needs;
+	/* Each may be empty. */
+	char *requirement, *order;
 
 	char *directory;
 	bool stays_on_machine;
@@ -36,6 +38,9 @@ struct constraints {
 /* For what a user sent. */
 int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, struct error *error);
 
+/* Whether only the status of nodes that we do not watch can tell if any meets the requirement. */
+bool wishes_need_survey(const Wire__Wishes *wishes, const struct cluster *cluster);
+
 /* Whether the directory lets the job leave this machine. */
 bool wishes_may_travel(const Wire__Wishes *wishes, const struct config *config);
 
@@ -47,6 +52,9 @@ void constraints_exit(struct constraints *constraints);
 bool constraints_allow(const struct constraints *constraints, const struct member *node);
 /* Whether any would; or with @now, any that is up and not draining. */
 bool constraints_can_be_met(const struct constraints *constraints, bool now);
+
+/* The job's own order, or else the cluster's. It is empty where there is no choice. */
+const char *constraints_order(const struct constraints *constraints);
 
 void constraints_exclude(struct constraints *constraints, const struct member *node,
 			 const char *why);

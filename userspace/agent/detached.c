@@ -283,6 +283,7 @@ static int keep_request(struct detached *detached, const struct client *client,
 				   .directory = asked->directory,
 				   .directory_on_network = asked->directory_on_network,
 				   .any_directory = asked->any_directory,
+				   .requirement = asked->requirement, .order = asked->order,
 				   .needs = &detached->job.constraints.needs);
 	Wire__Run kept = WIRE(run, .wishes = &wishes, .command = run->command,
 			      .group = (char *)client->group);

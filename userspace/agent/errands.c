@@ -22,6 +22,7 @@ struct errand {
 	/* For a survey, whose answers the client does not get. */
 	errand_done_fn *done;
 	void *context;
+	Wire__Local *request;
 	struct watch repeat;
 	struct errand *prev, *next;
 };
@@ -36,6 +37,7 @@ static void errand_free(void *context)
 	DL_DELETE(errand->errands->pending, errand);
 	watch_stop(&errand->repeat);
 	wire__query__free_unpacked(errand->query, NULL);
+	wire__local__free_unpacked(errand->request, NULL);
 	free(errand->nodes);
 	free(errand);
 }
@@ -54,11 +56,16 @@ static void take_answer(struct errand *errand, unsigned int index, Wire__Answer 
 
 static void finish_if_answered(struct errand *errand)
 {
+	struct errand finished = *errand;
+
 	if (errand->count)
 		return;
-	if (errand->done)
-		errand->done(errand->context, errand->client);
+	/* First, since the request may take the client over. */
+	errand->request = NULL;
 	errand_free(errand);
+	if (finished.done)
+		finished.done(finished.context, finished.client, finished.request);
+	wire__local__free_unpacked(finished.request, NULL);
 }
 
 static void ask(void *context)
@@ -158,8 +165,8 @@ void errands_request(struct errands *errands, struct client *client, const Wire_
 	ask(errand);
 }
 
-void errands_survey(struct errands *errands, struct client *client, errand_done_fn *done,
-		    void *context)
+void errands_survey(struct errands *errands, struct client *client, const Wire__Local *request,
+		    errand_done_fn *done, void *context)
 {
 	struct errand *errand = errand_new(
 		errands, client, &(Wire__Query)WIRE(query, .topic = WIRE__QUERY__TOPIC__PING));
@@ -167,6 +174,7 @@ void errands_survey(struct errands *errands, struct client *client, errand_done_
 
 	errand->done = done;
 	errand->context = context;
+	errand->request = must(wire_copy(&request->base));
 	for (unsigned int i = 0; i < cluster->member_count; i++)
 		if (cluster->members[i]->up && !cluster->members[i]->fresh)
 			address_to(errand, cluster->members[i]);

@@ -13,13 +13,14 @@ struct errands {
 	struct errand *pending;
 };
 
-typedef void errand_done_fn(void *context, struct client *client);
+typedef void errand_done_fn(void *context, struct client *client, Wire__Local *request);
 
 void errands_request(struct errands *errands, struct client *client, const Wire__Query *query);
 void errands_receive(struct errands *errands, struct member *from, const Wire__Errand *message);
 
-/* Calls @done once every member that is up has been heard from, or has had its time. */
-void errands_survey(struct errands *errands, struct client *client, errand_done_fn *done,
-		    void *context);
+/* Gives @done a copy of @request once every member that is up is heard from, or has had its time.
+ */
+void errands_survey(struct errands *errands, struct client *client, const Wire__Local *request,
+		    errand_done_fn *done, void *context);
 
 #endif

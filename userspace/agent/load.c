@@ -38,6 +38,7 @@ static void gate_changed(void *context)
 	meter_focus(&load->meter, wanted, report->reserved || !report->load.measured);
 	load->status.state = report->state;
 	load->status.load = report->load;
+	load->status.traffic = load->meter.traffic;
 	load->status.backlog = backlog(load, report, wanted);
 	cluster_publish(load->cluster, &load->status);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/orders.h"
 
+#include "agent/criteria.h"
 #include "base/program.h"
 
 enum rank {
@@ -34,7 +35,12 @@ static int order_set(const struct order *order, struct reply *reply)
 	const Wire__Query *query = order->query;
 	int setting = config_load_setting(query->key);
 
-	/* The limit may be one of those on what is kept. */
+	/* Unlike the configuration file, we know the cluster's labels. */
+	if (!strcmp(query->key, "placement.order") &&
+	    order_check(query->value, order->orders->cluster, &reply->text))
+		return -EINVAL;
+	/* The setting may be one that the policy goes by, or a limit on what is kept. */
+	watch_soon(&order->orders->origin->decide);
 	watch_within(&order->orders->host->prune, 0);
 	if (setting >= 0)
 		return load_set(order->orders->host->load, setting, query->value, &reply->text);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/origin.h"
 
+#include "agent/criteria.h"
 #include "base/program.h"
 
 struct submitted *origin_find(const struct origin *origin, const struct job_name *name)
@@ -53,24 +54,30 @@ static void verdict_overdue(void *context)
 {
 	struct submitted *job = context;
 
-	placer_answer(&job->origin->placer, &job->placement, OFFER_REFUSED);
-	if (!job->kind->detached)
+	placer_answer(&job->origin->placer, &job->placement, OFFER_UNANSWERED);
+	if (!job->kind->detached && job->placement.decision.kind == DECISION_OFFER)
 		constraints_exclude(&job->constraints, job->node, "it did not answer");
 	end_offer(job);
 }
 
-static void make_offer(struct submitted *job)
+/* With an offer or a question. */
+static void approach(struct submitted *job)
 {
 	struct decision *decision = &job->placement.decision;
 	Wire__Offer offer = WIRE(offer, .force = decision->force, .needs = &job->constraints.needs,
 				 .detached = job->kind->detached, .submitted_ms = job->submitted_ms,
 				 .group = job->group);
+	Wire__Question question = WIRE(question, .coordinator = job->placement.policy->audience ==
+								AUDIENCE_COORDINATOR);
 
 	job->stage = SUBMITTED_OFFERED;
 	job->node = job->origin->cluster->members[decision->node];
 	job->attempt++;
 	member_hold(job->node);
-	deal_about(job, job->node, .offer = &offer);
+	if (decision->kind == DECISION_ASK)
+		deal_about(job, job->node, .question = &question);
+	else
+		deal_about(job, job->node, .offer = &offer);
 	watch_after(&job->verdict_due, DOWN_AFTER_NS);
 }
 
@@ -81,8 +88,8 @@ static void carry_out_decisions(struct origin *origin)
 	while ((placement = placer_next(&origin->placer, clock_ns()))) {
 		struct submitted *job = container_of(placement, struct submitted, placement);
 
-		if (placement->decision.kind == DECISION_OFFER)
-			make_offer(job);
+		if (placement->decision.kind != DECISION_FAIL)
+			approach(job);
 		else
 			queue_join(&origin->queue, job);
 	}
@@ -99,6 +106,14 @@ static bool is_hopeless(const struct submitted *job)
 	       (job->constraints.only || clock_ns() - job->origin->since_ns > ADOPTION_NS);
 }
 
+static double score(void *context, unsigned int node)
+{
+	const struct submitted *job = context;
+
+	return order_score(constraints_order(&job->constraints),
+			   job->origin->cluster->members[node]);
+}
+
 static void decide(void *context)
 {
 	struct origin *origin = context;
@@ -106,10 +121,11 @@ static void decide(void *context)
 	struct error error;
 	u64 deadline_ns;
 
-	origin->placer.hold_limit_ns = origin->config->hold_ms * NSEC_PER_MSEC;
+	outlook_review(&origin->outlook);
 	carry_out_decisions(origin);
 	/* One at a time, since each offer takes some of the room. */
 	while ((job = queue_release(&origin->queue))) {
+		job->placement.score = *constraints_order(&job->constraints) ? score : NULL;
 		placer_submit(&origin->placer, &job->placement, clock_ns());
 		carry_out_decisions(origin);
 	}
@@ -151,15 +167,39 @@ static void take_verdict(struct submitted *job, const Wire__Verdict *verdict)
 	submitted_enqueue(job);
 }
 
+static void take_advice(struct submitted *job, const Wire__Advice *advice)
+{
+	const struct member *node = cluster_find(job->origin->cluster, advice->node);
+
+	placer_take_advice(&job->origin->placer, &job->placement,
+			   node ? node->index : PLACER_NOWHERE);
+	end_offer(job);
+}
+
+static void advise(struct origin *origin, struct member *from, const Wire__Dealing *dealing)
+{
+	unsigned int node = dealing->question->coordinator ? placer_advise(&origin->placer) :
+							     PLACER_NOWHERE;
+	Wire__Advice advice = WIRE(advice, .node = node == PLACER_NOWHERE ?
+							   NULL :
+							   origin->cluster->members[node]->name);
+
+	deal_back(dealing, from, .advice = &advice);
+}
+
 void origin_receive(struct origin *origin, struct member *from, const Wire__Dealing *dealing)
 {
 	struct job_name name = job_name(dealing->job, dealing->user);
 	struct submitted *job = origin_find(origin, &name);
 
-	if (job && job->node == from && job->attempt == dealing->attempt) {
+	if (dealing->question) {
+		advise(origin, from, dealing);
+	} else if (job && job->node == from && job->attempt == dealing->attempt) {
 		if (job->stage == SUBMITTED_ADMITTED)
 			job->kind->hear(job, dealing);
-		else if (dealing->verdict)
+		else if (dealing->advice && job->placement.decision.kind == DECISION_ASK)
+			take_advice(job, dealing->advice);
+		else if (dealing->verdict && job->placement.decision.kind == DECISION_OFFER)
 			take_verdict(job, dealing->verdict);
 	} else if ((dealing->verdict && dealing->verdict->kind == WIRE__VERDICT__KIND__ADMITTED) ||
 		   (dealing->output && clock_ns() - origin->since_ns > ADOPTION_NS)) {
@@ -181,7 +221,7 @@ int origin_check(struct origin *origin, const struct client *client, const Wire_
 		return error_set(error, E2BIG, "the arguments and environment exceed %u MiB",
 				 WIRE_COMMAND_MAX >> 20);
 	err = wishes_check(run->wishes, origin->cluster, error);
-	return err ?: queue_check_room(&origin->queue, client->user, run->detached, error);
+	return err ?: queue_check_room(&origin->queue, client->user, run, error);
 }
 
 void submitted_init(struct submitted *job, struct origin *origin, const Wire__Wishes *wishes)
@@ -206,14 +246,8 @@ void submitted_exit(struct submitted *job)
 
 void origin_member_changed(struct origin *origin, const struct member *member)
 {
-	placer_update(&origin->placer, member->index, member->name,
-		      (struct node_view){
-			      .available = member->fresh && profile_takes_jobs(&member->profile),
-			      .underloaded = member->status.state == LOADSHARE_UNDERLOADED,
-			      .cpus = member->profile.capacity.cpus,
-			      .backlog = member->status.backlog,
-		      });
-	if (origin->queue.lines)
+	outlook_member_changed(&origin->outlook, member);
+	if (origin->queue.lines || outlook_is_stale(&origin->outlook))
 		watch_soon(&origin->decide);
 }
 
@@ -221,7 +255,8 @@ void origin_init(struct origin *origin, struct cluster *cluster, const struct co
 		 struct journal *journal)
 {
 	*origin = (struct origin){ cluster, config, journal, clock_ns() };
-	placer_init(&origin->placer, random_u64(), config->hold_ms * NSEC_PER_MSEC);
+	placer_init(&origin->placer, random_u64(), &config->tuning);
+	outlook_init(&origin->outlook, cluster, config, &origin->placer);
 	queue_init(&origin->queue, cluster, &origin->placer);
 	watch_timer(&origin->decide, cluster->loop, decide, origin);
 }
@@ -234,5 +269,6 @@ void origin_exit(struct origin *origin)
 		job->kind->free(job);
 	watch_stop(&origin->decide);
 	queue_exit(&origin->queue);
+	outlook_exit(&origin->outlook);
 	placer_exit(&origin->placer);
 }

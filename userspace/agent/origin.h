@@ -11,6 +11,7 @@
 
 #include "agent/constraints.h"
 #include "agent/dealing.h"
+#include "agent/outlook.h"
 #include "agent/queue.h"
 #include "agent/server.h"
 #include "job/journal.h"
@@ -23,6 +24,7 @@ struct origin {
 	struct submitted *jobs;
 	struct queue queue;
 	struct placer placer;
+	struct outlook outlook;
 	struct watch decide;
 };
 
@@ -44,6 +46,7 @@ struct submitted {
 		SUBMITTED_ASIDE,
 		SUBMITTED_QUEUED,
 		SUBMITTED_PLACING,
+		/* Or a node is being asked about it. */
 		SUBMITTED_OFFERED,
 		SUBMITTED_ADMITTED,
 	} stage;

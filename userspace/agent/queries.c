@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/queries.h"
 
-#include "agent/values.h"
+#include "agent/criteria.h"
 #include "base/json.h"
 #include "base/program.h"
 #include "base/words.h"
@@ -31,7 +31,6 @@ static json_t *describe_room(struct room room)
 
 static json_t *describe_member(const struct member *member)
 {
-	static const char *const roles[] = { "server", "workstation", "client" };
 	const struct node_profile *profile = &member->profile;
 	const struct node_status *status = member->fresh ? &member->status :
 							   &(struct node_status){};
@@ -53,11 +52,15 @@ static json_t *describe_member(const struct member *member)
 				!member->up	  ? "down" :
 				profile->draining ? "draining" :
 						    "up",
-				"state", ls_state_name(status->state), "role", roles[profile->role],
-				"running", (json_int_t)status->running, "spare",
-				describe_room(status->spare), "load", load, "labels", labels,
-				"address", json_text_or_null(member->address), "drain_reason",
-				json_text_or_null(profile->drain_reason)));
+				"state", ls_state_name(status->state), "role",
+				role_name(profile->role), "running", (json_int_t)status->running,
+				"spare", describe_room(status->spare), "load", load, "labels",
+				labels, "address", json_text_or_null(member->address),
+				"drain_reason", json_text_or_null(profile->drain_reason)));
+	json_object_update_new(node,
+			       json_pack("{so sI sI}", "arch", json_text(profile->architecture),
+					 "disk_rate", (json_int_t)status->traffic.disk_kib,
+					 "packet_rate", (json_int_t)status->traffic.packets));
 	return node;
 }
 
@@ -89,49 +92,61 @@ static json_t *answer_status(struct question *question)
 	return status;
 }
 
-static int compare_names(const void *a, const void *b)
+static int compare_scores(const void *a, const void *b, void *order)
 {
-	return strverscmp((*(struct member *const *)a)->name, (*(struct member *const *)b)->name);
-}
+	const struct member *first = *(struct member *const *)a,
+			    *second = *(struct member *const *)b;
 
-/* To be freed. */
-static struct member **members_by_name(const struct cluster *cluster)
-{
-	size_t size = cluster->member_count * sizeof(struct member *);
-	struct member **members = memcpy(must(malloc(size)), cluster->members, size);
-
-	qsort(members, cluster->member_count, sizeof(struct member *), compare_names);
-	return members;
+	return ORDER(order_score(order, first), order_score(order, second)) ?:
+		       strverscmp(first->name, second->name);
 }
 
 static json_t *answer_nodes(struct question *question)
 {
 	const struct cluster *cluster = question->origin->cluster;
-	struct member **members = members_by_name(cluster);
-	json_t *nodes = json_array();
+	const Wire__Wishes *wishes = question->query->wishes;
+	char *order = wishes && *wishes->order ? wishes->order : question->origin->config->order;
+	struct member **members;
+	unsigned int count;
+	json_t *nodes;
 
-	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (member_is_listed(members[i]))
+	question->err = wishes ? wishes_check(wishes, cluster, &question->error) : 0;
+	if (question->err)
+		return NULL;
+	nodes = json_array();
+	members = cluster_list(cluster, &count);
+	qsort_r(members, count, sizeof(struct member *), compare_scores, order);
+	for (unsigned int i = 0; i < count; i++)
+		if (!wishes || requirement_test(wishes->requirement, members[i]) == REQUIREMENT_MET)
 			json_array_append_new(nodes, describe_member(members[i]));
 	free(members);
 	return nodes;
 }
 
-static json_t *describe_odds(const struct odds *odds, const struct cluster *cluster)
+static json_t *describe_actions(struct origin *origin, const struct policy *policy,
+				unsigned int state)
 {
-	struct member **members = members_by_name(cluster);
 	json_t *actions = json_array();
+	struct action_odds action;
+	unsigned int count;
+	struct member **members = cluster_list(origin->cluster, &count);
+	double total = 0;
 
-	for (unsigned int i = 0; i < cluster->member_count; i++) {
-		const struct action_odds *action = &odds->action[members[i]->index];
-
-		if (action->offered)
+	for_each_available(node, &origin->placer) {
+		action = policy->action(&origin->placer, state, node);
+		total += action.offered ? action.probability : 0;
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		if (!origin->placer.nodes[members[i]->index].view.available)
+			continue;
+		action = policy->action(&origin->placer, state, members[i]->index);
+		if (action.offered)
 			json_array_append_new(actions,
 					      json_pack("{so sf sI sI}", "node",
 							json_text(members[i]->name), "probability",
-							action->probability, "rewards",
-							(json_int_t)action->rewards, "penalties",
-							(json_int_t)action->penalties));
+							action.probability / total, "rewards",
+							(json_int_t)action.rewards, "penalties",
+							(json_int_t)action.penalties));
 	}
 	free(members);
 	return actions;
@@ -141,6 +156,7 @@ static json_t *answer_automaton(struct question *question)
 {
 	const char *name = *question->query->key ? question->query->key :
 						   question->origin->config->policy;
+	struct member **members = question->origin->cluster->members;
 	struct placer *placer = &question->origin->placer;
 	const struct policy *policy = policy_find(name);
 	json_t *states;
@@ -154,12 +170,10 @@ static json_t *answer_automaton(struct question *question)
 			states,
 			json_pack("{so so}", "first_free",
 				  policy->state_node ?
-					  json_text(placer->nodes[policy->state_node(placer, state)]
-							    .name) :
+					  json_text(members[policy->state_node(placer, state)]
+							    ->name) :
 					  json_null(),
-				  "actions",
-				  describe_odds(policy_odds(placer, policy, state),
-						question->origin->cluster)));
+				  "actions", describe_actions(question->origin, policy, state)));
 	return json_pack("{ss so}", "policy", policy->name, "states", states);
 }
 
@@ -193,11 +207,19 @@ static bool has_room(void *context, unsigned int index)
 	       room_holds(node->status.spare, room_from_wire(&constraints->needs));
 }
 
+static double score(void *context, unsigned int index)
+{
+	const struct constraints *constraints = context;
+
+	return order_score(constraints_order(constraints), constraints->cluster->members[index]);
+}
+
 /* Where the job would go now, or else one of the nodes that it would wait for. */
 static struct decision foresee(struct origin *origin, struct constraints *constraints)
 {
-	struct placement placement = { constraints->policy, has_room, constraints };
-	struct decision decision = placer_peek(&origin->placer, &placement);
+	struct placement placement = { constraints->policy, has_room, constraints,
+				       .score = *constraints_order(constraints) ? score : NULL };
+	struct decision decision = placer_peek(&origin->placer, &placement, clock_ns());
 
 	for (unsigned int i = 0;
 	     decision.kind == DECISION_FAIL && i < origin->cluster->member_count; i++) {

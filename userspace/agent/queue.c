@@ -12,15 +12,31 @@
 #define WAITING_MAX 50000
 #define ATTACHED_BYTES_MAX (256U << 20)
 #define DETACHED_BYTES_MAX (1U << 30)
+/* Each is evaluated again whenever a node's status changes. */
+#define REQUIREMENTS_MAX 256
 
-/* A glance that finds room is free, so a busy cluster pays only this rate after a first burst. */
-#define GLANCE_COST_NS (2 * NSEC_PER_SEC)
-#define GLANCE_BURST 32
-#define GLANCES_AT_ONCE 4
+static int check_requirements(const struct queue *queue, const char *user, const char *requirement,
+			      struct error *error)
+{
+	u64 digest = hash_text(requirement, 0);
+	const struct line *line;
+	unsigned int others = 0;
 
-int queue_check_room(const struct queue *queue, const char *user, bool detached,
+	DL_FOREACH(queue->lines, line)
+		others += line->requirement && line->requirement != digest &&
+			  !strcmp(line->user, user);
+	if (others < REQUIREMENTS_MAX)
+		return 0;
+	return error_set(
+		error, EAGAIN,
+		"you have jobs of %d other requirements waiting, which is the limit; wait for some to start",
+		REQUIREMENTS_MAX);
+}
+
+int queue_check_room(const struct queue *queue, const char *user, const Wire__Run *run,
 		     struct error *error)
 {
+	bool detached = run->detached;
 	size_t count = 0, bytes = 0, bytes_max = detached ? DETACHED_BYTES_MAX : ATTACHED_BYTES_MAX;
 	const struct line *line;
 
@@ -31,7 +47,9 @@ int queue_check_room(const struct queue *queue, const char *user, bool detached,
 		bytes += line->bytes;
 	}
 	if (count < WAITING_MAX && bytes < bytes_max)
-		return 0;
+		return *run->wishes->requirement ?
+			       check_requirements(queue, user, run->wishes->requirement, error) :
+			       0;
 	return error_set(
 		error, EAGAIN,
 		"you have %zu jobs of %zu MiB waiting, and the limit is %d jobs or %zu MiB; wait for some to start",
@@ -42,7 +60,8 @@ static bool are_alike(const struct line *a, const struct line *b)
 {
 	return a->detached == b->detached && a->stays_on_machine == b->stays_on_machine &&
 	       a->only == b->only && a->policy == b->policy && room_equals(a->room, b->room) &&
-	       a->exclusions == b->exclusions && a->gang == b->gang;
+	       a->exclusions == b->exclusions && a->requirement == b->requirement &&
+	       a->gang == b->gang;
 }
 
 static u64 digest_of_exclusions(const struct constraints *constraints)
@@ -64,6 +83,7 @@ static struct line *line_for(struct queue *queue, const struct submitted *job)
 		.policy = constraints->policy,
 		.room = room_from_wire(&constraints->needs),
 		.exclusions = digest_of_exclusions(constraints),
+		.requirement = hash_text(constraints->requirement, 0),
 		.gang = constraints->needs.gang,
 	};
 
@@ -204,49 +224,45 @@ struct submitted *queue_find_first(const struct queue *queue,
 void queue_note_admission(struct queue *queue, const struct member *node)
 {
 	if (member_is_distant(node))
-		queue->glances_paid_ns -= min(queue->glances_paid_ns, GLANCE_COST_NS);
+		glances_refund(&queue->glances);
 }
 
 static bool is_wanted(const struct queue *queue, const struct member *node)
 {
-	const struct placement *held = queue->placer->jobs;
+	const struct placement *held = queue->placer->jobs[PLACEMENT_HELD];
 	const struct line *line;
 
 	DL_FOREACH(queue->lines, line)
 		if (line->jobs && constraints_allow(&line->jobs->constraints, node))
 			return true;
-	return held && held->stage == PLACEMENT_HELD &&
+	return held &&
 	       constraints_allow(&container_of(held, struct submitted, placement)->constraints,
 				 node);
 }
 
+static bool glance(void *context, u32 index)
+{
+	struct queue *queue = context;
+	struct member *node = queue->cluster->members[index];
+
+	if (!node->up || node->fresh || member_is_watched(node) || node->profile.draining ||
+	    !is_wanted(queue, node))
+		return false;
+	member_hold(node);
+	member_release(node);
+	return true;
+}
+
 void queue_look_further(struct queue *queue)
 {
-	struct cluster *cluster = queue->cluster;
-	unsigned int glances = 0;
-	u64 now_ns = clock_ns();
-
-	for (unsigned int left = queue->lines ? cluster->member_count : 0;
-	     left && glances < GLANCES_AT_ONCE; left--) {
-		struct member *node;
-
-		if (queue->glances_paid_ns > now_ns + GLANCE_BURST * GLANCE_COST_NS)
-			return;
-		node = cluster->members[++queue->glanced % cluster->member_count];
-		if (!node->up || node->fresh || member_is_watched(node) || node->profile.draining ||
-		    !is_wanted(queue, node))
-			continue;
-		member_hold(node);
-		member_release(node);
-		queue->glances_paid_ns = max(queue->glances_paid_ns, now_ns) + GLANCE_COST_NS;
-		glances++;
-	}
+	if (queue->lines)
+		glances_take(&queue->glances, queue->cluster->member_count, glance, queue,
+			     clock_ns());
 }
 
 void queue_init(struct queue *queue, struct cluster *cluster, const struct placer *placer)
 {
-	/* Or every origin would look at the same nodes first. */
-	*queue = (struct queue){ cluster, placer, .glanced = random_u64() };
+	*queue = (struct queue){ cluster, placer, .glances.cursor = random_u64() };
 	watch_timer(&queue->tickets, cluster->loop, tickets_send, queue);
 }
 

@@ -25,7 +25,7 @@ struct line {
 	const struct member *only;
 	const struct policy *policy;
 	struct room room;
-	u64 exclusions, gang;
+	u64 exclusions, requirement, gang;
 
 	/* When its user last had a job released. */
 	u64 turn;
@@ -45,9 +45,8 @@ struct queue {
 	struct watch tickets;
 	struct tickets_sent *sent;
 	unsigned int sent_count;
-	/* When the glances so far will have been paid for, and the last member glanced at. */
-	u64 glances_paid_ns;
-	unsigned int glanced;
+
+	struct glances glances;
 };
 
 void queue_init(struct queue *queue, struct cluster *cluster, const struct placer *placer);
@@ -55,7 +54,7 @@ void queue_init(struct queue *queue, struct cluster *cluster, const struct place
 void queue_exit(struct queue *queue);
 
 /* Refuses a user who has too much waiting. */
-int queue_check_room(const struct queue *queue, const char *user, bool detached,
+int queue_check_room(const struct queue *queue, const char *user, const Wire__Run *run,
 		     struct error *error);
 
 /* Puts @job in its place, which a job that comes back has kept. */

@@ -6,16 +6,6 @@
 #include "agent/queries.h"
 #include "base/program.h"
 
-static void answer(struct switchboard *board, struct client *client, const Wire__Query *query)
-{
-	query_answer(client, query, &board->host, &board->origin);
-}
-
-static void answer_nodes(void *context, struct client *client)
-{
-	answer(context, client, &(Wire__Query)WIRE(query, .topic = WIRE__QUERY__TOPIC__NODES));
-}
-
 static void send_errand(struct switchboard *board, struct client *client, Wire__Query *query)
 {
 	/* Which directories are shared is the origin's to say. */
@@ -25,7 +15,7 @@ static void send_errand(struct switchboard *board, struct client *client, Wire__
 	errands_request(&board->errands, client, query);
 }
 
-static void take_request(void *context, struct client *client, Wire__Local *request)
+static void route_request(void *context, struct client *client, Wire__Local *request)
 {
 	u32 topic = request->query ? request->query->topic : WIRE__QUERY__TOPIC__NONE;
 	struct switchboard *board = context;
@@ -42,10 +32,29 @@ static void take_request(void *context, struct client *client, Wire__Local *requ
 		orders_join_gang(&board->orders, client, request->query);
 	else if (topic >= WIRE__QUERY__TOPIC__PING)
 		send_errand(board, client, request->query);
-	else if (topic == WIRE__QUERY__TOPIC__NODES)
-		errands_survey(&board->errands, client, answer_nodes, board);
 	else
-		answer(board, client, request->query);
+		query_answer(client, request->query, &board->host, &board->origin);
+}
+
+static bool needs_survey(const struct cluster *cluster, const Wire__Local *request)
+{
+	u32 topic = request->query ? request->query->topic : WIRE__QUERY__TOPIC__NONE;
+	const Wire__Wishes *wishes = request->run			? request->run->wishes :
+				     topic == WIRE__QUERY__TOPIC__PLACE ? request->query->wishes :
+									  NULL;
+
+	return topic == WIRE__QUERY__TOPIC__NODES ||
+	       (wishes && wishes_need_survey(wishes, cluster));
+}
+
+static void take_request(void *context, struct client *client, Wire__Local *request)
+{
+	struct switchboard *board = context;
+
+	if (needs_survey(&board->cluster, request))
+		errands_survey(&board->errands, client, request, route_request, board);
+	else
+		route_request(board, client, request);
 }
 
 static void take_message(void *context, struct member *from, Wire__Peer *message)

@@ -4,10 +4,10 @@
 #include <pwd.h>
 #include <stdlib.h>
 
+#include "agent/criteria.h"
 #include "base/words.h"
 #include "cluster/address.h"
 #include "cluster/status.h"
-#include "policy/policy.h"
 #include "wire/link.h"
 
 #define DIGITS "0123456789"
@@ -124,35 +124,7 @@ int check_directories(const char *value, struct error *why)
 	return check_each(value, check_directory, why);
 }
 
-/* Adds @word to the list that ends @why's text. */
-static int suggest(struct error *why, const char *word, bool first, bool last)
+int check_order(const char *value, struct error *why)
 {
-	return error_set(why, EINVAL, "%s%s%s", why->text,
-			 first ? " " :
-			 last  ? " or " :
-				 ", ",
-			 word);
-}
-
-int check_policy(const char *value, struct error *why)
-{
-	if (policy_find(value))
-		return 0;
-	error_set(why, EINVAL, "there is no policy '%s'; use", value);
-	for (size_t i = 0; policies[i]; i++)
-		suggest(why, policies[i]->name, !i, !policies[i + 1]);
-	return -EINVAL;
-}
-
-int parse_choice(const char *value, const char *const *words, u32 *choice, struct error *why)
-{
-	error_set(why, EINVAL, "'%s' is not supported; use", value);
-	for (u32 i = 0; words[i]; i++) {
-		if (!strcmp(value, words[i])) {
-			*choice = i;
-			return 0;
-		}
-		suggest(why, words[i], !i, !words[i + 1]);
-	}
-	return -EINVAL;
+	return order_check(value, NULL, why);
 }

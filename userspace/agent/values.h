@@ -8,9 +8,6 @@
 typedef int value_check_fn(const char *value, struct error *why);
 
 value_check_fn check_nothing, check_not_empty, check_node_name, check_socket, check_user,
-	check_labels, check_gpus, check_address, check_addresses, check_directories, check_policy;
-
-/* @words ends in NULL. */
-int parse_choice(const char *value, const char *const *words, u32 *choice, struct error *why);
+	check_labels, check_gpus, check_address, check_addresses, check_directories, check_order;
 
 #endif

@@ -18,6 +18,11 @@ int error_set(struct error *error, int code, const char *format, ...)
 	return -code;
 }
 
+void error_suggest(struct error *error, const char *word, bool first, bool last)
+{
+	error_set(error, 0, "%s%s%s", error->text, first ? " " : last ? " or " : ", ", word);
+}
+
 void make_printable(char *text)
 {
 	for (u8 *p = (u8 *)text; *p; p++) {

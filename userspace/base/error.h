@@ -12,6 +12,9 @@ struct error {
 /* Returns -@code. The format may use %m, which stands for @code. */
 int error_set(struct error *error, int code, const char *format, ...) __printf(3, 4);
 
+/* Adds @word to the list of choices that ends the text. */
+void error_suggest(struct error *error, const char *word, bool first, bool last);
+
 /* Replaces control characters, so that other people's text cannot drive a terminal. */
 void make_printable(char *text);
 

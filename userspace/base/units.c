@@ -32,6 +32,19 @@ int parse_number(const char *text, u32 least, u32 most, u32 *number, struct erro
 	return 0;
 }
 
+int parse_choice(const char *text, const char *const *words, u32 *choice, struct error *why)
+{
+	error_set(why, EINVAL, "'%s' is not supported; use", text);
+	for (u32 i = 0; words[i]; i++) {
+		if (!strcmp(text, words[i])) {
+			*choice = i;
+			return 0;
+		}
+		error_suggest(why, words[i], !i, !words[i + 1]);
+	}
+	return -EINVAL;
+}
+
 /* Steps over a decimal, or returns a negative. strtod() would follow the caller's locale. */
 static double take_decimal(const char **text)
 {

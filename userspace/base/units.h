@@ -6,6 +6,8 @@
 #include "base/error.h"
 
 int parse_number(const char *text, u32 least, u32 most, u32 *number, struct error *why);
+/* @words ends in NULL. */
+int parse_choice(const char *text, const char *const *words, u32 *choice, struct error *why);
 /* "512M" or "1.5G", in powers of 1024. Only zero may lack its unit. */
 int parse_size(const char *text, u64 *bytes, struct error *why);
 /* "90", "1.5h", "1h30m" or "1:30:00". */

@@ -9,9 +9,8 @@
 #define PROTOCOL_VERSION 1
 #define PROTOCOL_OLDEST 1
 
-/* The least time between broadcasts of a new state, and of a new backlog. */
-#define STATE_GAP_NS (2 * NSEC_PER_MSEC)
-#define BACKLOG_GAP_NS (250 * NSEC_PER_MSEC)
+/* The least time between broadcasts of new room, and for the sake of the gang clock. */
+#define ROOM_GAP_NS (2 * NSEC_PER_MSEC)
 #define TIMING_GAP_NS (250 * NSEC_PER_MSEC)
 #define COMPLAIN_NS (60 * NSEC_PER_SEC)
 
@@ -63,8 +62,10 @@ static ProtobufCBinaryData seal_with_status(struct cluster *cluster, Wire__Peer 
 static bool is_bulk(const Wire__Peer *message)
 {
 	const Wire__Answer *answer = message->errand ? message->errand->answer : NULL;
+	const Wire__Dealing *dealing = message->dealing;
 
-	return (message->dealing && !message->dealing->offer && !message->dealing->verdict) ||
+	return (dealing && !dealing->offer && !dealing->verdict && !dealing->question &&
+		!dealing->advice) ||
 	       (answer && (answer->n_records || answer->data.len));
 }
 
@@ -125,13 +126,13 @@ static void deliver_letters(void *context)
 static void broadcast(void *context)
 {
 	struct cluster *cluster = context;
-	u64 now_ns = cluster->broadcast_ns = clock_ns();
 
+	cluster->broadcast_ns = clock_ns();
 	members_review(cluster);
 	for (unsigned int i = 1; i < cluster->member_count; i++) {
 		struct member *member = cluster->members[i];
 
-		if (member->watched || now_ns < member->watching_us_until_ns)
+		if (member_gets_our_status(member))
 			cluster_tell(member);
 		else if (member->told)
 			/* It has its own neighbours to hear this from. */
@@ -152,12 +153,9 @@ void cluster_publish(struct cluster *cluster, const struct node_status *status)
 {
 	struct node_status *old = &cluster->self->status;
 
-	/* It goes out even if the state has changed back by then: a verdict may have told of it. */
-	if (status->state != old->state || status->epoch != old->epoch ||
-	    !room_holds(old->spare, status->spare))
-		cluster_broadcast_within(cluster, STATE_GAP_NS);
-	else if (status->backlog != old->backlog || status->running != old->running)
-		cluster_broadcast_within(cluster, BACKLOG_GAP_NS);
+	/* Queued jobs wait for this, whatever the policy. */
+	if (status->epoch != old->epoch || !room_holds(old->spare, status->spare))
+		cluster_broadcast_within(cluster, ROOM_GAP_NS);
 	*old = *status;
 	cluster->ops->member_changed(cluster->context, cluster->self);
 }

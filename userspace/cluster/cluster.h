@@ -5,8 +5,8 @@
  *
  * A node greets its seeds, and learns every member's profile from the answer and from gossip. But
  * it watches only a bounded set of neighbours, and whichever members it has dealings with. Those
- * send it their status: at once when their state changes, and each second regardless. So a node's
- * traffic follows its own jobs, not the size of the cluster.
+ * send it their status each second, and between those as their policy has it. So a node's traffic
+ * follows its own jobs, not the size of the cluster.
  *
  * A watcher that hears nothing spreads word that the member is down. If it is not, the member hears
  * that too, and contradicts it with a higher version of its profile. The watcher itself only greets
@@ -20,8 +20,7 @@
 #include "cluster/clock.h"
 #include "cluster/contacts.h"
 #include "cluster/status.h"
-
-#define DOWN_AFTER_NS (3 * NSEC_PER_SEC)
+#include "policy/horizon.h"
 
 struct member {
 	char name[NODE_NAME_SIZE];
@@ -104,6 +103,8 @@ void cluster_send(struct member *to, Wire__Peer *message);
 
 /* NULL for one that is not listed. */
 struct member *cluster_find(const struct cluster *cluster, const char *name);
+/* Those that are, in order of name. To be freed. */
+struct member **cluster_list(const struct cluster *cluster, unsigned int *count);
 /* For a name from the journal: if need be, a member that is down and not listed until it appears.
  */
 struct member *cluster_expect(struct cluster *cluster, const char *name);
@@ -116,6 +117,11 @@ static inline bool member_is_listed(const struct member *member)
 static inline bool member_is_watched(const struct member *member)
 {
 	return member->watched;
+}
+
+static inline bool member_gets_our_status(const struct member *member)
+{
+	return member->watched || clock_ns() < member->watching_us_until_ns;
 }
 
 /* We would not watch it, but for our dealings with it. */

@@ -10,7 +10,6 @@
 /* Changes that come close together share a message. */
 #define GOSSIP_GAP_NS (100 * NSEC_PER_MSEC)
 #define DISAGREEMENTS_MAX 2
-#define MEMBERS_MAX 4096
 
 static u64 digest_of(const struct member *member)
 {

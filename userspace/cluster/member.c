@@ -2,12 +2,8 @@
 /* Whom we watch, and what we make of their silence. */
 #include "cluster/member.h"
 
-#include "base/hash.h"
 #include "base/program.h"
 
-/* That we choose. About as many again choose us, but mostly they are the same. */
-#define NEIGHBOURS 16
-#define LINGER_NS (3 * NSEC_PER_SEC)
 #define IDLE_DIALER_NS (5 * NSEC_PER_SEC)
 
 struct member *cluster_find(const struct cluster *cluster, const char *name)
@@ -16,6 +12,23 @@ struct member *cluster_find(const struct cluster *cluster, const char *name)
 
 	HASH_FIND_STR(cluster->by_name, name, member);
 	return member && member_is_listed(member) ? member : NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strverscmp((*(struct member *const *)a)->name, (*(struct member *const *)b)->name);
+}
+
+struct member **cluster_list(const struct cluster *cluster, unsigned int *count)
+{
+	struct member **members = must(calloc(cluster->member_count, sizeof(struct member *)));
+
+	*count = 0;
+	for (unsigned int i = 0; i < cluster->member_count; i++)
+		if (member_is_listed(cluster->members[i]))
+			members[(*count)++] = cluster->members[i];
+	qsort(members, *count, sizeof(struct member *), compare_names);
+	return members;
 }
 
 struct member *cluster_expect(struct cluster *cluster, const char *name)
@@ -103,7 +116,7 @@ struct member *member_new(struct cluster *cluster, const char *name)
 
 void member_heard(struct member *member, const Wire__Status *status)
 {
-	bool was_told = member->watched || clock_ns() < member->watching_us_until_ns;
+	bool was_told = member_gets_our_status(member);
 
 	member->heard_ns = clock_ns();
 	member->fresh = true;
@@ -153,18 +166,14 @@ void member_forget(struct member *member)
 	member_settle(member);
 }
 
-/* The same from both ends, so that choices are mostly mutual and a newcomer upsets few. */
 static u64 distance(const struct member *member)
 {
-	return hash_mix(hash_text(member->name, 0) + hash_text(member->cluster->self->name, 0));
+	return neighbour_distance(member->name, member->cluster->self->name);
 }
 
 static int compare_distances(const void *a, const void *b)
 {
-	u64 first = distance(*(struct member *const *)a),
-	    second = distance(*(struct member *const *)b);
-
-	return (first > second) - (first < second);
+	return ORDER(distance(*(struct member *const *)a), distance(*(struct member *const *)b));
 }
 
 static void choose_neighbours(struct cluster *cluster)

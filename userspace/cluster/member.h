@@ -5,8 +5,6 @@
 
 #include "cluster/cluster.h"
 
-#define HEARTBEAT_NS NSEC_PER_SEC
-
 /* cluster.c */
 transport_receive_fn cluster_receive;
 void cluster_broadcast_within(struct cluster *cluster, u64 gap_ns);

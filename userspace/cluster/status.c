@@ -9,7 +9,8 @@ Wire__Status status_to_wire(struct node_status *status, Wire__Needs *needs)
 				  .n_load = ARRAY_SIZE(status->load.value),
 				  .load = (uint64_t *)status->load.value,
 				  .measured = status->load.measured, .spare = needs,
-				  .epoch = status->epoch);
+				  .epoch = status->epoch, .disk_kib = status->traffic.disk_kib,
+				  .packets = status->traffic.packets);
 }
 
 void status_from_wire(struct node_status *status, const Wire__Status *message)
@@ -20,6 +21,7 @@ void status_from_wire(struct node_status *status, const Wire__Status *message)
 		.backlog = message->backlog,
 		.spare = room_from_wire(message->spare),
 		.epoch = message->epoch,
+		.traffic = { message->disk_kib, message->packets },
 	};
 	for_each_descriptor(d) {
 		if (d >= message->n_load || !(message->measured & BIT(d)))
@@ -34,7 +36,8 @@ Wire__Profile profile_to_wire(struct node_profile *profile, Wire__Needs *needs)
 	*needs = room_to_wire(profile->capacity);
 	return (Wire__Profile)WIRE(profile, .role = profile->role, .capacity = needs,
 				   .user_cpus_max = profile->user_cpus_max,
-				   .machine = profile->machine, .labels = profile->labels,
+				   .machine = profile->machine,
+				   .architecture = profile->architecture, .labels = profile->labels,
 				   .draining = profile->draining,
 				   .drain_reason = profile->drain_reason);
 }
@@ -47,6 +50,7 @@ void profile_from_wire(struct node_profile *profile, const Wire__Profile *messag
 	profile->user_cpus_max = message->user_cpus_max;
 	profile->draining = message->draining;
 	copy_text(profile->machine, message->machine);
+	copy_text(profile->architecture, message->architecture);
 	copy_text(profile->labels, message->labels);
 	copy_text(profile->drain_reason, message->drain_reason);
 }

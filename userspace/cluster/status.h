@@ -5,6 +5,7 @@
 
 #include "cluster/address.h"
 #include "kmod/judge.h"
+#include "node/counters.h"
 #include "wire/wire.h"
 
 #define LABELS_SIZE 512
@@ -17,6 +18,13 @@ enum role {
 	ROLE_CLIENT
 };
 
+static inline const char *role_name(enum role role)
+{
+	static const char *const names[] = { "server", "workstation", "client" };
+
+	return names[role];
+}
+
 /* What changes seldom. Every node has every other's. */
 struct node_profile {
 	u32 role;
@@ -25,6 +33,8 @@ struct node_profile {
 	u32 user_cpus_max;
 	/* The same for agents on one running kernel. */
 	char machine[40];
+	/* As uname(2) names it. */
+	char architecture[32];
 	char labels[LABELS_SIZE];
 	bool draining;
 	char drain_reason[REASON_SIZE];
@@ -38,6 +48,8 @@ struct node_status {
 	/* The tasks that a new job would share the CPUs with. */
 	u32 backlog;
 	struct ls_load load;
+	/* In the last second. */
+	struct traffic traffic;
 	/* What is not set aside, and a number that moves when a job that found no room might now.
 	 */
 	struct room spare;

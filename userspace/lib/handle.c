@@ -42,7 +42,16 @@ int loadshare_status(struct loadshare *handle, char **json)
 
 int loadshare_nodes(struct loadshare *handle, char **json)
 {
-	return ASK(handle, json, NODES);
+	return loadshare_select_nodes(handle, NULL, NULL, json);
+}
+
+int loadshare_select_nodes(struct loadshare *handle, const char *requirement, const char *order,
+			   char **json)
+{
+	Wire__Wishes wishes = WIRE(wishes, .requirement = (char *)requirement,
+				   .order = (char *)order);
+
+	return ASK(handle, json, NODES, .wishes = &wishes);
 }
 
 int loadshare_automaton(struct loadshare *handle, const char *policy, char **json)

@@ -35,6 +35,8 @@ void loadshare_job_free(struct loadshare_job *job)
 		free(job->facts[i]);
 	free(job->node);
 	free(job->policy);
+	free(job->requirement);
+	free(job->order);
 	free(job);
 }
 
@@ -60,6 +62,17 @@ static bool *flag_of(struct loadshare_job *job, const char *option)
 	if (!strcmp(option, "home"))
 		return &job->in_home;
 	return strcmp(option, "terminal") ? NULL : &job->wants_terminal;
+}
+
+static char **text_of(struct loadshare_job *job, const char *option)
+{
+	if (!strcmp(option, "on"))
+		return &job->node;
+	if (!strcmp(option, "policy"))
+		return &job->policy;
+	if (!strcmp(option, "require"))
+		return &job->requirement;
+	return strcmp(option, "order") ? NULL : &job->order;
 }
 
 static int set_need(Wire__Needs *needs, const char *option, const char *value, struct error *why)
@@ -97,6 +110,7 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 {
 	struct error *error = &job->handle->error;
 	bool *flag = flag_of(job, option);
+	char **text = text_of(job, option);
 	Wire__Needs needs = job->needs;
 	int err;
 
@@ -106,10 +120,12 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 	}
 	if (!value || !*value)
 		return error_set(error, EINVAL, "--%s needs a value", option);
-	if (!strcmp(option, "on"))
-		return job_keep_text(job, &job->node, value);
-	if (!strcmp(option, "policy"))
-		return job_keep_text(job, &job->policy, value);
+	/* Dropping the first would run the job where it must not. */
+	if (text == &job->requirement && *text)
+		return error_set(error, EINVAL,
+				 "give --require once, and join requirements with &&");
+	if (text)
+		return job_keep_text(job, text, value);
 	if (!strcmp(option, "gang"))
 		return parse_job_id(job->handle, value, &job->needs.gang);
 	if (!strcmp(option, "retries"))
@@ -147,6 +163,7 @@ int job_describe_wishes(struct loadshare_job *job, struct caller_directory *dire
 		err = caller_directory(directory, &job->handle->error);
 	if (!err)
 		*wishes = (Wire__Wishes)WIRE(wishes, .node = job->node, .policy = job->policy,
+					     .requirement = job->requirement, .order = job->order,
 					     .directory = directory->path,
 					     .directory_on_network = directory->on_network,
 					     .any_directory = job->any_directory || job->in_home,

@@ -13,7 +13,7 @@
 
 struct loadshare_job {
 	struct loadshare *handle;
-	char *node, *policy;
+	char *node, *policy, *requirement, *order;
 	bool any_directory, in_home, wants_terminal;
 	Wire__Needs needs;
 	u32 retries;

@@ -32,6 +32,9 @@ const char *loadshare_error(const struct loadshare *handle);
 /* Each stores what "lsctl --json" prints for the same command, to be freed with free(). */
 int loadshare_status(struct loadshare *handle, char **json);
 int loadshare_nodes(struct loadshare *handle, char **json);
+/* With --require and --order, either of which may be NULL. */
+int loadshare_select_nodes(struct loadshare *handle, const char *requirement, const char *order,
+			   char **json);
 /* NULL for the policy in force. */
 int loadshare_automaton(struct loadshare *handle, const char *policy, char **json);
 /* NULL for all settings. */
@@ -64,9 +67,10 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle);
 void loadshare_job_free(struct loadshare_job *job);
 
 /*
- * Sets a job option of lsctl's by its long name: "on", "policy", "cpus", "mem", "gpus", "time",
- * "class" or "retries". These take no value: "any-dir"; "terminal", which is -t; and "home", which
- * starts the job in its user's home directory. "gang" takes the id of a gang to run it in.
+ * Sets a job option of lsctl's by its long name: "on", "policy", "require", "order", "cpus", "mem",
+ * "gpus", "time", "class" or "retries". These take no value: "any-dir"; "terminal", which is -t;
+ * and "home", which starts the job in its user's home directory. "gang" takes the id of a gang to
+ * run it in.
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 

@@ -112,44 +112,84 @@ static int fan_out(struct invocation *invocation, struct loadshare_job *job, con
 	struct branch *branches = must(calloc(json_array_size(nodes), sizeof(*branches)));
 	json_t *results = invocation->json ? json_array() : NULL, *node;
 	struct event_base *loop = must(loop_new(LOOP_ANY_FILES));
-	size_t count = 0, i;
+	size_t i;
 	bool ok = true;
 
 	json_array_foreach(nodes, i, node) {
-		if (!strcmp(text_of(node, "role"), "client"))
-			continue;
-		branches[count].node = json_string_value(json_object_get(node, "name"));
-		start_branch(&branches[count++], invocation, job, loop);
+		branches[i].node = json_string_value(json_object_get(node, "name"));
+		start_branch(&branches[i], invocation, job, loop);
 	}
 	event_base_dispatch(loop);
-	for (i = 0; i < count; i++)
+	for (i = 0; i < json_array_size(nodes); i++)
 		ok &= finish_branch(&branches[i], results);
 	if (results)
 		print_json(stderr, results);
-	if (!count)
-		say("no node takes jobs; see 'lsctl nodes'");
 	event_base_free(loop);
 	free(branches);
-	return ok && count ? EXIT_SUCCESS : EXIT_FAILURE;
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int fitness(const json_t *node)
+{
+	return 2 * !strcmp(text_of(node, "health"), "up") +
+	       !strcmp(text_of(node, "state"), "underloaded");
+}
+
+/* Takes over @nodes. With a @key it keeps, for each value of that, the first of the fittest. */
+static json_t *choose_nodes(json_t *nodes, const char *key)
+{
+	json_t *by_value = json_object(), *chosen = json_array(), *node, *rival;
+	const char *value;
+	size_t i;
+
+	json_array_foreach(nodes, i, node) {
+		value = json_string_value(json_object_get(node, key ?: "name"));
+		rival = json_object_get(by_value, value);
+		if (strcmp(text_of(node, "role"), "client") != 0 &&
+		    (!rival || fitness(node) > fitness(rival)))
+			json_object_set(by_value, value, node);
+	}
+	json_object_foreach(by_value, value, node)
+		json_array_append(chosen, node);
+	json_decref(by_value);
+	json_decref(nodes);
+	return chosen;
 }
 
 static int run(struct invocation *invocation)
 {
-	static const struct option options[] = { COMMON_OPTIONS, NEEDS_OPTIONS, {} };
+	enum {
+		OPTION_REQUIRE = OPTION_OWN,
+		OPTION_PER
+	};
+	static const struct option options[] = {
+		COMMON_OPTIONS,
+		NEEDS_OPTIONS,
+		{ "require", required_argument, NULL, OPTION_REQUIRE },
+		{ "per", required_argument, NULL, OPTION_PER },
+		{},
+	};
 	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
+	const char *requirement = NULL, *per = NULL;
+	int option, err, status = EXIT_FAILURE;
 	json_t *nodes;
 	char *json;
-	int status;
 
-	next_option(invocation, "", options, job);
+	while ((option = next_option(invocation, "", options, job)) != -1)
+		take_once(invocation, option == OPTION_REQUIRE ? &requirement : &per);
+	if (per && strcmp(per, "arch") != 0)
+		bad_usage(invocation, "--per takes only arch");
 	operands(invocation, 1, INT_MAX);
-	if (loadshare_nodes(invocation->handle, &json)) {
-		status = library_failed(invocation);
-	} else {
-		nodes = parse_answer(json);
+	err = loadshare_select_nodes(invocation->handle, requirement, NULL, &json);
+	nodes = err ? NULL : choose_nodes(parse_answer(json), per);
+	if (err)
+		status = options_failed(invocation, err);
+	else if (json_array_size(nodes))
 		status = fan_out(invocation, job, nodes);
-		json_decref(nodes);
-	}
+	else
+		say("no node %s; see 'lsctl nodes'",
+		    requirement ? "meets the requirement and takes jobs" : "takes jobs");
+	json_decref(nodes);
 	loadshare_job_free(job);
 	return status;
 }
@@ -159,7 +199,8 @@ const struct command command_each = {
 	.synopsis = "[OPTIONS] [--] COMMAND...",
 	.summary = "Run a command on every node, and label its output",
 	.help = "It has no stdin. A node that is down or draining counts as a failure, and a client is\n"
-		"left out.\n\n"
+		"left out.\n" EXPRESSION_HELP REQUIRE_HELP
+		"  --per arch   only one node of each architecture, and a free one if there is\n"
 		"  --json       at the end, print each node's status on stderr\n" NEEDS_OPTIONS_HELP,
 	.example = "lsctl each -- uname -r",
 	.run = run,

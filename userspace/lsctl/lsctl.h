@@ -67,6 +67,8 @@ enum {
 #define JOB_OPTIONS \
 	{ "on", required_argument, NULL, OPTION_JOB }, \
 	{ "policy", required_argument, NULL, OPTION_JOB }, \
+	{ "require", required_argument, NULL, OPTION_JOB }, \
+	{ "order", required_argument, NULL, OPTION_JOB }, \
 	{ "any-dir", no_argument, NULL, OPTION_JOB }, \
 	NEEDS_OPTIONS
 /* clang-format on */
@@ -77,9 +79,17 @@ enum {
 	"  --gpus N     the same for GPUs, which it finds in CUDA_VISIBLE_DEVICES\n"      \
 	"  --time T     end it after T, such as 90s or 1h30m\n"                           \
 	"  --class C    normal; or guest, to use only what others leave\n"
-#define JOB_OPTIONS_HELP                                                     \
-	"  --on NODE    use NODE and no other\n"                             \
-	"  --policy P   place by P: automaton, automaton-classic or local\n" \
+#define REQUIRE_HELP \
+	"  --require E  only nodes where E holds, such as 'free_memory > 4096 && fast_disk'\n"
+#define ORDER_HELP "  --order E    nodes with the lowest E first, such as '-free_memory'\n"
+#define EXPRESSION_HELP                                                                                 \
+	"E has C's operators over labels, the descriptors of 'lsctl status', name, arch, role, cpus,\n" \
+	"gpus, memory, running, disk_rate and packet_rate.\n\n"
+#define JOB_OPTIONS_HELP                                                                       \
+	"  --on NODE    use NODE and no other\n"                                               \
+	"  --policy P   place by P: automaton, automaton-classic, local, random, threshold,\n" \
+	"               shortest, broadcast, central, immediate or delay\n" REQUIRE_HELP       \
+		ORDER_HELP                                                                     \
 	"  --any-dir    accept any node with a directory of this name, shared or not\n" NEEDS_OPTIONS_HELP
 
 /*
@@ -88,6 +98,9 @@ enum {
  */
 int next_option(struct invocation *invocation, const char *letters, const struct option *options,
 		struct loadshare_job *job);
+
+/* For an option that would otherwise replace its first value without a word. */
+void take_once(const struct invocation *invocation, const char **value);
 
 /* The words after the options, ending in NULL. Exits unless there are from @least to @most. */
 char **operands(struct invocation *invocation, int least, int most);
@@ -100,6 +113,9 @@ _Noreturn void bad_usage(const struct invocation *invocation, const char *format
 
 /* Reports the library's last error, and returns the status to exit with. */
 int library_failed(const struct invocation *invocation);
+
+/* The same, after a call with options that the agent may have found to be bad usage. */
+int options_failed(const struct invocation *invocation, int err);
 
 /* Takes over @json, which a library call gave. */
 json_t *parse_answer(char *json);

@@ -28,20 +28,37 @@ static void show(json_t *nodes)
 
 static int run(struct invocation *invocation)
 {
-	char *json = NULL;
-	int err;
+	enum {
+		OPTION_REQUIRE = OPTION_OWN,
+		OPTION_ORDER
+	};
+	static const struct option options[] = {
+		COMMON_OPTIONS,
+		{ "require", required_argument, NULL, OPTION_REQUIRE },
+		{ "order", required_argument, NULL, OPTION_ORDER },
+		{},
+	};
+	const char *requirement = NULL, *order = NULL;
+	int option, err;
+	char *json;
 
-	next_option(invocation, "", NULL, NULL);
+	while ((option = next_option(invocation, "", options, NULL)) != -1)
+		take_once(invocation, option == OPTION_REQUIRE ? &requirement : &order);
 	operands(invocation, 0, 0);
-	err = loadshare_nodes(invocation->handle, &json);
-	return present(invocation, err, json, show);
+	err = loadshare_select_nodes(invocation->handle, requirement, order, &json);
+	if (err)
+		return options_failed(invocation, err);
+	if (!strcmp(json, "[]"))
+		say("no node meets the requirement");
+	return present(invocation, 0, json, show);
 }
 
 const struct command command_nodes = {
 	.name = "nodes",
-	.synopsis = "",
+	.synopsis = "[--require E] [--order E]",
 	.summary = "List the cluster's nodes and their load",
-	.help = "RUNQ is runnable tasks for each CPU. SYSCALLS and FAULTS are for one CPU and second.\n",
+	.help = "RUNQ is runnable tasks for each CPU. SYSCALLS and FAULTS are for one CPU and second.\n" EXPRESSION_HELP
+		REQUIRE_HELP ORDER_HELP,
 	.example = "lsctl nodes --json | jq -r '.[] | select(.health == \"down\") | .name'",
 	.run = run,
 };

@@ -77,6 +77,13 @@ int next_option(struct invocation *invocation, const char *letters, const struct
 	}
 }
 
+void take_once(const struct invocation *invocation, const char **value)
+{
+	if (*value || !*optarg)
+		bad_usage(invocation, "give --%s once, with a value", invocation->option_name);
+	*value = optarg;
+}
+
 char **operands(struct invocation *invocation, int least, int most)
 {
 	const struct command *command = invocation->command;

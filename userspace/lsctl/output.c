@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Text and JSON both come from the agent's one answer, so they cannot disagree. */
+#include <errno.h>
+
 #include "base/error.h"
 #include "lsctl/lsctl.h"
 
@@ -7,6 +9,13 @@ int library_failed(const struct invocation *invocation)
 {
 	say("%s", loadshare_error(invocation->handle));
 	return invocation->command->exits_as_job ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+}
+
+int options_failed(const struct invocation *invocation, int err)
+{
+	int status = library_failed(invocation);
+
+	return err == -EINVAL ? EXIT_USAGE : status;
 }
 
 void print_json(FILE *file, json_t *value)

@@ -19,7 +19,7 @@ static int run(struct invocation *invocation)
 	operands(invocation, 0, 0);
 	err = loadshare_job_place(job, &json);
 	loadshare_job_free(job);
-	return present(invocation, err, json, show);
+	return err ? options_failed(invocation, err) : present(invocation, err, json, show);
 }
 
 const struct command command_place = {

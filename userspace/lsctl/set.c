@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+
 #include "lsctl/lsctl.h"
 
 /* The nodes to change, as "lsctl --json nodes" would list them. NULL if the library failed. */
@@ -39,7 +41,7 @@ static int set_each(struct invocation *invocation, const json_t *nodes, char **p
 	return status;
 }
 
-static int run(struct invocation *invocation)
+static void take_options(struct invocation *invocation, const char **named, bool *all)
 {
 	enum {
 		OPTION_ON = OPTION_OWN,
@@ -51,21 +53,33 @@ static int run(struct invocation *invocation)
 		{ "all", no_argument, NULL, OPTION_ALL },
 		{},
 	};
-	const char *named = NULL;
-	int option, status;
-	bool all = false;
-	json_t *nodes;
-	char **pair;
+	int option;
 
 	while ((option = next_option(invocation, "", options, NULL)) != -1) {
 		if (option == OPTION_ON)
-			named = optarg;
+			*named = optarg;
 		else
-			all = true;
+			*all = true;
 	}
+}
+
+static int run(struct invocation *invocation)
+{
+	const char *named = NULL;
+	bool all = false;
+	json_t *nodes;
+	char **pair;
+	int status;
+
+	/* They may stand on either side of the pair, whose value can begin with a minus. */
+	take_options(invocation, &named, &all);
+	pair = operands(invocation, 2, INT_MAX);
+	optind++;
+	shift_arguments(invocation);
+	take_options(invocation, &named, &all);
+	operands(invocation, 0, 0);
 	if (named && (all || !*named))
 		bad_usage(invocation, "give either --on with a node, or --all");
-	pair = operands(invocation, 2, 2);
 
 	nodes = list_nodes(invocation->handle, named, all);
 	status = nodes ? set_each(invocation, nodes, pair) : library_failed(invocation);
@@ -82,4 +96,5 @@ const struct command command_set = {
 		"  --all      on every node\n",
 	.example = "lsctl set --all load.rule 'any runqueue free_memory'",
 	.run = run,
+	.takes_command = true,
 };

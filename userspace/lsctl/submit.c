@@ -19,7 +19,7 @@ static int run(struct invocation *invocation)
 	else if (!err)
 		puts(loadshare_job_fact(job, LOADSHARE_FACT_ID));
 	loadshare_job_free(job);
-	return err ? library_failed(invocation) : EXIT_SUCCESS;
+	return err ? options_failed(invocation, err) : EXIT_SUCCESS;
 }
 
 const struct command command_submit = {

@@ -5,6 +5,11 @@
 
 #include "base/base.h"
 
+/* Both ways, on all disks and on all interfaces but loopback. */
+struct traffic {
+	u64 disk_kib, packets;
+};
+
 struct counters {
 	u64 at_ns;
 	u64 context_switches;
@@ -13,6 +18,7 @@ struct counters {
 	u64 major_faults;
 	/* In clock ticks. */
 	u64 idle_time, all_time;
+	struct traffic traffic;
 };
 
 #endif

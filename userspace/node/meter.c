@@ -20,14 +20,22 @@ static bool read_counters(struct meter *meter, struct counters *counters)
 {
 	if (meter->telemetry)
 		telemetry_events(meter->telemetry, counters);
+	counters->traffic = procfs_traffic();
 	counters->at_ns = clock_ns();
 	return (meter->telemetry || procfs_events(counters)) && procfs_cpu_time(counters);
+}
+
+/* A total falls when an interface goes. */
+static u64 per_second(u64 old, u64 new, u64 span_ns)
+{
+	return (u64)((double)(new - min(old, new)) * NSEC_PER_SEC / (double)span_ns + 0.5);
 }
 
 static void record_rates(struct meter *meter, const struct counters *old,
 			 const struct counters *new)
 {
-	double cpu_seconds = (double)(new->at_ns - old->at_ns) / NSEC_PER_SEC * meter->cpus;
+	u64 span_ns = new->at_ns - old->at_ns;
+	double cpu_seconds = (double)span_ns / NSEC_PER_SEC * meter->cpus;
 	/* The kernel's iowait can run backwards. */
 	double idle = max((double)new->idle_time - (double)old->idle_time, 0.0);
 	double all = max((double)new->all_time - (double)old->all_time, 1.0);
@@ -40,6 +48,10 @@ static void record_rates(struct meter *meter, const struct counters *old,
 	record(load, LOADSHARE_D_MAJOR_FAULTS,
 	       (double)(new->major_faults - old->major_faults) / cpu_seconds);
 	record(load, LOADSHARE_D_IDLE, 100 * min(idle / all, 1.0));
+	meter->traffic = (struct traffic){
+		per_second(old->traffic.disk_kib, new->traffic.disk_kib, span_ns),
+		per_second(old->traffic.packets, new->traffic.packets, span_ns),
+	};
 }
 
 static void tick(void *context)

@@ -25,6 +25,8 @@ struct meter {
 
 	struct counters counters;
 	struct ls_load load;
+	/* For each second. It has no part in the state. */
+	struct traffic traffic;
 	u32 tasks;
 	/* When the second behind the rates began. */
 	u64 rates_since_ns;

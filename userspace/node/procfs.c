@@ -57,6 +57,32 @@ bool procfs_events(struct counters *counters)
 	       read_line("/proc/vmstat", "pgmajfault ", &counters->major_faults, 1);
 }
 
+static u64 count_packets(void)
+{
+	FILE *file = fopen("/proc/net/dev", "re");
+	u64 total = 0, received, sent;
+	char line[512], name[32];
+
+	if (!file)
+		return 0;
+	while (fgets(line, sizeof(line), file))
+		if (sscanf(line, " %31[^:]: %*u %llu %*u %*u %*u %*u %*u %*u %*u %llu", name,
+			   &received, &sent) == 3 &&
+		    strcmp(name, "lo") != 0)
+			total += received + sent;
+	fclose(file);
+	return total;
+}
+
+struct traffic procfs_traffic(void)
+{
+	u64 read_kib = 0, written_kib = 0;
+
+	read_line("/proc/vmstat", "pgpgin ", &read_kib, 1);
+	read_line("/proc/vmstat", "pgpgout ", &written_kib, 1);
+	return (struct traffic){ read_kib + written_kib, count_packets() };
+}
+
 static bool read_loadavg(double *minute, long *runnable)
 {
 	FILE *file = fopen("/proc/loadavg", "re");

@@ -8,6 +8,8 @@
 bool procfs_cpu_time(struct counters *counters);
 /* What BPF counts when it is available. */
 bool procfs_events(struct counters *counters);
+/* What cannot be read counts as none. */
+struct traffic procfs_traffic(void);
 
 double procfs_loadavg(void);
 /* At this instant, apart from the caller. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The default policy. Status says who is free, and the automaton learns whose word is good: a node
- * that others fill first, or whose status is slow to arrive, refuses more and is asked less.
+ * that refuses, leaves offers unanswered or runs jobs slowly is asked less.
  *
  * It departs from the classic automaton in three ways. It draws only among nodes believed free. A
  * refused job tries elsewhere, rather than running where it found no room. And while no node is
@@ -11,36 +11,52 @@
  */
 #include "policy/policy.h"
 
-/* Of an even share. A node that is never drawn could never earn its way back. */
-#define FLOOR 0.1
-
 static unsigned int eligible_nodes(const struct placer *placer, const struct placement *job)
 {
 	unsigned int count = 0;
 
-	for (unsigned int node = 0; node < placer->node_count && count < 2; node++)
-		count += node_is_eligible(placer, job, node);
+	for_each_available(node, placer)
+		if (node_is_eligible(placer, job, node) && ++count == 2)
+			break;
 	return count;
+}
+
+static double weight(const struct placer *placer, const void *context, unsigned int node)
+{
+	return placer->tuning->learn ? placer->nodes[node].standing.weight : 1;
 }
 
 static struct decision choose(struct placer *placer, const struct placement *job, bool may_hold)
 {
-	struct decision decision = { .node = PLACER_SELF, .reason = "it is local and was free" };
+	struct decision decision = { .drawn = true,
+				     .reason = "the automaton drew it among the free nodes" };
 
 	if (node_is_free(placer, job, PLACER_SELF))
-		return decision;
-
-	decision.odds = policy_odds(placer, &policy_automaton, 0);
-	decision.node = policy_draw(placer, job, decision.odds, node_is_free,
-				    FLOOR / placer->node_count);
-	decision.reason = "the automaton drew it among the free nodes";
+		return policy_offer(PLACER_SELF, false, REASON_LOCAL);
+	decision.node = policy_draw(placer, job, node_is_free, weight, NULL);
 	if (decision.node != PLACER_NOWHERE)
 		return decision;
 
 	/* With one node to go to, there is no better one to wait for. */
 	if (may_hold && eligible_nodes(placer, job) > 1)
-		return (struct decision){ .kind = DECISION_HOLD };
+		return (struct decision){ DECISION_HOLD };
 	return policy_share_least_loaded(placer, job);
+}
+
+static void learn(struct placer *placer, const struct decision *decision,
+		  enum offer_outcome outcome)
+{
+	if (decision->drawn)
+		standing_note_answer(&placer->nodes[decision->node].standing, outcome,
+				     placer->median_length_ns);
+}
+
+/* Only a job that found its node free says how fast that is. */
+static void learn_length(struct placer *placer, const struct decision *decision, u64 length_ns)
+{
+	if (decision->drawn)
+		standing_note_length(&placer->nodes[decision->node].standing, length_ns,
+				     placer->median_length_ns);
 }
 
 static unsigned int states(const struct placer *placer)
@@ -48,4 +64,21 @@ static unsigned int states(const struct placer *placer)
 	return 1;
 }
 
-const struct policy policy_automaton = { "automaton", choose, states };
+static struct action_odds action(struct placer *placer, unsigned int state, unsigned int node)
+{
+	const struct placer_node *it = &placer->nodes[node];
+
+	return (struct action_odds){ node != PLACER_SELF && it->view.available,
+				     weight(placer, NULL, node), it->standing.rewards,
+				     it->standing.penalties };
+}
+
+const struct policy policy_automaton = {
+	"automaton",
+	choose,
+	AUDIENCE_WATCHERS,
+	.learn = learn,
+	.learn_length = learn_length,
+	.states = states,
+	.action = action,
+};

@@ -8,33 +8,22 @@
  * have to learn again.
  */
 #include <float.h>
-#include <string.h>
 
+#include "base/program.h"
 #include "policy/policy.h"
 
-static bool in_ring(const struct placer *placer, unsigned int node)
+/* Going round from here. Those before us wrap to the largest numbers. */
+static u32 distance(const struct placer *placer, unsigned int node)
 {
-	return node != PLACER_SELF && placer->nodes[node].view.available;
-}
-
-/* Whether @a comes before @b, going round from here. */
-static bool precedes(const struct placer *placer, unsigned int a, unsigned int b)
-{
-	const char *self = placer->nodes[PLACER_SELF].name;
-	bool a_wraps = strcmp(placer->nodes[a].name, self) < 0;
-	bool b_wraps = strcmp(placer->nodes[b].name, self) < 0;
-
-	if (a_wraps != b_wraps)
-		return b_wraps;
-	return strcmp(placer->nodes[a].name, placer->nodes[b].name) < 0;
+	return placer->nodes[node].view.rank - placer->nodes[PLACER_SELF].view.rank;
 }
 
 static unsigned int position(const struct placer *placer, unsigned int of)
 {
 	unsigned int before = 0;
 
-	for (unsigned int node = 0; node < placer->node_count; node++)
-		before += in_ring(placer, node) && precedes(placer, node, of);
+	for_each_available(node, placer)
+		before += node != PLACER_SELF && distance(placer, node) < distance(placer, of);
 	return before;
 }
 
@@ -42,50 +31,74 @@ static unsigned int first_free(const struct placer *placer, const struct placeme
 {
 	unsigned int first = PLACER_NOWHERE;
 
-	for (unsigned int node = 0; node < placer->node_count; node++)
-		if (in_ring(placer, node) && node_is_free(placer, job, node) &&
-		    (first == PLACER_NOWHERE || precedes(placer, node, first)))
+	for_each_available(node, placer)
+		if (node_is_free(placer, job, node) &&
+		    (first == PLACER_NOWHERE || distance(placer, node) < distance(placer, first)))
 			first = node;
 	return first;
 }
 
+static struct odds *odds_in(struct placer *placer, unsigned int state)
+{
+	if (state >= placer->odds_count)
+		placer->odds = must(reallocarray(placer->odds, state + 1, sizeof(*placer->odds)));
+	while (state >= placer->odds_count)
+		placer->odds[placer->odds_count++] = (struct odds){};
+	for (unsigned int node = 0; node < placer->node_count; node++)
+		odds_offer(&placer->odds[state], node,
+			   node != PLACER_SELF && placer->nodes[node].view.available);
+	return &placer->odds[state];
+}
+
+static double weight(const struct placer *placer, const void *odds, unsigned int node)
+{
+	const struct action_odds *action = &((const struct odds *)odds)->action[node];
+
+	return action->offered ? max(action->probability, DBL_EPSILON) : 0;
+}
+
 static struct decision choose(struct placer *placer, const struct placement *job, bool may_hold)
 {
-	struct decision decision = { .node = PLACER_SELF,
-				     .force = true,
-				     .reason = "it is local and was free" };
+	struct decision decision = { .force = true,
+				     .drawn = true,
+				     .reason = "the automaton drew it" };
 	unsigned int first = first_free(placer, job);
 
-	if (node_is_free(placer, job, PLACER_SELF))
-		return decision;
-	if (first == PLACER_NOWHERE) {
-		decision.reason = "it is local and no node was free";
-		return node_is_eligible(placer, job, PLACER_SELF) ?
-			       decision :
-			       policy_share_least_loaded(placer, job);
-	}
-
-	decision.odds = policy_odds(placer, &policy_automaton_classic, position(placer, first));
-	decision.node = policy_draw(placer, job, decision.odds, node_is_eligible, DBL_EPSILON);
-	decision.reason = "the automaton drew it";
+	if (first == PLACER_SELF || first == PLACER_NOWHERE)
+		return policy_stay(placer, job, "it is local and no node was free");
+	decision.state = position(placer, first);
+	decision.node = policy_draw(placer, job, node_is_eligible, weight,
+				    odds_in(placer, decision.state));
 	return decision;
+}
+
+static void learn(struct placer *placer, const struct decision *decision,
+		  enum offer_outcome outcome)
+{
+	if (decision->drawn && placer->tuning->learn)
+		odds_learn(&placer->odds[decision->state], decision->node,
+			   outcome == OFFER_ADMITTED);
 }
 
 static unsigned int states(const struct placer *placer)
 {
-	unsigned int count = 0;
+	return placer->available_count - placer->nodes[PLACER_SELF].view.available;
+}
 
-	for (unsigned int node = 0; node < placer->node_count; node++)
-		count += in_ring(placer, node);
-	return count;
+static struct action_odds action(struct placer *placer, unsigned int state, unsigned int node)
+{
+	return odds_in(placer, state)->action[node];
 }
 
 static unsigned int state_node(const struct placer *placer, unsigned int state)
 {
-	for (unsigned int node = 0; node < placer->node_count; node++)
-		if (in_ring(placer, node) && position(placer, node) == state)
+	for_each_available(node, placer)
+		if (node != PLACER_SELF && position(placer, node) == state)
 			return node;
 	return PLACER_NOWHERE;
 }
 
-const struct policy policy_automaton_classic = { "automaton-classic", choose, states, state_node };
+const struct policy policy_automaton_classic = {
+	"automaton-classic", choose,	       AUDIENCE_WATCHERS,	 .learn = learn,
+	.states = states,    .action = action, .state_node = state_node,
+};

@@ -3,19 +3,42 @@
 #ifndef LOADSHARE_POLICY_POLICY_H
 #define LOADSHARE_POLICY_POLICY_H
 
+#include "base/error.h"
 #include "policy/placer.h"
+
+/* Who is told of a change in a node's load before its next heartbeat. */
+enum audience {
+	AUDIENCE_NOBODY,
+	AUDIENCE_WATCHERS,
+	/* With these two a node watches all of its group. */
+	AUDIENCE_GROUP,
+	AUDIENCE_COORDINATOR,
+};
 
 struct policy {
 	const char *name;
 	struct decision (*choose)(struct placer *placer, const struct placement *job,
 				  bool may_hold);
-	/* For an automaton: how many states it has now, each with its own probabilities. */
+	enum audience audience;
+	/* They are told of every task, and not only of the state. */
+	bool counts_tasks;
+	bool holds_for_ever;
+
+	/* The rest may be NULL. */
+	void (*learn)(struct placer *placer, const struct decision *decision,
+		      enum offer_outcome outcome);
+	void (*learn_length)(struct placer *placer, const struct decision *decision, u64 length_ns);
+	/* For an automaton: how many states it has now, and the odds of a node in one, in any unit.
+	 */
 	unsigned int (*states)(const struct placer *placer);
+	struct action_odds (*action)(struct placer *placer, unsigned int state, unsigned int node);
 	/* If it has several: the node whose being free defines @state. */
 	unsigned int (*state_node)(const struct placer *placer, unsigned int state);
 };
 
-extern const struct policy policy_automaton, policy_automaton_classic, policy_local;
+extern const struct policy policy_automaton, policy_automaton_classic, policy_local, policy_random,
+	policy_threshold, policy_shortest, policy_broadcast, policy_central, policy_immediate,
+	policy_delay;
 /* Not one that users can name. */
 extern const struct policy policy_pinned;
 
@@ -23,24 +46,68 @@ extern const struct policy policy_pinned;
 extern const struct policy *const policies[];
 
 const struct policy *policy_find(const char *name);
+/* Returns -EINVAL, and the names of the policies, unless @name is one. */
+int check_policy(const char *name, struct error *why);
 
-bool node_is_eligible(const struct placer *placer, const struct placement *job, unsigned int node);
-/* Eligible, underloaded, and not about to be filled by our own offers. */
-bool node_is_free(const struct placer *placer, const struct placement *job, unsigned int node);
+/* How soon after the last news this node's change is told, or zero if the heartbeat will do. */
+u64 policy_news_gap_ns(const struct policy *policy, struct node_view old, struct node_view new);
+/* Whether @node, which watches us, is told then. */
+bool policy_tells(const struct policy *policy, const struct placer *placer, unsigned int node);
+
+static inline bool policy_has_groups(const struct policy *policy)
+{
+	return policy->audience >= AUDIENCE_GROUP;
+}
+
+#define for_each_available(node, placer)                                                          \
+	for (unsigned int node##_at = 0, node;                                                    \
+	     node##_at < (placer)->available_count && (node = (placer)->available[node##_at], 1); \
+	     node##_at++)
+
+static inline bool node_is_in_group(const struct placer *placer, unsigned int node)
+{
+	return placer->nodes[node].view.group == placer->nodes[PLACER_SELF].view.group;
+}
+
+/* Underloaded, and not about to be filled by our own offers. */
+static inline bool node_has_room(const struct placer *placer, unsigned int node)
+{
+	const struct placer_node *it = &placer->nodes[node];
+
+	/* An underloaded node is worth one offer, whatever its backlog: its rule may allow more. */
+	return it->view.underloaded &&
+	       (!it->offers || it->view.backlog + it->offers < it->view.cpus);
+}
 
 typedef bool node_filter(const struct placer *placer, const struct placement *job,
 			 unsigned int node);
 
-/* The probabilities of the other available nodes, in one state of one policy. */
-struct odds *policy_odds(struct placer *placer, const struct policy *policy, unsigned int state);
+/* Free is eligible and with room. Untried is eligible, not this node, and new to the job. */
+node_filter node_is_eligible, node_is_free, node_is_untried;
 
-/* Draws among the nodes that pass @filter, each weighing at least @floor. Or PLACER_NOWHERE. */
-unsigned int policy_draw(struct placer *placer, const struct placement *job,
-			 const struct odds *odds, node_filter *filter, double floor);
+bool placement_has_tried(const struct placement *job, unsigned int node);
 
-/* Forces the job on the eligible node where it would get most of a CPU, or fails it. */
+/* The choices that policies are made of. Those that find no node return PLACER_NOWHERE. */
+#define REASON_LOCAL "it is local and was free"
+
+static inline struct decision policy_offer(unsigned int node, bool force, const char *reason)
+{
+	return (struct decision){ .node = node, .force = force, .reason = reason };
+}
+
+/* By lot among the nodes that pass @filter: evenly, or with @weight by that. */
+unsigned int policy_draw(struct placer *placer, const struct placement *job, node_filter *filter,
+			 double (*weight)(const struct placer *placer, const void *context,
+					  unsigned int node),
+			 const void *context);
+
+/* Where a job would get most of a CPU. */
+unsigned int policy_least_loaded(struct placer *placer, const struct placement *job,
+				 node_filter *filter);
+
+/* Forces the job on the least loaded eligible node, or fails it. */
 struct decision policy_share_least_loaded(struct placer *placer, const struct placement *job);
-
-void policy_forget_all(struct placer *placer);
+/* The same, but that it stays here if it can. */
+struct decision policy_stay(struct placer *placer, const struct placement *job, const char *reason);
 
 #endif
