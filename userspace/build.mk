@@ -18,14 +18,14 @@ BPF_FLAGS = -target bpf -O2 -g -Wall $(WERROR) -idirafter /usr/include/$(shell $
 
 # Each program names only what it uses, through --as-needed.
 LIBRARIES := -Wl,--as-needed -levent_core -lprotobuf-c -ljansson -linih -lzmq -lbpf -lnl-genl-3 \
-	-lnl-3 -lcap -lsqlite3 -lm
+	-lnl-3 -lcap -lsqlite3 -lcsv -lz -lm
 # For the two that start or fork for every job, where each shared library costs about 0.1 ms.
-LEAN_LIBRARIES ?= -Wl,-Bstatic -levent_core -lprotobuf-c -ljansson -linih -lcap -Wl,-Bdynamic \
+LEAN_LIBRARIES ?= -Wl,-Bstatic -levent_core -lprotobuf-c -ljansson -linih -lcap -lcsv -lz -Wl,-Bdynamic \
 	-Wl,--as-needed -lm
 # lsctl does without the shared C library too, which is an eighth of a short job. So it cannot use
 # the name service. libevent refers to that, in parts that are never called.
 never_called = -Wl,--wrap=$(1),--defsym=__wrap_$(1)=abort
-CLIENT_LIBRARIES ?= -static-pie -levent_core -lprotobuf-c -ljansson -linih -lcap -lm \
+CLIENT_LIBRARIES ?= -static-pie -levent_core -lprotobuf-c -ljansson -linih -lcap -lcsv -lz -lm \
 	$(foreach name,getaddrinfo getservbyname getprotobynumber,$(call never_called,$(name)))
 SONAME := libloadshare.so.0
 
@@ -37,7 +37,7 @@ objects = $(patsubst %.c,$(1)/obj/%.o,$(2))
 LIBRARY_SOURCES := $(call sources,lib paging wire) $(SCHEMAS:=.c) \
 	$(addprefix userspace/base/,error.c loop.c units.c words.c)
 PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/judge.c kmod/settings.c \
-	$(filter-out %/main.c,$(call sources,base policy node cluster job agent)))
+	$(filter-out %/main.c,$(call sources,base policy sim node cluster job agent)))
 
 # $(1) is the directory and $(2) its own compiler flags.
 define flavour

@@ -29,6 +29,12 @@ void *must(void *allocation)
 	return allocation;
 }
 
+/* It doubles whenever the count is a power of two, and so needs no record of its size. */
+void *grow_array(void *array, size_t count, size_t item_size)
+{
+	return must(count & (count - 1) ? array : reallocarray(array, 2 * count ?: 1, item_size));
+}
+
 char *format_text(const char *format, ...)
 {
 	va_list arguments;

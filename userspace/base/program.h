@@ -15,6 +15,9 @@ void *must(void *allocation) __attribute__((returns_nonnull));
 
 #define allocate(type) ((type *)must(calloc(1, sizeof(type))))
 
+/* Returns @array, of @count items, with room for one more. Only this may ever have allocated it. */
+void *grow_array(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
+
 /* The caller frees it. */
 char *format_text(const char *format, ...) __printf(1, 2);
 

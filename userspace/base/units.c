@@ -32,6 +32,31 @@ int parse_number(const char *text, u32 least, u32 most, u32 *number, struct erro
 	return 0;
 }
 
+int parse_real(const char *text, double least, double most, double *number, struct error *why)
+{
+	char *end;
+
+	*number = strtod(text, &end);
+	if (end == text || *end || !(*number >= least && *number <= most))
+		return error_set(why, EINVAL, "expected a number from %g to %g", least, most);
+	return 0;
+}
+
+int parse_seconds(const char *text, double most, double *seconds, struct error *why)
+{
+	char *end;
+	double number = strtod(text, &end), ms = !*end ? 1000 : !strcmp(end, "us") ? 0.001 : -1;
+
+	for (const struct unit *unit = times; unit->name; unit++)
+		if (!strcmp(end, unit->name))
+			ms = (double)unit->worth;
+	*seconds = number * ms / 1000;
+	if (end == text || ms < 0 || !(*seconds >= 0 && *seconds <= most))
+		return error_set(why, EINVAL,
+				 "expected a time such as 1.5, 0.2ms or 20m, of at most %gs", most);
+	return 0;
+}
+
 int parse_choice(const char *text, const char *const *words, u32 *choice, struct error *why)
 {
 	error_set(why, EINVAL, "'%s' is not supported; use", text);

@@ -6,6 +6,10 @@
 #include "base/error.h"
 
 int parse_number(const char *text, u32 least, u32 most, u32 *number, struct error *why);
+/* These two follow the locale, so they are for programs and not for the library's callers. */
+int parse_real(const char *text, double least, double most, double *number, struct error *why);
+/* "1.5", "0.2ms", "50us" or "20m". */
+int parse_seconds(const char *text, double most, double *seconds, struct error *why);
 /* @words ends in NULL. */
 int parse_choice(const char *text, const char *const *words, u32 *choice, struct error *why);
 /* "512M" or "1.5G", in powers of 1024. Only zero may lack its unit. */

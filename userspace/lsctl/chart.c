@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lsctl/chart.h"
 
+#include <math.h>
+
 #include "base/base.h"
 
 #define WIDTH 900
@@ -11,7 +13,8 @@
 #define PLOT_HEIGHT 115
 #define TICKS_MAX 5
 
-/* Okabe and Ito's, which colour-blind readers can tell apart. Further lines are all grey. */
+/* Okabe and Ito's, which colour-blind readers can tell apart. Further lines have
+ * them again with dashes, and the rest are all grey. */
 static const char *const colours[] = { "#0072b2", "#d55e00", "#009e73", "#cc79a7",
 				       "#e69f00", "#56b4e9", "#000000" };
 
@@ -28,7 +31,7 @@ static struct axis axis_for(const double *values, size_t count)
 	double highest = 0;
 
 	for (size_t i = 0; i < count; i++)
-		highest = max(highest, values[i]);
+		highest = fmax(highest, values[i]);
 	if (!highest)
 		return (struct axis){ 1, 1 };
 	for (size_t i = 0; axis.step * TICKS_MAX < highest; i++)
@@ -43,9 +46,14 @@ static double fraction(struct axis axis, double value)
 	return value / (axis.step * axis.ticks);
 }
 
-static const char *colour_of(size_t line)
+#define LINES_NAMED (2 * ARRAY_SIZE(colours))
+
+/* Ends an element. */
+static void write_stroke(FILE *file, size_t line)
 {
-	return line < ARRAY_SIZE(colours) ? colours[line] : "#bbbbbb";
+	fprintf(file, " stroke='%s'%s/>\n",
+		line < LINES_NAMED ? colours[line % ARRAY_SIZE(colours)] : "#bbbbbb",
+		line / ARRAY_SIZE(colours) == 1 ? " stroke-dasharray='5 3'" : "");
 }
 
 /* XML can hold no control character, nor U+FFFE and U+FFFF, even as a reference. */
@@ -86,30 +94,36 @@ static void write_panel(const struct chart *chart, size_t panel, FILE *file)
 		fprintf(file, "<path d='M%d %.1fh%d' stroke='#dddddd'/>\n", LEFT, at, PLOT_WIDTH);
 		write_number(file, LEFT - 8, at + 4, "text-anchor='end'", i * y.step);
 	}
-	for (int i = 0; i <= x.ticks; i++)
+	for (size_t i = 0; chart->point_names && i < chart->points; i++)
+		write_text(file, LEFT + PLOT_WIDTH * fraction(x, chart->x[i]), bottom + 16,
+			   "text-anchor='middle'", chart->point_names[i]);
+	for (int i = 0; !chart->point_names && i <= x.ticks; i++)
 		write_number(file, LEFT + PLOT_WIDTH * fraction(x, i * x.step), bottom + 16,
 			     "text-anchor='middle'", i * x.step);
 	/* The grey ones first, so that they hide none of the others. */
 	for (size_t line = chart->lines; line--;) {
-		fprintf(file, "<polyline fill='none' stroke-width='1.5' stroke='%s' points='",
-			colour_of(line));
+		const double *row = values + line * chart->points;
+
+		fputs("<polyline fill='none' stroke-width='1.5' points='", file);
 		for (size_t i = 0; i < chart->points; i++)
-			fprintf(file, "%.1f,%.1f ", LEFT + PLOT_WIDTH * fraction(x, chart->x[i]),
-				bottom - PLOT_HEIGHT *
-						 fraction(y, values[line * chart->points + i]));
-		fputs("'/>\n", file);
+			if (!isnan(row[i]))
+				fprintf(file, "%.1f,%.1f ",
+					LEFT + PLOT_WIDTH * fraction(x, chart->x[i]),
+					bottom - PLOT_HEIGHT * fraction(y, row[i]));
+		fputc('\'', file);
+		write_stroke(file, line);
 	}
 }
 
 static void write_legend(const struct chart *chart, FILE *file)
 {
-	for (size_t line = 0; line < min(chart->lines, ARRAY_SIZE(colours) + 1); line++) {
+	for (size_t line = 0; line < min(chart->lines, LINES_NAMED + 1); line++) {
 		double x = LEFT + PLOT_WIDTH + 24, y = TOP + 34 + 20 * (double)line;
 
-		fprintf(file, "<path d='M%.1f %.1fh16' stroke-width='3' stroke='%s'/>\n", x, y - 4,
-			colour_of(line));
+		fprintf(file, "<path d='M%.1f %.1fh16' stroke-width='3'", x, y - 4);
+		write_stroke(file, line);
 		write_text(file, x + 22, y, "",
-			   line < ARRAY_SIZE(colours) ? chart->line_names[line] : "the rest");
+			   line < LINES_NAMED ? chart->line_names[line] : "the rest");
 	}
 }
 

@@ -9,9 +9,10 @@ struct chart {
 	/* Any text is safe. */
 	const char *title, *x_title;
 	const char *const *panel_titles, *const *line_names;
+	/* If there are any, they stand on the x axis in place of numbers. */
+	const char *const *point_names;
 	size_t panels, lines, points;
-	/* None is negative. There is an x for each point, and a y by panel, then line, then point.
-	 */
+	/* An x for each point, and a y by panel, line and point. None is negative; NAN is no y. */
 	const double *x, *y;
 };
 

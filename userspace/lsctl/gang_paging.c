@@ -114,7 +114,7 @@ static void add_rates(const struct chart *chart, double *y, const json_t *rank, 
 	}
 }
 
-static void draw(const json_t *report, FILE *file)
+static void draw(const void *report, FILE *file)
 {
 	static const char *const panels[] = { "While computing", "In I/O", "In communication",
 					      "Major faults alone" };
@@ -155,17 +155,10 @@ static void draw(const json_t *report, FILE *file)
 static int save_chart(const char *json, const char *path)
 {
 	json_t *report = must(json_loads(json, 0, NULL));
-	FILE *file = fopen(path, "we");
-	bool has_failed = !file;
+	int status = save_file(path, draw, report);
 
-	if (file) {
-		draw(report, file);
-		has_failed = ferror(file) | fclose(file);
-	}
-	if (has_failed)
-		say("cannot write %s: %m", path);
 	json_decref(report);
-	return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return status;
 }
 
 static int run(struct invocation *invocation)

@@ -44,7 +44,7 @@ struct command {
 extern const struct command command_automaton, command_drain, command_each, command_forget,
 	command_gang, command_get, command_jobs, command_keygen, command_kill, command_logs,
 	command_nodes, command_place, command_rekey, command_rsh, command_run, command_set,
-	command_sh, command_status, command_submit, command_undrain, command_wait;
+	command_sh, command_sim, command_status, command_submit, command_undrain, command_wait;
 
 /* Every command's table starts with these. */
 enum {
@@ -129,6 +129,9 @@ int acknowledge(const struct invocation *invocation, int err);
 
 /* Takes over @value. */
 void print_json(FILE *file, json_t *value);
+
+/* Has @write fill the file at @path. Returns the status to exit with. */
+int save_file(const char *path, void (*write)(const void *what, FILE *file), const void *what);
 
 /* A member of @object, fit for a terminal: "-" if it is null. Good for the next few calls. */
 const char *text_of(const json_t *object, const char *key);

@@ -55,6 +55,20 @@ int acknowledge(const struct invocation *invocation, int err)
 	return present(invocation, err, err ? NULL : must(strdup("{}")), NULL);
 }
 
+int save_file(const char *path, void (*write)(const void *what, FILE *file), const void *what)
+{
+	FILE *file = fopen(path, "we");
+	bool has_failed = !file;
+
+	if (file) {
+		write(what, file);
+		has_failed = ferror(file) | fclose(file);
+	}
+	if (has_failed)
+		say("cannot write %s: %m", path);
+	return has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int column_width(const json_t *rows, const char *key, const char *heading)
 {
 	size_t width = strlen(heading), i;

@@ -34,12 +34,12 @@ void placer_exit(struct placer *placer)
 
 static void add_node(struct placer *placer)
 {
-	unsigned int count = ++placer->node_count;
+	unsigned int node = placer->node_count++;
 
-	placer->nodes = must(reallocarray(placer->nodes, count, sizeof(*placer->nodes)));
-	placer->available = must(reallocarray(placer->available, count, sizeof(count)));
-	placer->nodes[count - 1] = (struct placer_node){};
-	standing_init(&placer->nodes[count - 1].standing);
+	placer->nodes = grow_array(placer->nodes, node, sizeof(*placer->nodes));
+	placer->available = grow_array(placer->available, node, sizeof(node));
+	placer->nodes[node] = (struct placer_node){};
+	standing_init(&placer->nodes[node].standing);
 }
 
 static void list_node(struct placer *placer, unsigned int node, bool available)
@@ -79,7 +79,8 @@ void placer_update(struct placer *placer, unsigned int node, struct node_view vi
 	placer->nodes[node].view = view;
 	if (view.available != old.available)
 		list_node(placer, node, view.available);
-	if (view.available != old.available || view.rank != old.rank || view.group != old.group)
+	if ((view.available != old.available || view.rank != old.rank || view.group != old.group) &&
+	    (node == PLACER_SELF || node == placer->coordinator || node_is_in_group(placer, node)))
 		find_coordinator(placer);
 }
 

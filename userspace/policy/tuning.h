@@ -11,7 +11,7 @@
 /* Each is NUMBER(name, default, least, most), and its key is "placement." and the name. */
 /* clang-format off */
 #define TUNING_NUMBERS(NUMBER) \
-	NUMBER(hold_ms, 1000, 0, 3600000) \
+	NUMBER(hold_ms, 2000, 0, 3600000) \
 	NUMBER(transfer_limit, 1, 0, TRIES_MAX) \
 	NUMBER(probe_limit, 3, 0, TRIES_MAX) \
 	NUMBER(failure_threshold, 0, 0, 1000) \

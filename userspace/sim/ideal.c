@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The two yardsticks. Each starts a task where it runs fastest, but "pooled" only on an idle CPU.
+ */
+#include <math.h>
+
+#include "base/program.h"
+#include "sim/world.h"
+
+const struct policy policy_pooled = { "pooled" }, policy_exact = { "exact" };
+
+/* Of equals, the first from its origin on. Returns false if none can take it. */
+static bool choose_host(struct world *world, struct task *task)
+{
+	u32 node = task->origin - world->nodes, best = node;
+
+	for (u32 left = world->node_count; --left;) {
+		node = node + 1 < world->node_count ? node + 1 : 0;
+		if (world->paces[node] < world->paces[best])
+			best = node;
+	}
+	task->host = &world->nodes[best];
+	return isfinite(world->paces[best]);
+}
+
+static void serve(struct world *world, const struct event *event)
+{
+	while (world->waiting.count && choose_host(world, world->waiting.entries[0].item))
+		world_start(world, heap_take(&world->waiting));
+}
+
+static void submit(struct world *world, struct task *task)
+{
+	heap_add(&world->waiting, task->job->at_ns, task);
+	serve(world, NULL);
+}
+
+static void node_changed(struct world *world, struct node *node)
+{
+	const struct processor *processor = &node->processor;
+	double sharing = fmax(1, ((double)processor->jobs.count + 1) / processor->cpus);
+	bool is_closed = node->down || (sharing > 1 && world->policy == &policy_pooled);
+
+	world->paces[node - world->nodes] = is_closed ? INFINITY : sharing / processor->speed;
+	if (!is_closed && world->waiting.count)
+		world_after(world, 0, (struct event){ serve });
+}
+
+static void task_left(struct world *world, struct task *task, bool lost)
+{
+	if (!lost)
+		world_end(world, task);
+}
+
+static void ideal_init(struct world *world)
+{
+	world->paces = must(calloc(world->node_count, sizeof(*world->paces)));
+	for (u32 i = 0; i < world->node_count; i++)
+		node_changed(world, &world->nodes[i]);
+}
+
+static void ideal_exit(struct world *world)
+{
+	heap_exit(&world->waiting);
+	free(world->paces);
+}
+
+const struct placing placing_ideal = { ideal_init, submit, node_changed, task_left, ideal_exit };
