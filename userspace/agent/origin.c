@@ -148,7 +148,8 @@ static void take_verdict(struct submitted *job, const Wire__Verdict *verdict)
 		watch_stop(&job->verdict_due);
 		watch_soon(&origin->decide);
 		queue_leave(&origin->queue, job);
-		queue_note_admission(&origin->queue, job->node);
+		if (verdict->underloaded)
+			queue_note_admission(&origin->queue, job->node);
 		job->stage = SUBMITTED_ADMITTED;
 		job->kind->admitted(job, verdict);
 		return;

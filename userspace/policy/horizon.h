@@ -31,8 +31,8 @@ static inline u32 group_of(u32 rank, u32 count, u32 size)
 }
 
 /*
- * While its jobs wait, a node glances at distant ones. A glance that finds room is free, so a busy
- * cluster pays only a slow rate after a first burst.
+ * While its jobs wait, a node glances at distant ones. One that finds room pays for itself and
+ * another, so a busy cluster pays only a slow rate after a first burst.
  */
 #define GLANCE_COST_NS (2 * NSEC_PER_SEC)
 #define GLANCE_BURST 32
@@ -50,10 +50,10 @@ struct glances {
 void glances_take(struct glances *glances, u32 count, bool (*glance)(void *context, u32 node),
 		  void *context, u64 now_ns);
 
-/* A distant node has admitted a job. */
+/* A distant node was free, and has admitted a job. */
 static inline void glances_refund(struct glances *glances)
 {
-	glances->paid_ns -= min(glances->paid_ns, GLANCE_COST_NS);
+	glances->paid_ns -= min(glances->paid_ns, 2 * GLANCE_COST_NS);
 }
 
 #endif
