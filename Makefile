@@ -51,10 +51,11 @@ soak:
 	$(Q)$(MAKE) $(PARALLEL) programs
 	$(Q)selftests/faults/soak
 
+# ONLY names some of tools/bench, or one that is not run by default.
 bench:
 	$(Q)tools/setup
 	$(Q)$(MAKE) $(PARALLEL) programs benchmarks
-	$(Q)tools/bench/run
+	$(Q)tools/bench/run $(ONLY)
 
 install: all
 	install -D -t $(DESTDIR)$(PREFIX)/bin build/bin/lsctl
