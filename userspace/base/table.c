@@ -8,6 +8,7 @@
 #include "base/program.h"
 
 #define DELIMITERS ";\t,"
+#define NUMERIC "0123456789.eE+-"
 #define TITLE_LINES_MAX 20
 #define FIELDS_MAX 1024
 #define CSV_OPTIONS (CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL)
@@ -72,9 +73,15 @@ static void restart(struct table *table, char delimiter)
 	table->row.mark = delimiter == ';' ? '\0' : '.';
 }
 
-static bool is_skipped(const char *line)
+static bool is_blank(const char *line)
 {
-	return *line == '#' || !line[strspn(line, DELIMITERS " ")];
+	return !line[strspn(line, DELIMITERS " ")];
+}
+
+/* One with a delimiter is a row, such as a spreadsheet's #N/A begins. */
+static bool is_skipped(const struct table *table, const char *line)
+{
+	return is_blank(line) || (*line == '#' && !strchr(line, table->parser.delim_char));
 }
 
 /* Returns how many of the wanted names the record has, or -EINVAL for one that it has twice. */
@@ -84,8 +91,12 @@ static int match_names(struct table *table, struct error *why)
 	u32 found = 0;
 
 	for (size_t place = 0; place < min(record->count, (size_t)FIELDS_MAX); place++) {
+		/* NumPy writes its header as a comment. */
+		const char *name = record->fields[place] +
+				   strspn(record->fields[place], place ? "" : "# ");
+
 		for (size_t column = 0; column < table->wanted; column++) {
-			if (strcasecmp(record->fields[place], table->row.names[column]) != 0)
+			if (strcasecmp(name, table->row.names[column]) != 0)
 				continue;
 			if (found & BIT(column))
 				return error_set(why, EINVAL, "there are two columns called %s",
@@ -127,32 +138,37 @@ static void do_without_header(struct table *table)
 	lines_put_back(table->lines);
 }
 
+/* A title may look like a bad header, so that is a mistake only if no good one follows. */
 static int find_header(struct table *table, struct error *error)
 {
 	struct lines *lines = table->lines;
-	u64 first = 0;
-	int result;
+	u64 titles = 0, blamed = 0;
+	struct error why, mistake;
+	int result, found;
 
-	while ((result = lines_next(lines, error)) > 0 &&
-	       (!first || lines->number < first + TITLE_LINES_MAX)) {
-		if (is_skipped(lines->text))
+	error_set(&mistake, 0, "expected a header with the columns");
+	for (size_t column = 0; column < table->wanted; column++)
+		error_set(&mistake, 0, "%s%s%s", mistake.text, column ? "," : " ",
+			  table->row.names[column]);
+	while ((result = lines_next(lines, error)) > 0 && titles < TITLE_LINES_MAX) {
+		found = try_header(table, &why);
+		if (found > 0)
+			return 0;
+		if (is_blank(lines->text) || (*lines->text == '#' && !found))
 			continue;
-		result = try_header(table, error);
-		if (result)
-			return result < 0 ? lines_blame(lines, lines->number, error) : 0;
-		if (!first && !lines->text[strspn(lines->text, DELIMITERS " \"0123456789.eE+-")]) {
+		if (!titles && !lines->text[strspn(lines->text, NUMERIC DELIMITERS " \"")]) {
 			do_without_header(table);
 			return 0;
 		}
-		first = first ?: lines->number;
+		if (!titles++ || found)
+			blamed = lines->number;
+		if (found)
+			mistake = why;
 	}
-	if (result < 0 || !first)
+	if (result < 0 || !titles)
 		return result;
-	error_set(error, 0, "expected a header with the columns");
-	for (size_t column = 0; column < table->wanted; column++)
-		error_set(error, 0, "%s%s%s", error->text, column ? "," : " ",
-			  table->row.names[column]);
-	return lines_blame(lines, first, error);
+	*error = mistake;
+	return lines_blame(lines, blamed, error);
 }
 
 /* Reads on from the current line to the end of its record. */
@@ -200,7 +216,7 @@ int table_read(struct lines *lines, const char *const *names, row_fn *take, void
 		u64 number = lines->number;
 
 		err = 0;
-		if (!is_skipped(lines->text) &&
+		if (!is_skipped(&table, lines->text) &&
 		    (read_record(&table, error) || take_record(&table, take, context, error)))
 			err = lines_blame(lines, number, error);
 	}
@@ -228,8 +244,7 @@ int row_number(struct row *row, unsigned int column, double most, double *number
 		*mark = '.';
 	}
 	*number = strtod(text, &end);
-	if (strlen(field) > strspn(text, "0123456789.eE+-") || *end ||
-	    !(*number >= 0 && *number <= most))
+	if (strlen(field) > strspn(text, NUMERIC) || *end || !(*number >= 0 && *number <= most))
 		return error_set(why, EINVAL,
 				 "%s is '%.60s'; expected a plain number from 0 to %.0f", name,
 				 field, most);

@@ -2,8 +2,7 @@
 /*
  * CSV as spreadsheets save it. Fields are apart by commas, semicolons or tabs. The header names the
  * columns in any case and order, and may have others, and a title above it. A file of nothing but
- * the wanted columns, in order, needs no header. Blank rows and those that begin with # are
- * skipped.
+ * the wanted columns, in order, needs no header. Blank rows and # comments are skipped.
  */
 #ifndef LOADSHARE_BASE_TABLE_H
 #define LOADSHARE_BASE_TABLE_H

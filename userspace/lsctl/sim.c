@@ -145,14 +145,20 @@ static void take_options(struct request *request)
 		request->settings[request->setting_count++].name = study->swept;
 	else
 		study->value_count = 1;
+	if (study->swept && !strcmp(study->swept, "nodes") && request->trace &&
+	    !strcmp(request->trace, "-"))
+		bad_usage(invocation,
+			  "a sweep of nodes reads the trace again for each, so it needs a file");
 	if (study->swept && request->saved_trace)
 		bad_usage(invocation, "a sweep has no one trace to save");
 }
 
-/* A workload sets what the others change, and exceptions need to know the nodes. */
+/* A workload sets what the others change. A load scales the rate, and exceptions need the nodes. */
 static int turn_of(const char *name)
 {
-	return !strcmp(name, "workload") ? 0 : !strcmp(name, "some") ? 2 : 1;
+	return !strcmp(name, "workload")		      ? 0 :
+	       !strcmp(name, "some") || !strcmp(name, "load") ? 2 :
+								1;
 }
 
 static void build_scenario(const struct request *request, const char *swept_value,

@@ -35,13 +35,30 @@ static struct source source_at(const struct scenario *scenario, u32 node)
 				scenario->work / KUNZ_WORK / host->service_rate, host };
 }
 
+static double stretch_by_io(const struct scenario *scenario, enum job_class class)
+{
+	return 1 + 2 * job_classes[class].records * scenario->io;
+}
+
+static double work_per_arrival(const struct scenario *scenario, struct source source)
+{
+	const struct host *host = source.host;
+
+	if (!host)
+		return source.work;
+	return source.share * source.work *
+	       (host->balanced * stretch_by_io(scenario, CLASS_BALANCED) +
+		host->io * stretch_by_io(scenario, CLASS_IO) +
+		(1 - host->balanced - host->io) * stretch_by_io(scenario, CLASS_CPU));
+}
+
 /* What the rates must be multiplied by to give the load that was asked for. */
 static double rate_factor(const struct scenario *scenario)
 {
 	double work = 0;
 
 	for (u32 node = 0; node < scenario->nodes; node++)
-		work += source_at(scenario, node).share * source_at(scenario, node).work;
+		work += work_per_arrival(scenario, source_at(scenario, node));
 	return scenario->load > 0 ? scenario->load * scenario_capacity(scenario) /
 					    (work * curve_mean(&scenario->rate)) :
 				    1;
@@ -81,7 +98,7 @@ static struct arrival draw_job(const struct scenario *scenario, u32 node, double
 	if (source.host) {
 		lot = erand48(random) - source.host->balanced;
 		class = lot < 0 ? CLASS_BALANCED : lot < source.host->io ? CLASS_IO : CLASS_CPU;
-		work *= 1 + 2 * job_classes[class].records * scenario->io;
+		work *= stretch_by_io(scenario, class);
 	}
 	return (struct arrival){ to_ns(time), to_ns(fmin(work, TRACE_WORK_MAX)), 1,
 				 node % scenario->origins, class };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The same bytes as a configuration, a key file and a spool's outcome, and as the value of each
- * key. */
+/* The same bytes as a configuration, a key file, a spool's outcome, a trace and each key's value.
+ */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,6 +9,7 @@
 #include "cluster/key.h"
 #include "invent.h"
 #include "job/spool.h"
+#include "sim/trace.h"
 
 #define PATH "1.outcome"
 
@@ -33,6 +34,7 @@ static void check_round_trip(struct config *config, const char *key)
 
 static void read_as_each(const char *key)
 {
+	struct trace trace = {};
 	struct config config;
 	struct error error;
 	struct keys keys;
@@ -40,6 +42,8 @@ static void read_as_each(const char *key)
 	if (!config_read(&config, PATH, &error))
 		check_round_trip(&config, key);
 	config_exit(&config);
+	trace_read(&trace, PATH, 8, &error);
+	trace_exit(&trace);
 	keys_read(PATH, &keys, &error);
 	wire__record__free_unpacked(spool_read_outcome(AT_FDCWD, 1), NULL);
 }
@@ -54,6 +58,8 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	if (config_key(bytes[0], key))
 		dprintf(fd, "[%.*s]\n%s = ", (int)strcspn(key, "."), key,
 			key + strcspn(key, ".") + 1);
+	else if (bytes[0] % 4 == 0)
+		dprintf(fd, "work;origin;arrival\n1,5;");
 	else if (bytes[0] % 2)
 		dprintf(fd, "version = 1\nkey = ");
 	if (write(fd, bytes + 1, size - 1) < 0 || (bytes[0] == 254 && ftruncate(fd, 512)) ||
