@@ -83,6 +83,28 @@ test_a_queued_job_keeps_its_requirement_and_holds_up_no_other() {
 	expect_equal n2 "$(lsctl logs -f "$id")"
 }
 
+test_a_waiting_job_outlasts_a_load_that_fails_its_requirement() {
+	own_cluster 1 placement.policy=delay
+	occupy n1
+	first=$!
+	spawn lsctl run -n --require 'running < 2' echo ran >out
+	await eval 'lsctl jobs | grep -q queued'
+	occupy n1
+	kill $first $!
+	await prints ran cat out
+}
+
+test_waiting_requirements_are_limited() {
+	own_cluster 1
+	occupy n1
+	requirement=1$(printf '||1%.0s' {1..333})
+	for size in {10..18}; do
+		lsctl submit --mem "${size}M" --require "$requirement" true
+	done
+	expect_exit 1 'limit of 8192 bytes' lsctl submit --require 1 true
+	lsctl submit true
+}
+
 test_each_can_take_one_node_of_an_architecture() {
 	own_cluster 2
 	configure n3

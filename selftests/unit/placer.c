@@ -4,7 +4,10 @@
 
 static struct action_odds learned(FIXTURE_DATA(pool) * self, unsigned int state, unsigned int node)
 {
-	return self->job.policy->action(&self->placer, state, node);
+	struct action_odds by_node[8] = {};
+
+	self->job.policy->odds(&self->placer, state, by_node);
+	return by_node[node];
 }
 
 TEST_F(pool, a_free_origin_keeps_its_job)

@@ -221,7 +221,11 @@ void attached_submit(struct origin *origin, struct client *client, const Wire__R
 						   must(malloc(run->command.len)) };
 	memcpy(attached->command.data, run->command.data, run->command.len);
 	attached->job.size = run->command.len;
-	submitted_enqueue(&attached->job);
+	err = constraints_check_requirement(&attached->job.constraints, &error);
+	if (err)
+		fail(&attached->job, err, error.text);
+	else
+		submitted_enqueue(&attached->job);
 }
 
 /* The host answers for a job that the client made up, as for one that has gone. */

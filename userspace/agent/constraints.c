@@ -114,10 +114,15 @@ static struct room largest_job(const struct member *node)
 	return room;
 }
 
-static bool is_wanted(const struct constraints *constraints, const struct member *node)
+static bool is_candidate(const struct constraints *constraints, const struct member *node)
 {
 	return (!constraints->only || node == constraints->only) && member_is_listed(node) &&
-	       node->profile.role != ROLE_CLIENT &&
+	       node->profile.role != ROLE_CLIENT;
+}
+
+static bool is_wanted(const struct constraints *constraints, const struct member *node)
+{
+	return is_candidate(constraints, node) &&
 	       requirement_test(constraints->requirement, node) != REQUIREMENT_UNMET;
 }
 
@@ -126,13 +131,17 @@ static bool is_large_enough(const struct constraints *constraints, const struct 
 	return room_holds(largest_job(node), room_from_wire(&constraints->needs));
 }
 
-bool constraints_allow(const struct constraints *constraints, const struct member *node)
+static bool would_do(const struct constraints *constraints, const struct member *node)
 {
 	for (unsigned int i = 0; i < constraints->excluded_count; i++)
 		if (constraints->excluded[i] == node->index)
 			return false;
-	return is_large_enough(constraints, node) && has_directory(constraints, node) &&
-	       is_wanted(constraints, node);
+	return is_large_enough(constraints, node) && has_directory(constraints, node);
+}
+
+bool constraints_allow(const struct constraints *constraints, const struct member *node)
+{
+	return would_do(constraints, node) && is_wanted(constraints, node);
 }
 
 bool constraints_can_be_met(const struct constraints *constraints, bool now)
@@ -140,7 +149,9 @@ bool constraints_can_be_met(const struct constraints *constraints, bool now)
 	for (unsigned int i = 0; i < constraints->cluster->member_count; i++) {
 		const struct member *node = constraints->cluster->members[i];
 
-		if ((!now || is_open(node)) && constraints_allow(constraints, node))
+		if ((!now || is_open(node)) && is_candidate(constraints, node) &&
+		    would_do(constraints, node) &&
+		    requirement_could_hold(constraints->requirement, node))
 			return true;
 	}
 	return false;
@@ -219,8 +230,7 @@ static int explain_size(const struct constraints *constraints, struct error *err
 			 "no one node has all those CPUs, GPUs and memory; ask for less");
 }
 
-/* Returns 0 if the requirement is not the trouble. */
-static int explain_requirement(const struct constraints *constraints, struct error *error)
+int constraints_check_requirement(const struct constraints *constraints, struct error *error)
 {
 	const struct member *only = constraints->only;
 
@@ -244,7 +254,7 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 				 constraints->first_reason, constraints->excluded_count);
 	if (constraints->excluded_count)
 		return error_set(error, EHOSTUNREACH, "%s", constraints->first_reason);
-	if (explain_requirement(constraints, error))
+	if (constraints_check_requirement(constraints, error))
 		return -ENOENT;
 	if (explain_size(constraints, error))
 		return -E2BIG;

@@ -50,8 +50,11 @@ void constraints_exit(struct constraints *constraints);
 
 /* Whether @node would do, if it were up and not draining. */
 bool constraints_allow(const struct constraints *constraints, const struct member *node);
-/* Whether any would; or with @now, any that is up and not draining. */
+/* Whether any would, under some load; or with @now, any that is up and not draining. */
 bool constraints_can_be_met(const struct constraints *constraints, bool now);
+
+/* Refuses a new job whose requirement no node meets now. Later it may wait for the load to pass. */
+int constraints_check_requirement(const struct constraints *constraints, struct error *error);
 
 /* The job's own order, or else the cluster's. It is empty where there is no choice. */
 const char *constraints_order(const struct constraints *constraints);

@@ -16,13 +16,11 @@ static struct value text(const char *value)
 	return (struct value){ VALUE_TEXT, .text = value };
 }
 
-static struct value look_up(const void *context, const char *name)
+static struct value look_up(const struct member *node, bool by_status, const char *name)
 {
-	const struct member *node = context;
 	const struct node_profile *profile = &node->profile;
 	const struct node_status *status = &node->status;
-	/* What a status gives is not known without a fresh one. */
-	double known = node->fresh ? 1 : NAN;
+	double known = by_status ? 1 : NAN;
 	const struct {
 		const char *name;
 		struct value value;
@@ -50,11 +48,21 @@ static struct value look_up(const void *context, const char *name)
 	return (struct value){ VALUE_LABEL, has_word(profile->labels, name) };
 }
 
+static struct value look_up_now(const void *node, const char *name)
+{
+	return look_up(node, ((const struct member *)node)->fresh, name);
+}
+
+static struct value look_up_in_profile(const void *node, const char *name)
+{
+	return look_up(node, false, name);
+}
+
 static struct value look_up_anywhere(const void *context, const char *name)
 {
 	static const struct member blank;
 	const struct cluster *cluster = context;
-	struct value value = look_up(&blank, name);
+	struct value value = look_up(&blank, false, name);
 
 	if (value.kind != VALUE_LABEL || !cluster)
 		return value;
@@ -89,20 +97,26 @@ int order_check(const char *order, const struct cluster *cluster, struct error *
 	return check(order, EXPRESSION_QUANTITY, cluster, error);
 }
 
-static double evaluate(const char *expression, enum expression_use use, const struct member *node)
+static double evaluate(const char *expression, enum expression_use use,
+		       struct vocabulary vocabulary)
 {
 	struct error why;
 	double result;
 
-	return expression_evaluate(expression, use, (struct vocabulary){ look_up, node }, &result,
-				   &why) ?
-		       0 :
-		       result;
+	return expression_evaluate(expression, use, vocabulary, &result, &why) ? 0 : result;
+}
+
+bool requirement_could_hold(const char *requirement, const struct member *node)
+{
+	return !*requirement || evaluate(requirement, EXPRESSION_CONDITION,
+					 (struct vocabulary){ look_up_in_profile, node }) != 0;
 }
 
 enum meeting requirement_test(const char *requirement, const struct member *node)
 {
-	double truth = *requirement ? evaluate(requirement, EXPRESSION_CONDITION, node) : 1;
+	double truth = *requirement ? evaluate(requirement, EXPRESSION_CONDITION,
+					       (struct vocabulary){ look_up_now, node }) :
+				      1;
 
 	if (isnan(truth))
 		return node->up && !node->fresh ? REQUIREMENT_OPEN : REQUIREMENT_UNMET;
@@ -111,7 +125,9 @@ enum meeting requirement_test(const char *requirement, const struct member *node
 
 double order_score(const char *order, const struct member *node)
 {
-	double score = *order ? evaluate(order, EXPRESSION_QUANTITY, node) : 0;
+	double score = *order ? evaluate(order, EXPRESSION_QUANTITY,
+					 (struct vocabulary){ look_up_now, node }) :
+				0;
 
 	return isnan(score) ? INFINITY : score;
 }

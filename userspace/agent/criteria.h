@@ -17,6 +17,8 @@ enum meeting {
 };
 
 enum meeting requirement_test(const char *requirement, const struct member *node);
+/* Whether it would under some load, as far as is known. */
+bool requirement_could_hold(const char *requirement, const struct member *node);
 
 /* Lower is better, and one that is not known is infinite. */
 double order_score(const char *order, const struct member *node);

@@ -73,7 +73,6 @@ void outlook_review(struct outlook *outlook)
 	outlook->changes = outlook->cluster->changes;
 	outlook->group_size = config->tuning.group_size;
 	form_groups(outlook);
-	placer_reconsider(outlook->placer);
 }
 
 void outlook_init(struct outlook *outlook, struct cluster *cluster, const struct config *config,

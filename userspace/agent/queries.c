@@ -92,13 +92,17 @@ static json_t *answer_status(struct question *question)
 	return status;
 }
 
-static int compare_scores(const void *a, const void *b, void *order)
-{
-	const struct member *first = *(struct member *const *)a,
-			    *second = *(struct member *const *)b;
+struct scored {
+	double score;
+	const struct member *member;
+};
 
-	return ORDER(order_score(order, first), order_score(order, second)) ?:
-		       strverscmp(first->name, second->name);
+static int compare_scores(const void *a, const void *b)
+{
+	const struct scored *first = a, *second = b;
+
+	return ORDER(first->score, second->score) ?:
+		       strverscmp(first->member->name, second->member->name);
 }
 
 static json_t *answer_nodes(struct question *question)
@@ -106,57 +110,64 @@ static json_t *answer_nodes(struct question *question)
 	const struct cluster *cluster = question->origin->cluster;
 	const Wire__Wishes *wishes = question->query->wishes;
 	char *order = wishes && *wishes->order ? wishes->order : question->origin->config->order;
-	struct member **members;
-	unsigned int count;
+	struct scored *chosen;
+	size_t count = 0;
 	json_t *nodes;
 
 	question->err = wishes ? wishes_check(wishes, cluster, &question->error) : 0;
 	if (question->err)
 		return NULL;
+	chosen = must(calloc(cluster->member_count, sizeof(*chosen)));
+	for (unsigned int i = 0; i < cluster->member_count; i++) {
+		const struct member *member = cluster->members[i];
+
+		if (member_is_listed(member) &&
+		    (!wishes || requirement_test(wishes->requirement, member) == REQUIREMENT_MET))
+			chosen[count++] = (struct scored){ order_score(order, member), member };
+	}
+	qsort(chosen, count, sizeof(*chosen), compare_scores);
 	nodes = json_array();
-	members = cluster_list(cluster, &count);
-	qsort_r(members, count, sizeof(struct member *), compare_scores, order);
-	for (unsigned int i = 0; i < count; i++)
-		if (!wishes || requirement_test(wishes->requirement, members[i]) == REQUIREMENT_MET)
-			json_array_append_new(nodes, describe_member(members[i]));
-	free(members);
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(nodes, describe_member(chosen[i].member));
+	free(chosen);
 	return nodes;
 }
 
-static json_t *describe_actions(struct origin *origin, const struct policy *policy,
-				unsigned int state)
+static json_t *describe_state(struct origin *origin, const struct policy *policy,
+			      unsigned int state)
 {
-	json_t *actions = json_array();
-	struct action_odds action;
-	unsigned int count;
+	struct placer *placer = &origin->placer;
+	struct action_odds *odds = must(calloc(placer->node_count, sizeof(*odds)));
+	unsigned int first = policy->state_node ? policy->state_node(placer, state) :
+						  PLACER_NOWHERE,
+		     count;
 	struct member **members = cluster_list(origin->cluster, &count);
-	double total = 0;
+	json_t *actions = json_array();
 
-	for_each_available(node, &origin->placer) {
-		action = policy->action(&origin->placer, state, node);
-		total += action.offered ? action.probability : 0;
-	}
+	policy->odds(placer, state, odds);
 	for (unsigned int i = 0; i < count; i++) {
-		if (!origin->placer.nodes[members[i]->index].view.available)
-			continue;
-		action = policy->action(&origin->placer, state, members[i]->index);
-		if (action.offered)
+		const struct action_odds *action = &odds[members[i]->index];
+
+		if (action->offered)
 			json_array_append_new(actions,
 					      json_pack("{so sf sI sI}", "node",
 							json_text(members[i]->name), "probability",
-							action.probability / total, "rewards",
-							(json_int_t)action.rewards, "penalties",
-							(json_int_t)action.penalties));
+							action->probability, "rewards",
+							(json_int_t)action->rewards, "penalties",
+							(json_int_t)action->penalties));
 	}
 	free(members);
-	return actions;
+	free(odds);
+	return json_pack("{so so}", "first_free",
+			 first == PLACER_NOWHERE ? json_null() :
+						   json_text(origin->cluster->members[first]->name),
+			 "actions", actions);
 }
 
 static json_t *answer_automaton(struct question *question)
 {
 	const char *name = *question->query->key ? question->query->key :
 						   question->origin->config->policy;
-	struct member **members = question->origin->cluster->members;
 	struct placer *placer = &question->origin->placer;
 	const struct policy *policy = policy_find(name);
 	json_t *states;
@@ -166,14 +177,7 @@ static json_t *answer_automaton(struct question *question)
 		return NULL;
 	states = json_array();
 	for (unsigned int state = 0; policy->states && state < policy->states(placer); state++)
-		json_array_append_new(
-			states,
-			json_pack("{so so}", "first_free",
-				  policy->state_node ?
-					  json_text(members[policy->state_node(placer, state)]
-							    ->name) :
-					  json_null(),
-				  "actions", describe_actions(question->origin, policy, state)));
+		json_array_append_new(states, describe_state(question->origin, policy, state));
 	return json_pack("{ss so}", "policy", policy->name, "states", states);
 }
 

@@ -12,32 +12,15 @@
 #define WAITING_MAX 50000
 #define ATTACHED_BYTES_MAX (256U << 20)
 #define DETACHED_BYTES_MAX (1U << 30)
-/* Each is evaluated again whenever a node's status changes. */
-#define REQUIREMENTS_MAX 256
-
-static int check_requirements(const struct queue *queue, const char *user, const char *requirement,
-			      struct error *error)
-{
-	u64 digest = hash_text(requirement, 0);
-	const struct line *line;
-	unsigned int others = 0;
-
-	DL_FOREACH(queue->lines, line)
-		others += line->requirement && line->requirement != digest &&
-			  !strcmp(line->user, user);
-	if (others < REQUIREMENTS_MAX)
-		return 0;
-	return error_set(
-		error, EAGAIN,
-		"you have jobs of %d other requirements waiting, which is the limit; wait for some to start",
-		REQUIREMENTS_MAX);
-}
+/* In all of a user's lines. Each line's is evaluated again whenever a node's status changes. */
+#define REQUIREMENT_BYTES_MAX 8192
 
 int queue_check_room(const struct queue *queue, const char *user, const Wire__Run *run,
 		     struct error *error)
 {
 	bool detached = run->detached;
 	size_t count = 0, bytes = 0, bytes_max = detached ? DETACHED_BYTES_MAX : ATTACHED_BYTES_MAX;
+	size_t requirement_bytes = 0;
 	const struct line *line;
 
 	DL_FOREACH(queue->lines, line) {
@@ -45,11 +28,15 @@ int queue_check_room(const struct queue *queue, const char *user, const Wire__Ru
 			continue;
 		count += line->members;
 		bytes += line->bytes;
+		requirement_bytes += line->requirement_size;
 	}
+	if (*run->wishes->requirement && requirement_bytes >= REQUIREMENT_BYTES_MAX)
+		return error_set(
+			error, EAGAIN,
+			"the requirements of your different kinds of waiting job have reached the limit of %d bytes; wait for some to start",
+			REQUIREMENT_BYTES_MAX);
 	if (count < WAITING_MAX && bytes < bytes_max)
-		return *run->wishes->requirement ?
-			       check_requirements(queue, user, run->wishes->requirement, error) :
-			       0;
+		return 0;
 	return error_set(
 		error, EAGAIN,
 		"you have %zu jobs of %zu MiB waiting, and the limit is %d jobs or %zu MiB; wait for some to start",
@@ -84,6 +71,7 @@ static struct line *line_for(struct queue *queue, const struct submitted *job)
 		.room = room_from_wire(&constraints->needs),
 		.exclusions = digest_of_exclusions(constraints),
 		.requirement = hash_text(constraints->requirement, 0),
+		.requirement_size = strlen(constraints->requirement),
 		.gang = constraints->needs.gang,
 	};
 
@@ -171,6 +159,9 @@ bool queue_has_room_at(void *context, unsigned int index)
 	if (!seen->view.available || full_at == node->status.epoch + 1 || (full_at && seen->offers))
 		return false;
 	if (line->detached && !seen->view.underloaded)
+		return false;
+	/* A wait with no end is spent here, where one job of a line is looked at for them all. */
+	if (line->policy->holds_for_ever && !node_has_room(&job->origin->placer, index))
 		return false;
 	return room_holds(node->status.spare, room_times(line->room, seen->offers + 1)) &&
 	       constraints_allow(&job->constraints, node);

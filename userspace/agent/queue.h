@@ -26,6 +26,7 @@ struct line {
 	const struct policy *policy;
 	struct room room;
 	u64 exclusions, requirement, gang;
+	size_t requirement_size;
 
 	/* When its user last had a job released. */
 	u64 turn;

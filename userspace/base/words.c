@@ -17,11 +17,13 @@ bool next_word(const char **list, char word[PATH_MAX])
 
 bool has_word(const char *list, const char *word)
 {
-	char each[PATH_MAX];
+	size_t wanted = strlen(word), length;
 
-	while (next_word(&list, each))
-		if (!strcmp(each, word))
+	for (; *(list += strspn(list, SEPARATORS)); list += length) {
+		length = strcspn(list, SEPARATORS);
+		if (length == wanted && !memcmp(list, word, length))
 			return true;
+	}
 	return false;
 }
 

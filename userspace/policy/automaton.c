@@ -64,13 +64,20 @@ static unsigned int states(const struct placer *placer)
 	return 1;
 }
 
-static struct action_odds action(struct placer *placer, unsigned int state, unsigned int node)
+static void odds(struct placer *placer, unsigned int state, struct action_odds *by_node)
 {
-	const struct placer_node *it = &placer->nodes[node];
+	double total = 0;
 
-	return (struct action_odds){ node != PLACER_SELF && it->view.available,
-				     weight(placer, NULL, node), it->standing.rewards,
-				     it->standing.penalties };
+	for_each_available(node, placer)
+		total += node == PLACER_SELF ? 0 : weight(placer, NULL, node);
+	for_each_available(node, placer) {
+		const struct standing *standing = &placer->nodes[node].standing;
+
+		if (node != PLACER_SELF)
+			by_node[node] =
+				(struct action_odds){ true, weight(placer, NULL, node) / total,
+						      standing->rewards, standing->penalties };
+	}
 }
 
 const struct policy policy_automaton = {
@@ -80,5 +87,5 @@ const struct policy policy_automaton = {
 	.learn = learn,
 	.learn_length = learn_length,
 	.states = states,
-	.action = action,
+	.odds = odds,
 };

@@ -8,6 +8,7 @@
  * have to learn again.
  */
 #include <float.h>
+#include <string.h>
 
 #include "base/program.h"
 #include "policy/policy.h"
@@ -85,9 +86,9 @@ static unsigned int states(const struct placer *placer)
 	return placer->available_count - placer->nodes[PLACER_SELF].view.available;
 }
 
-static struct action_odds action(struct placer *placer, unsigned int state, unsigned int node)
+static void copy_odds(struct placer *placer, unsigned int state, struct action_odds *by_node)
 {
-	return odds_in(placer, state)->action[node];
+	memcpy(by_node, odds_in(placer, state)->action, placer->node_count * sizeof(*by_node));
 }
 
 static unsigned int state_node(const struct placer *placer, unsigned int state)
@@ -99,6 +100,7 @@ static unsigned int state_node(const struct placer *placer, unsigned int state)
 }
 
 const struct policy policy_automaton_classic = {
-	"automaton-classic", choose,	       AUDIENCE_WATCHERS,	 .learn = learn,
-	.states = states,    .action = action, .state_node = state_node,
+	"automaton-classic",	  choose,	    AUDIENCE_WATCHERS,
+	.learn = learn,		  .states = states, .odds = copy_odds,
+	.state_node = state_node,
 };

@@ -28,10 +28,9 @@ struct policy {
 	void (*learn)(struct placer *placer, const struct decision *decision,
 		      enum offer_outcome outcome);
 	void (*learn_length)(struct placer *placer, const struct decision *decision, u64 length_ns);
-	/* For an automaton: how many states it has now, and the odds of a node in one, in any unit.
-	 */
+	/* For an automaton: how many states it has now, and in one the odds of every node. */
 	unsigned int (*states)(const struct placer *placer);
-	struct action_odds (*action)(struct placer *placer, unsigned int state, unsigned int node);
+	void (*odds)(struct placer *placer, unsigned int state, struct action_odds *by_node);
 	/* If it has several: the node whose being free defines @state. */
 	unsigned int (*state_node)(const struct placer *placer, unsigned int state);
 };
