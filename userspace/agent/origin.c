@@ -233,7 +233,7 @@ void submitted_init(struct submitted *job, struct origin *origin, const Wire__Wi
 	if (job->kind->detached)
 		job->constraints.needs.cpus = job->constraints.needs.cpus ?: 1;
 	job->placement = (struct placement){ job->constraints.policy, queue_has_room_at, job,
-					     job->kind->detached };
+					     .patient = job->kind->detached };
 	watch_timer(&job->verdict_due, origin->cluster->loop, verdict_overdue, job);
 	HASH_ADD(hh, origin->jobs, name, job_name_size(&job->name), job);
 }

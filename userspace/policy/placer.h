@@ -74,17 +74,18 @@ struct placement {
 	/* Whether the job can run on @node, load aside. */
 	bool (*suits)(void *context, unsigned int node);
 	void *context;
-	/* It is never held or forced, and asks no one, but fails, to wait elsewhere. */
-	bool patient;
 	/* If there is one, only the free nodes with the lowest are chosen from. */
 	double (*score)(void *context, unsigned int node);
+	/* It is never held or forced, and asks no one, but fails, to wait elsewhere. */
+	bool patient;
 
+	/* The node that was last asked has answered, with the advice below. */
+	bool advised;
 	enum placement_stage stage;
 	u64 hold_until_ns;
 	/* The first nodes that it was offered to or that were asked, and how many those are. */
 	unsigned int tried[TRIES_MAX], tries;
-	/* The node that was last asked has answered, and named this one or PLACER_NOWHERE. */
-	bool advised;
+	/* A node, or PLACER_NOWHERE. */
 	unsigned int advice;
 	/* During a decision: the lowest score of a free node, or NAN if there is none. */
 	double best_score;

@@ -33,7 +33,7 @@ static void weigh(struct standing *standing, u64 typical_ns)
 
 void standing_init(struct standing *standing)
 {
-	*standing = (struct standing){ .admitted = 0.5 };
+	*standing = (struct standing){ .admitted = 0.5F };
 	weigh(standing, 1);
 }
 

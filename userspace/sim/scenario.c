@@ -116,8 +116,10 @@ static int set_machines(struct scenario *scenario, u32 first, u32 last, const ch
 			const char *value, struct error *why)
 {
 	const struct parameter *parameter = find(machine_parameters, name);
-	int err = parameter ? 0 : error_set(why, EINVAL, "there is no parameter '%.60s'", name);
+	int err = 0;
 
+	if (!parameter)
+		return error_set(why, EINVAL, "there is no parameter '%.60s'", name);
 	while (!err && first <= last)
 		err = store(&scenario->machines[first++], parameter, value, why);
 	return err;
@@ -164,17 +166,17 @@ static int set_workload(void *field, const char *value, struct error *why)
 	static const char *const names[] = { "poisson",	    "kunz",    "ashraf-steady",
 					     "ashraf-peak", "balance", NULL };
 	static const struct preset {
-		u32 nodes, jobs, burst;
-		double work, load;
 		const char *rate;
+		double load, work;
+		u32 nodes, jobs, burst;
 		bool is_kunz;
 	} presets[] = {
-		{ 8, 200000, 0, 1, 0.8, "1" },
-		{ 5, 200000, 0, KUNZ_WORK, 0, "0.14", true },
-		{ 8, 200000, 0, 5.67, 0, "0.106" },
+		{ "1", 0.8, 1, 8, 200000 },
+		{ "0.14", 0, KUNZ_WORK, 5, 200000, .is_kunz = true },
+		{ "0.106", 0, 5.67, 8, 200000 },
 		/* A hundred periods, so that each batch of the statistics has as many peaks. */
-		{ 8, 600000, 0, 5.67, 0, "0:0.09,20m:0.09,30m:0.26,40m:0.09,120m:0.09" },
-		{ 8, 200000, 8, 10, 0.8, "1" },
+		{ "0:0.09,20m:0.09,30m:0.26,40m:0.09,120m:0.09", 0, 5.67, 8, 600000 },
+		{ "1", 0.8, 10, 8, 200000, .burst = 8 },
 	};
 	struct scenario *scenario = field;
 	u32 choice;
