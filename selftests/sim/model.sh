@@ -70,7 +70,7 @@ test_workloads_are_as_described() {
 	generates '$2 == 1 { second++; io += $4 == "io" } END { printf "%.0f %.1f", n / second, io / second }' '12 0.8' --workload kunz
 	holds '.class_response | .io > 1.8 * .cpu' --workload kunz --io 2ms --load 0.3 --jobs 5000
 	holds '.load | near(0.3; 0.05)' --workload kunz --io 2ms --load 0.3 --jobs 9000
-	generates '$1 % 100 >= 50 { late++ } END { printf "%.2f", late / n }' 0.75 --load 0.5 --rate 0:0,100:1
+	generates '$1 % 100 >= 50 { late++ } END { printf "%.2f", late / n }' 0.75 --load 0.5 --rate 0:0,100:1 --jobs 200000
 	generates '$1 != last { groups++; last = $1 } END { printf "%.0f", n / groups }' 8 --workload balance
 	generates '{ elsewhere += $2 > 1 } END { printf "%d %.1f", elsewhere, n / $1 }' '0 6.4' --origins 2
 }
