@@ -73,7 +73,7 @@ void constraints_init(struct constraints *constraints, const Wire__Wishes *wishe
 						     policy_find(config->policy),
 					     .needs = needs_copy(wishes->needs) };
 	if (*wishes->node) {
-		constraints->policy = &policy_pinned;
+		constraints->policy = wishes->planned ? constraints->policy : &policy_pinned;
 		constraints->only = cluster_expect(cluster, wishes->node);
 	} else if (constraints->policy == &policy_local) {
 		constraints->only = cluster->self;
@@ -83,7 +83,8 @@ void constraints_init(struct constraints *constraints, const Wire__Wishes *wishe
 	constraints->requirement = must(strdup(wishes->requirement));
 	constraints->order = must(strdup(wishes->order));
 	constraints->directory = must(strdup(wishes->directory));
-	constraints->verify_directory = (!constraints->only || constraints->needs.gang) &&
+	constraints->verify_directory = (!constraints->only || constraints->needs.gang ||
+					 wishes->planned) &&
 					!is_path_enough(wishes, config);
 	constraints->stays_on_machine = constraints->verify_directory &&
 					!wishes->directory_on_network;
@@ -258,6 +259,9 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 		return -ENOENT;
 	if (explain_size(constraints, error))
 		return -E2BIG;
+	if (only && is_open(only) && !has_directory(constraints, only))
+		return error_set(error, EXDEV, "%s is not known to be shared; " SHARING_ADVICE,
+				 constraints->directory);
 	if (only)
 		return error_set(error, EHOSTUNREACH, "%s %s; choose another from 'lsctl nodes'",
 				 only->name,

@@ -16,6 +16,10 @@
 #define GRACE_NS (5 * NSEC_PER_SEC)
 /* Output mostly ends because the command does, and then one message can tell of both. */
 #define END_DELAY_NS (2 * NSEC_PER_MSEC)
+/* A client that is stopped must not keep CPUs from others. */
+#define SERIES_IDLE_NS (10 * NSEC_PER_SEC)
+
+static void leader_exited(struct run *run, int status);
 
 /* Those that a terminal or a shell sends to a whole job go to its group. */
 static void signal_job(struct run *run, int number)
@@ -24,7 +28,7 @@ static void signal_job(struct run *run, int number)
 			number == SIGTERM || number == SIGTSTP || number == SIGCONT ||
 			number == SIGWINCH;
 
-	if (run_is_running(run) && (!to_group || kill(-run->leader, number)))
+	if (run_is_running(run) && run->leader > 0 && (!to_group || kill(-run->leader, number)))
 		kill(run->leader, number);
 }
 
@@ -41,6 +45,10 @@ void run_terminate(struct run *run, Wire__Record__State fate, const char *why)
 	if (run->fate || !run_is_running(run))
 		return;
 	seal_fate(run, fate, why);
+	if (!run->leader) {
+		leader_exited(run, W_EXITCODE(0, SIGTERM));
+		return;
+	}
 	signal_job(run, SIGTERM);
 	signal_job(run, SIGCONT);
 	watch_after(&run->grace, GRACE_NS);
@@ -54,6 +62,11 @@ static void end_grace(void *context)
 static void time_out(void *context)
 {
 	run_terminate(context, WIRE__RECORD__STATE__KILLED, "it reached its --time limit");
+}
+
+static void idle_out(void *context)
+{
+	run_terminate(context, WIRE__RECORD__STATE__DONE, "it had nothing more to run");
 }
 
 void run_measure(struct run *run)
@@ -114,15 +127,32 @@ void run_abandon(struct run *run, const char *why)
 	conclude(run, -1);
 }
 
+static void await_next(struct run *run, u64 elapsed_ns)
+{
+	run->leader = 0;
+	watch_stop(&run->time_limit);
+	watch_after(&run->idle, SERIES_IDLE_NS);
+	/* So that whatever is written from here on is the next command's. */
+	process_kill_descendants();
+	streams_flush_sources(&run->streams);
+	channel_tell(run->channel, DONE, .elapsed_ns = elapsed_ns);
+}
+
 static void leader_exited(struct run *run, int status)
 {
+	u64 elapsed_ns = run->leader ? max(clock_ns() - run->leader_since_ns, 1ULL) : 0;
+
+	if (run->series && !status && !run->fate) {
+		await_next(run, elapsed_ns);
+		return;
+	}
 	conclude(run, status);
 	run->ended(run->context);
 	if (run->record.detached)
 		return;
 	plumbing_end_input(&run->plumbing, &run->streams);
 	streams_flush_sources(&run->streams);
-	channel_tell(run->channel, EXIT, .number = status,
+	channel_tell(run->channel, EXIT, .number = status, .elapsed_ns = elapsed_ns,
 		     .ended = streams_take_ends(&run->streams),
 		     .data = { strlen(run->note.text), (u8 *)run->note.text });
 }
@@ -158,16 +188,6 @@ static void take_signal(void *context)
 	}
 }
 
-void run_deliver(struct run *run, const Wire__Event *event)
-{
-	if (event->kind == WIRE__EVENT__KIND__SIGNAL)
-		signal_job(run, (int)event->number);
-	else if (event->kind == WIRE__EVENT__KIND__RESIZE)
-		plumbing_resize(&run->plumbing, event->number);
-	else
-		streams_deliver(&run->streams, event);
-}
-
 static int watch_children(struct run *run, struct error *error)
 {
 	sigset_t signals;
@@ -189,21 +209,28 @@ static int watch_children(struct run *run, struct error *error)
 	watch_start(&run->signalled);
 	watch_timer(&run->grace, run->loop, end_grace, run);
 	watch_timer(&run->time_limit, run->loop, time_out, run);
+	watch_timer(&run->idle, run->loop, idle_out, run);
 	return 0;
 }
 
-static pid_t spawn(struct run *run, const Wire__Command *command, const Wire__Grant *grant)
+/* @more has variables to add, or is NULL. */
+static pid_t spawn(struct run *run, const Wire__Command *command, const Wire__Command *more)
 {
+	const Wire__Grant *grant = run->grant;
 	struct process_setting setting = { .terminal = -1,
 					   .guest = grant->needs->guest && !grant->needs->gang };
 	char node[NODE_NAME_SIZE + 16], job[32], *gpus = NULL;
+	char *variables[SERIES_VARIABLES_MAX + 4] = { node, job }, **end = variables + 2;
 	pid_t pid;
 
 	snprintf(node, sizeof(node), "LOADSHARE_NODE=%s", run->site->node);
 	snprintf(job, sizeof(job), "LOADSHARE_JOB=" JOB_ID_FORMAT, (u64)run->record.job);
 	if (run->site->has_gpus && asprintf(&gpus, "CUDA_VISIBLE_DEVICES=%s", grant->gpu_names) < 0)
 		return -1;
-	setting.variables = (char *[]){ node, job, gpus, NULL };
+	for (size_t i = 0; more && i < min(more->n_environment, SERIES_VARIABLES_MAX + 0UL); i++)
+		*end++ = more->environment[i];
+	*end = gpus;
+	setting.variables = variables;
 	if (run->record.detached) {
 		setting.count = ARRAY_SIZE(run->logs.fds);
 		for (u32 i = 0; i < setting.count; i++)
@@ -220,12 +247,57 @@ static pid_t spawn(struct run *run, const Wire__Command *command, const Wire__Gr
 	return pid;
 }
 
+static void start_leader(struct run *run, const Wire__Command *command, const Wire__Command *more)
+{
+	run->leader_since_ns = clock_ns();
+	run->leader = spawn(run, command, more);
+	if (run->leader < 0)
+		error_set(&run->note, errno, "cannot start a process: %m");
+	if (run->record.detached)
+		logs_let_go(&run->logs);
+	else if (!run->series)
+		plumbing_let_go(&run->plumbing);
+	if (run->leader < 0)
+		leader_exited(run, W_EXITCODE(125, 0));
+	else if (run->grant->needs->time_ms)
+		watch_after(&run->time_limit, run->grant->needs->time_ms * NSEC_PER_MSEC);
+}
+
+static void take_next(struct run *run, ProtobufCBinaryData packed)
+{
+	Wire__Command *next, command;
+
+	if (!run->series || run->leader || !run_is_running(run))
+		return;
+	next = wire_unpack(&wire__command__descriptor, packed.len, packed.data);
+	if (next && next->n_arguments) {
+		command = *run->series;
+		command.arguments = next->arguments;
+		command.n_arguments = next->n_arguments;
+		watch_stop(&run->idle);
+		start_leader(run, &command, next);
+	}
+	wire__command__free_unpacked(next, NULL);
+}
+
+void run_deliver(struct run *run, const Wire__Event *event)
+{
+	if (event->kind == WIRE__EVENT__KIND__SIGNAL)
+		signal_job(run, (int)event->number);
+	else if (event->kind == WIRE__EVENT__KIND__RESIZE)
+		plumbing_resize(&run->plumbing, event->number);
+	else if (event->kind == WIRE__EVENT__KIND__NEXT)
+		take_next(run, event->data);
+	else
+		streams_deliver(&run->streams, event);
+}
+
 static int prepare(struct run *run, const Wire__Start *start, const Wire__Command *command,
 		   struct error *error)
 {
 	int err;
 
-	if (!command || !command->n_arguments)
+	if (!command || (command->series ? run->record.detached : !command->n_arguments))
 		return error_set(error, EINVAL, "the command is garbled");
 	err = watch_children(run, error);
 	err = err ?: process_enter_directory(command, start->verify_directory, error);
@@ -236,8 +308,7 @@ static int prepare(struct run *run, const Wire__Start *start, const Wire__Comman
 	return plumbing_open(&run->plumbing, command, &run->streams, error);
 }
 
-static int launch(struct run *run, const Wire__Command *command, const Wire__Grant *grant,
-		  struct error *error)
+static int launch(struct run *run, const Wire__Command *command, struct error *error)
 {
 	int err;
 
@@ -251,18 +322,10 @@ static int launch(struct run *run, const Wire__Command *command, const Wire__Gra
 		return error_set(error, -err, "cannot write to its spool: %m");
 	}
 	run->starting(run->context);
-
-	run->leader = spawn(run, command, grant);
-	if (run->leader < 0)
-		error_set(&run->note, errno, "cannot start a process: %m");
-	if (run->record.detached)
-		logs_let_go(&run->logs);
+	if (run->series)
+		watch_after(&run->idle, SERIES_IDLE_NS);
 	else
-		plumbing_let_go(&run->plumbing);
-	if (run->leader < 0)
-		leader_exited(run, W_EXITCODE(125, 0));
-	else if (grant->needs->time_ms)
-		watch_after(&run->time_limit, grant->needs->time_ms * NSEC_PER_MSEC);
+		start_leader(run, command, NULL);
 	return 0;
 }
 
@@ -276,12 +339,15 @@ int run_start(struct run *run, const Wire__Start *start, struct error *error)
 	run->record = *start->record;
 	run->record.state = WIRE__RECORD__STATE__QUEUED;
 	run->record.note = run->note.text;
-	run->leaves_nothing = run->record.detached || needs->time_ms ||
+	run->grant = start->grant;
+	run->series = command && command->series ? command : NULL;
+	run->leaves_nothing = run->record.detached || run->series || needs->time_ms ||
 			      !room_is_empty(room_from_wire(needs));
 	streams_init(&run->streams, run->loop, run->channel, NULL, NULL);
 	run->streams.end_delay_ns = END_DELAY_NS;
 	err = prepare(run, start, command, error);
-	err = err ?: launch(run, command, start->grant, error);
-	wire__command__free_unpacked(command, NULL);
+	err = err ?: launch(run, command, error);
+	if (!run->series)
+		wire__command__free_unpacked(command, NULL);
 	return err;
 }

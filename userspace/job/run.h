@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The supervisor's hold on its command: starting it, signalling it and recording how it ended. */
+/*
+ * The supervisor's hold on its command: starting it, signalling it and recording how it ended. A
+ * series has one command after another, which saves a batch of short ones a job for each.
+ */
 #ifndef LOADSHARE_JOB_RUN_H
 #define LOADSHARE_JOB_RUN_H
 
@@ -25,7 +28,14 @@ struct run {
 	Wire__Record__State fate;
 	bool leaves_nothing;
 
+	/* For a series: what its commands inherit, and how long it has waited for the next. */
+	Wire__Command *series;
+	struct watch idle;
+
+	const Wire__Grant *grant;
+	/* Zero while a series is between two commands. */
 	pid_t leader;
+	u64 leader_since_ns;
 	struct streams streams;
 	struct plumbing plumbing;
 	struct logs logs;

@@ -104,6 +104,10 @@ static void deliver(void *context, const Wire__Event *event)
 	struct loadshare_job *job = context;
 	struct error ending;
 
+	if (job->listener) {
+		job->listener(job->context, event);
+		return;
+	}
 	streams_deliver(&job->streams, event);
 	if (event->kind == WIRE__EVENT__KIND__EXIT && job->stage == JOB_RUNNING) {
 		job->stage = JOB_EXITED;
@@ -183,14 +187,14 @@ static void agent_closed(void *context)
 	watch_after(&job->reconnect, RECONNECT_NS);
 }
 
-static const struct link_ops link_ops = { agent_spoke, agent_closed };
+const struct link_ops job_link_ops = { agent_spoke, agent_closed };
 
 static void reconnect(void *context)
 {
 	struct loadshare_job *job = context;
 	int fd = link_connect(job->handle->socket);
 
-	job->session.link = fd < 0 ? NULL : link_new(job->session.loop, fd, &link_ops, job);
+	job->session.link = fd < 0 ? NULL : link_new(job->session.loop, fd, &job_link_ops, job);
 	if (!job->session.link) {
 		agent_closed(job);
 		return;
@@ -209,7 +213,7 @@ int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int
 	err = passing_add_stdio(&job->passing, stdio, job->wants_terminal, &job->handle->error);
 	if (screen->used)
 		terminal_init(&job->terminal, screen->fd);
-	err = err ?: job_request(job, argv, false, &link_ops);
+	err = err ?: job_request(job, argv, false, &job_link_ops);
 	err = err ?: session_run(&job->session);
 	if (err)
 		job_disconnect(job);

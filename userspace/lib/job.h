@@ -43,6 +43,9 @@ struct loadshare_job {
 	bool follows_stops;
 	int stop_signal;
 	int status;
+	/* If there is one, it has the supervisor's events, in place of all that. */
+	void (*listener)(void *context, const Wire__Event *event);
+	void *context;
 };
 
 int job_keep_text(struct loadshare_job *job, char **field, const char *text);
@@ -59,6 +62,7 @@ int job_request(struct loadshare_job *job, char *const argv[], bool detached,
 		const struct link_ops *ops);
 
 /* attach.c */
+extern const struct link_ops job_link_ops;
 void job_disconnect(struct loadshare_job *job);
 
 #endif

@@ -27,7 +27,9 @@ int session_open(struct session *session, struct loadshare *handle, const Wire__
 {
 	int fd, err;
 
-	*session = (struct session){ handle, loop_new(LOOP_ANY_FILES) };
+	*session = (struct session){ handle,
+				     session->on_finish ? session->loop : loop_new(LOOP_ANY_FILES),
+				     session->on_finish };
 	if (!session->loop)
 		return out_of_memory(handle);
 	fd = link_connect(handle->socket);
@@ -52,7 +54,7 @@ void session_close(struct session *session)
 {
 	watch_stop(&session->patience);
 	link_free(session->link);
-	if (session->loop)
+	if (session->loop && !session->on_finish)
 		event_base_free(session->loop);
 	*session = (struct session){};
 }
@@ -67,6 +69,11 @@ int session_run(struct session *session)
 
 void session_finish(struct session *session, int result)
 {
+	if (session->on_finish) {
+		session->result = session->result ?: result;
+		watch_soon(session->on_finish);
+		return;
+	}
 	if (!session->finished)
 		session->result = result;
 	session->finished = true;

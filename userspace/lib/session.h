@@ -19,6 +19,9 @@ struct loadshare {
 struct session {
 	struct loadshare *handle;
 	struct event_base *loop;
+	/* If this is set before the opening, so is the loop, which is another's. It fires to
+	 * finish. */
+	struct watch *on_finish;
 	struct link *link;
 	/* Finishes the session when the agent has been silent for too long. */
 	struct watch patience;
@@ -32,7 +35,8 @@ int session_open(struct session *session, struct loadshare *handle, const Wire__
 /* Harmless on a session that is all zeros. */
 void session_close(struct session *session);
 
-/* Returns the first result given to session_finish(). */
+/* Returns the first result given to session_finish(). In another's loop, .result is the first
+ * error. */
 int session_run(struct session *session);
 void session_finish(struct session *session, int result);
 

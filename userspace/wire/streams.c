@@ -173,6 +173,12 @@ static void give_credit(struct stream *sink, u32 bytes)
 	sink->owed = 0;
 }
 
+void streams_repay(struct streams *streams, const Wire__Event *event)
+{
+	if (event->stream < STREAM_COUNT)
+		give_credit(&streams->stream[event->stream], event->data.len + EVENT_COST);
+}
+
 static void shut_sink(struct stream *sink, int error)
 {
 	channel_tell(sink->streams->channel, SHUT, .stream = sink->number);

@@ -69,6 +69,9 @@ int streams_add_sink(struct streams *streams, u32 number, int fd);
 /* Ignores events that are not about an open stream. */
 void streams_deliver(struct streams *streams, const Wire__Event *event);
 
+/* For a DATA event that the owner has dealt with itself, having no sink. */
+void streams_repay(struct streams *streams, const Wire__Event *event);
+
 /* Sends what the sources hold now, whatever their credit, and their end if that has come. */
 void streams_flush_sources(struct streams *streams);
 

@@ -24,6 +24,10 @@
 #define TIME_MAX_MS (3650 * 86400000ULL)
 #define GPUS_MAX 64
 #define TICKETS_MAX 32
+/* In one query. */
+#define RUNTIMES_MAX 256
+/* That a command of a series may add. */
+#define SERIES_VARIABLES_MAX 4
 #define GANG_RANKS_MAX 1024
 #define GANG_NODES_MAX 256
 #define GANG_NAME_SIZE 128
