@@ -4,6 +4,7 @@
 #include "agent/attached.h"
 #include "agent/detached.h"
 #include "agent/queries.h"
+#include "agent/runtimes.h"
 #include "base/program.h"
 
 static void send_errand(struct switchboard *board, struct client *client, Wire__Query *query)
@@ -30,6 +31,10 @@ static void route_request(void *context, struct client *client, Wire__Local *req
 		host_adopt(&board->host, client, request->notice->start);
 	else if (topic == WIRE__QUERY__TOPIC__GANG_JOIN)
 		orders_join_gang(&board->orders, client, request->query);
+	else if (topic == WIRE__QUERY__TOPIC__LEARN)
+		runtimes_learn(&board->origin, client, request->query);
+	else if (topic == WIRE__QUERY__TOPIC__RECALL)
+		runtimes_recall(&board->origin, client, request->query);
 	else if (topic >= WIRE__QUERY__TOPIC__PING)
 		send_errand(board, client, request->query);
 	else

@@ -57,7 +57,7 @@ static const char *const statements[] = {
 	[GET_FACT] = "SELECT value FROM facts WHERE name = ?",
 };
 
-static int failure(struct journal *journal, struct error *error)
+int journal_failure(struct journal *journal, struct error *error)
 {
 	if (sqlite3_errcode(journal->database) == SQLITE_FULL)
 		return error_set(error, ENOSPC, "the disk of its journal is full; free some space");
@@ -71,26 +71,26 @@ static sqlite3_stmt *prepare(struct journal *journal, enum statement which, u64 
 	return journal->statements[which];
 }
 
-static int change(struct journal *journal, sqlite3_stmt *statement, struct error *error)
+int journal_change(struct journal *journal, sqlite3_stmt *statement, struct error *error)
 {
-	int err = sqlite3_step(statement) == SQLITE_DONE ? 0 : failure(journal, error);
+	int err = sqlite3_step(statement) == SQLITE_DONE ? 0 : journal_failure(journal, error);
 
 	sqlite3_reset(statement);
 	flusher_note_write(&journal->flusher);
 	return err;
 }
 
-static int begin(struct journal *journal, struct error *error)
+int journal_begin(struct journal *journal, struct error *error)
 {
 	return sqlite3_exec(journal->database, "BEGIN", NULL, NULL, NULL) ?
-		       failure(journal, error) :
+		       journal_failure(journal, error) :
 		       0;
 }
 
-static int commit(struct journal *journal, int err, struct error *error)
+int journal_commit(struct journal *journal, int err, struct error *error)
 {
 	if (!err && sqlite3_exec(journal->database, "COMMIT", NULL, NULL, NULL))
-		err = failure(journal, error);
+		err = journal_failure(journal, error);
 	if (err)
 		sqlite3_exec(journal->database, "ROLLBACK", NULL, NULL, NULL);
 	return err;
@@ -115,7 +115,7 @@ int journal_update(struct journal *journal, const struct entry *entry, struct er
 		sqlite3_bind_int64(put, ++column, (sqlite3_int64)numbers[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		sqlite3_bind_text(put, ++column, texts[i] ?: "", -1, SQLITE_STATIC);
-	return change(journal, put, error);
+	return journal_change(journal, put, error);
 }
 
 static struct entry read_entry(sqlite3_stmt *row)
@@ -147,13 +147,13 @@ int journal_add(struct journal *journal, struct entry *entry, const ProtobufCMes
 {
 	ProtobufCBinaryData bytes = wire_pack(request);
 	sqlite3_stmt *put = prepare(journal, PUT_REQUEST, journal->next_serial);
-	int err = begin(journal, error);
+	int err = journal_begin(journal, error);
 
 	entry->serial = journal->next_serial;
 	sqlite3_bind_blob(put, 2, must(bytes.data), (int)bytes.len, SQLITE_STATIC);
 	err = err ?: journal_update(journal, entry, error);
-	err = err ?: change(journal, put, error);
-	err = commit(journal, err, error);
+	err = err ?: journal_change(journal, put, error);
+	err = journal_commit(journal, err, error);
 	free(bytes.data);
 	if (err)
 		entry->serial = 0;
@@ -167,7 +167,7 @@ void journal_remove(struct journal *journal, u64 serial)
 	struct error error;
 
 	spool_remove(journal->spool, serial);
-	change(journal, prepare(journal, REMOVE, serial), &error);
+	journal_change(journal, prepare(journal, REMOVE, serial), &error);
 }
 
 int journal_each(struct journal *journal, const struct journal_filter *filter,
@@ -192,7 +192,8 @@ int journal_each(struct journal *journal, const struct journal_filter *filter,
 		if (!visit(context, &entry))
 			break;
 	}
-	result = result == SQLITE_ROW || result == SQLITE_DONE ? 0 : failure(journal, error);
+	result = result == SQLITE_ROW || result == SQLITE_DONE ? 0 :
+								 journal_failure(journal, error);
 	sqlite3_reset(list);
 	return result;
 }
@@ -220,7 +221,7 @@ int journal_set_fact(struct journal *journal, const char *name, const char *valu
 		return 0;
 	sqlite3_bind_text(put, 1, name, -1, SQLITE_STATIC);
 	sqlite3_bind_text(put, 2, value, -1, SQLITE_STATIC);
-	return change(journal, put, error);
+	return journal_change(journal, put, error);
 }
 
 char *journal_fact(struct journal *journal, const char *name)
@@ -266,7 +267,8 @@ bool journal_prune(struct journal *journal, const struct journal_limits *limits)
 	struct error error;
 	char text[24];
 
-	if (!journal->database || !read_numbers(journal, TOTALS, totals) || begin(journal, &error))
+	if (!journal->database || !read_numbers(journal, TOTALS, totals) ||
+	    journal_begin(journal, &error))
 		return false;
 	while (!err && pruned < PRUNE_BATCH && read_numbers(journal, OLDEST, oldest) &&
 	       (totals[COUNT] > limits->count || totals[ALL_BYTES] > limits->log_bytes ||
@@ -274,7 +276,7 @@ bool journal_prune(struct journal *journal, const struct journal_limits *limits)
 		if (!oldest[FROM_ORIGIN])
 			journal->pruned_serial = max(journal->pruned_serial, oldest[SERIAL]);
 		spool_remove(journal->spool, oldest[SERIAL]);
-		err = change(journal, prepare(journal, REMOVE, oldest[SERIAL]), &error);
+		err = journal_change(journal, prepare(journal, REMOVE, oldest[SERIAL]), &error);
 		totals[COUNT]--;
 		totals[ALL_BYTES] -= oldest[BYTES];
 		pruned++;
@@ -282,7 +284,7 @@ bool journal_prune(struct journal *journal, const struct journal_limits *limits)
 	snprintf(text, sizeof(text), "%llu", journal->pruned_serial);
 	if (!err && pruned)
 		err = journal_set_fact(journal, "pruned_serial", text, &error);
-	return !commit(journal, err, &error) && pruned == PRUNE_BATCH;
+	return !journal_commit(journal, err, &error) && pruned == PRUNE_BATCH;
 }
 
 int journal_check_room(const struct journal *journal, struct error *error)

@@ -90,4 +90,10 @@ int journal_set_fact(struct journal *journal, const char *name, const char *valu
 		     struct error *error);
 char *journal_fact(struct journal *journal, const char *name);
 
+/* For history.c. Changing steps and resets @statement, and committing rolls back after @err. */
+int journal_begin(struct journal *journal, struct error *error);
+int journal_change(struct journal *journal, struct sqlite3_stmt *statement, struct error *error);
+int journal_commit(struct journal *journal, int err, struct error *error);
+int journal_failure(struct journal *journal, struct error *error);
+
 #endif

@@ -20,6 +20,10 @@ static const char *const steps[] = {
 	" BEGIN DELETE FROM requests WHERE serial = new.serial; END;"
 	"CREATE TRIGGER removed AFTER DELETE ON jobs"
 	" BEGIN DELETE FROM requests WHERE serial = old.serial; END;"
+	/* For history.c. The serial counts a user's runs, and is that of the row's latest. */
+	"CREATE TABLE history (user TEXT, command INTEGER, node TEXT, serial INTEGER,"
+	" runs INTEGER, mean REAL, variance REAL, PRIMARY KEY (user, command, node)) WITHOUT ROWID;"
+	"CREATE INDEX by_age ON history (user, serial);"
 	"CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);"
 	"INSERT INTO facts VALUES ('id', random() & 0x7fffffffffffffff | 1);",
 };
