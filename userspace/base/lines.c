@@ -8,8 +8,6 @@
 
 #include "base/program.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 int lines_open(struct lines *lines, const char *path, struct error *error)
 {
 	gzFile file = strcmp(path, "-") ? gzopen(path, "rbe") : gzdopen(dup(STDIN_FILENO), "rb");

@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define LINES_LENGTH_MAX 65536
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct lines {
 	struct gzFile_s *file;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -45,6 +46,19 @@ char *format_text(const char *format, ...)
 		text = NULL;
 	va_end(arguments);
 	return must(text);
+}
+
+char *printable_copy(const char *text, size_t most)
+{
+	size_t length = strnlen(text, most);
+	char *copy;
+
+	/* A UTF-8 character is not cut in two. */
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	copy = format_text("%.*s%s", (int)length, text, text[length] ? "..." : "");
+	make_printable(copy);
+	return copy;
 }
 
 void keep_freed_memory(void)

@@ -13,13 +13,17 @@ void say(const char *format, ...) __printf(1, 2);
 /* Returns @allocation, or aborts if it is NULL. */
 void *must(void *allocation) __attribute__((returns_nonnull));
 
-#define allocate(type) ((type *)must(calloc(1, sizeof(type))))
+#define allocate(type) allocate_array(type, 1)
+#define allocate_array(type, count) ((type *)must(calloc((count) ?: 1, sizeof(type))))
 
 /* Returns @array, of @count items, with room for one more. Only this may ever have allocated it. */
 void *grow_array(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
 
 /* The caller frees it. */
 char *format_text(const char *format, ...) __printf(1, 2);
+
+/* Fit for a terminal, and cut with dots beyond @most bytes. The caller frees it. */
+char *printable_copy(const char *text, size_t most);
 
 /* Streams free and allocate all the time, and malloc would fault in the same pages each time. */
 void keep_freed_memory(void);

@@ -3,6 +3,7 @@
 
 #include <csv.h>
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/program.h"
@@ -11,6 +12,7 @@
 #define NUMERIC "0123456789.eE+-"
 #define TITLE_LINES_MAX 20
 #define FIELDS_MAX 1024
+#define NO_PLACE SIZE_MAX
 #define CSV_OPTIONS (CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL)
 
 /* One row as the file has it. */
@@ -27,7 +29,7 @@ struct table {
 	struct record record;
 	struct row row;
 	/* Where in a record each of the wanted columns is, and how wide a record may be. */
-	size_t places[TABLE_COLUMNS_MAX], wanted, width;
+	size_t places[TABLE_COLUMNS_MAX], wanted, required, width;
 };
 
 static void add_field(void *text, size_t length, void *context)
@@ -90,6 +92,8 @@ static int match_names(struct table *table, struct error *why)
 	const struct record *record = &table->record;
 	u32 found = 0;
 
+	for (size_t column = 0; column < table->wanted; column++)
+		table->places[column] = NO_PLACE;
 	for (size_t place = 0; place < min(record->count, (size_t)FIELDS_MAX); place++) {
 		/* NumPy writes its header as a comment. */
 		const char *name = record->fields[place] +
@@ -105,7 +109,7 @@ static int match_names(struct table *table, struct error *why)
 			table->places[column] = place;
 		}
 	}
-	for (size_t column = 0; found && column < table->wanted; column++)
+	for (size_t column = 0; found && column < table->required; column++)
 		if (!(found & BIT(column)))
 			return error_set(why, EINVAL, "the header has no column called %s",
 					 table->row.names[column]);
@@ -124,6 +128,24 @@ static int try_header(struct table *table, struct error *why)
 			found = match_names(table, why);
 	}
 	return min(found, 1);
+}
+
+/* One that is not wanted may be a missing one, misspelt. */
+static void warn_of_strangers(const struct table *table)
+{
+	const char *missing = NULL;
+
+	for (size_t column = table->wanted; column-- > table->required;)
+		missing = table->places[column] == NO_PLACE ? table->row.names[column] : missing;
+	for (size_t place = 0; missing && place < min(table->width, (size_t)FIELDS_MAX); place++) {
+		bool is_known = !*table->record.fields[place];
+
+		for (size_t column = 0; column < table->wanted; column++)
+			is_known |= table->places[column] == place;
+		if (!is_known)
+			say("%s: the column '%.60s' is ignored, and there is none called %s",
+			    table->lines->path, table->record.fields[place], missing);
+	}
 }
 
 static void do_without_header(struct table *table)
@@ -147,13 +169,15 @@ static int find_header(struct table *table, struct error *error)
 	int result, found;
 
 	error_set(&mistake, 0, "expected a header with the columns");
-	for (size_t column = 0; column < table->wanted; column++)
+	for (size_t column = 0; column < table->required; column++)
 		error_set(&mistake, 0, "%s%s%s", mistake.text, column ? "," : " ",
 			  table->row.names[column]);
 	while ((result = lines_next(lines, error)) > 0 && titles < TITLE_LINES_MAX) {
 		found = try_header(table, &why);
-		if (found > 0)
+		if (found > 0) {
+			warn_of_strangers(table);
 			return 0;
+		}
 		if (is_blank(lines->text) || (*lines->text == '#' && !found))
 			continue;
 		if (!titles && !lines->text[strspn(lines->text, NUMERIC DELIMITERS " \"")]) {
@@ -203,22 +227,21 @@ static int take_record(struct table *table, row_fn *take, void *context, struct 
 	return take(context, &table->row, why);
 }
 
-int table_read(struct lines *lines, const char *const *names, row_fn *take, void *context,
-	       struct error *error)
+int table_read(struct lines *lines, const char *const *names, size_t required, row_fn *take,
+	       void *context, struct error *error)
 {
-	struct table table = { lines, .row.names = names };
+	struct table table = { lines, .row.names = names, .required = required };
 	int err;
 
 	while (names[table.wanted])
 		table.wanted++;
 	err = find_header(&table, error);
 	while (!err && (err = lines_next(lines, error)) > 0) {
-		u64 number = lines->number;
-
+		table.row.line = lines->number;
 		err = 0;
 		if (!is_skipped(&table, lines->text) &&
 		    (read_record(&table, error) || take_record(&table, take, context, error)))
-			err = lines_blame(lines, number, error);
+			err = lines_blame(lines, table.row.line, error);
 	}
 	clear_record(&table.record);
 	csv_free(&table.parser);

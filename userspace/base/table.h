@@ -15,15 +15,20 @@ struct row {
 	const char *const *names;
 	/* In the order of the names. */
 	char *fields[TABLE_COLUMNS_MAX];
+	/* Where it begins. */
+	u64 line;
 	/* The decimal mark, from when the delimiter or an earlier number has shown which it is. */
 	char mark;
 };
 
 typedef int row_fn(void *context, struct row *row, struct error *why);
 
-/* @names ends in NULL. An error names the file and the line, and is the last row read. */
-int table_read(struct lines *lines, const char *const *names, row_fn *take, void *context,
-	       struct error *error);
+/*
+ * @names ends in NULL. Those after the first @required may be missing, and their fields are empty
+ * then. An error names the file and the line, and is the last row read.
+ */
+int table_read(struct lines *lines, const char *const *names, size_t required, row_fn *take,
+	       void *context, struct error *error);
 
 /* Reads a field as a number from zero to @most. */
 int row_number(struct row *row, unsigned int column, double most, double *number,

@@ -145,7 +145,8 @@ static int read_lines(struct reading *reading, struct lines *lines, struct error
 		return result;
 	lines_put_back(lines);
 	if (!is_swf(lines->text))
-		return table_read(lines, columns, take_csv_row, reading, error);
+		return table_read(lines, columns, ARRAY_SIZE(columns) - 1, take_csv_row, reading,
+				  error);
 	while ((result = lines_next(lines, error)) > 0)
 		if (take_swf_line(reading, lines->text, error))
 			return lines_blame(lines, lines->number, error);
