@@ -37,7 +37,7 @@ objects = $(patsubst %.c,$(1)/obj/%.o,$(2))
 LIBRARY_SOURCES := $(call sources,lib paging wire) $(SCHEMAS:=.c) \
 	$(addprefix userspace/base/,error.c loop.c units.c words.c)
 PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/judge.c kmod/settings.c \
-	$(filter-out %/main.c,$(call sources,base policy sim node cluster job agent)))
+	$(filter-out %/main.c,$(call sources,base policy plan sim node cluster job agent batch)))
 
 # $(1) is the directory and $(2) its own compiler flags.
 define flavour

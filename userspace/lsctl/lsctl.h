@@ -41,10 +41,11 @@ struct command {
 	bool exits_as_job;
 };
 
-extern const struct command command_automaton, command_drain, command_each, command_forget,
-	command_gang, command_get, command_jobs, command_keygen, command_kill, command_logs,
-	command_nodes, command_place, command_rekey, command_rsh, command_run, command_set,
-	command_sh, command_sim, command_status, command_submit, command_undrain, command_wait;
+extern const struct command command_automaton, command_batch, command_drain, command_each,
+	command_forget, command_gang, command_get, command_jobs, command_keygen, command_kill,
+	command_logs, command_nodes, command_place, command_plan, command_rekey, command_rsh,
+	command_run, command_set, command_sh, command_sim, command_status, command_submit,
+	command_undrain, command_wait;
 
 /* Every command's table starts with these. */
 enum {

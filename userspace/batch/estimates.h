@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How long each of a batch's lines takes on each node that may run it: from a file, or as learned.
+ */
+#ifndef LOADSHARE_BATCH_ESTIMATES_H
+#define LOADSHARE_BATCH_ESTIMATES_H
+
+#include "batch/batch.h"
+
+struct estimates {
+	/* Its tasks are the lines that wait, and a node has a slot for each that fits at once. */
+	struct problem problem;
+	struct names nodes;
+	/* For how many lines anything is known. */
+	u32 known;
+};
+
+/*
+ * Gives each waiting line its task and width. The paths may be NULL. A failure's reason is in the
+ * batch's error. Call estimates_exit() whatever this returns.
+ */
+int estimates_gather(struct estimates *estimates, struct batch *batch, const char *path,
+		     const char *edges_path);
+void estimates_exit(struct estimates *estimates);
+
+#endif

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "batch/learning.h"
+
+struct recalling {
+	struct learning *learning;
+	const struct names *nodes;
+	struct problem *problem;
+	/* The task of the first that was asked for. */
+	u32 first;
+};
+
+static int ask(struct learning *learning, Wire__Query__Topic topic, answer_fn *take, void *context)
+{
+	Wire__Runtime *pointers[RUNTIMES_MAX];
+	Wire__Query query = WIRE(query, .topic = topic, .runtimes = pointers,
+				 .n_runtimes = learning->count);
+	int err;
+
+	for (size_t i = 0; i < learning->count; i++)
+		pointers[i] = &learning->runs[i];
+	err = take ? session_ask(learning->handle, &query, take, context) :
+		     session_query(learning->handle, &query, NULL);
+	learning->count = 0;
+	return err;
+}
+
+static void add(struct learning *learning, u64 hash, const char *node, double seconds)
+{
+	size_t at = learning->count++;
+
+	copy_text(learning->nodes[at], node);
+	learning->runs[at] = (Wire__Runtime)WIRE(runtime,
+						 .command = hash_mix(hash + learning->place),
+						 .node = learning->nodes[at], .mean = seconds);
+}
+
+void learning_flush(struct learning *learning)
+{
+	if (learning->count)
+		ask(learning, WIRE__QUERY__TOPIC__LEARN, NULL, NULL);
+}
+
+void learning_add(struct learning *learning, u64 hash, const char *node, double seconds)
+{
+	add(learning, hash, node, seconds);
+	if (learning->count == RUNTIMES_MAX)
+		learning_flush(learning);
+}
+
+static int take_runtimes(void *context, const Wire__Answer *answer)
+{
+	const struct recalling *recalling = context;
+	const struct learning *learning = recalling->learning;
+
+	for (size_t i = 0; i < answer->n_runtimes; i++) {
+		const Wire__Runtime *known = answer->runtimes[i];
+		u32 node = names_find(recalling->nodes, known->node);
+
+		for (u32 at = 0; node != NO_NAME && at < learning->count; at++)
+			if (learning->runs[at].command == known->command)
+				*problem_time(recalling->problem, recalling->first + at, node) =
+					(struct moments){ known->mean, known->variance };
+	}
+	return answer_error(learning->handle, answer);
+}
+
+int learning_recall(struct learning *learning, const u64 *hashes, const struct names *nodes,
+		    struct problem *problem)
+{
+	struct recalling recalling = { learning, nodes, problem };
+	int err = 0;
+
+	for (u32 task = 0; !err && task < problem->task_count; recalling.first = task) {
+		while (task < problem->task_count && learning->count < RUNTIMES_MAX)
+			add(learning, hashes[task++], "", 0);
+		err = ask(learning, WIRE__QUERY__TOPIC__RECALL, take_runtimes, &recalling);
+	}
+	return err;
+}
