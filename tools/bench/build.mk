@@ -15,6 +15,8 @@ build/bench/openssh/usr/sbin/sshd:
 build/bench/gang_mpi: private LIBRARIES = $(shell pkg-config --libs ompi-c) -lm
 build/bench/gang_mpi: private CFLAGS += $(MPI_FLAGS)
 
+build/bench/plan_quality: selftests/unit/problems.h
+
 build/bench/%: tools/bench/%.c $(wildcard tools/bench/*.h) build/obj/parts.a
 	$(call say,CC,$@)
 	$(Q)mkdir -p $(@D)
