@@ -5,30 +5,7 @@
 # shellcheck disable=SC2016
 
 source ../lib/agents.sh
-
-terminal() {
-	tmux -f /dev/null -S "$PWD/tmux.sock" "$@"
-}
-
-screen() {
-	terminal capture-pane -p
-}
-
-shows() {
-	screen | grep -E -- "$1" >/dev/null
-}
-
-type_line() {
-	terminal send-keys -l "$1"
-	terminal send-keys Enter
-}
-
-open_shell() {
-	terminal new-session -d -x 100 -y 30 env --default-signal HOME="$PWD" PS1='local> ' bash --norc
-	defer terminal kill-server
-	defer screen
-	await shows '^local>'
-}
+source ../lib/terminal.sh
 
 test_it_has_our_size_and_modes() {
 	open_shell

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
-# Users take turns at a node, wherever they submit from.
+# Users take turns at a node, wherever they submit from, and a batch and its history are one user's.
 
 source ./nodes.sh
 
@@ -24,6 +24,21 @@ test_users_on_different_nodes_take_turns() {
 	lsctl kill "$first"
 	await has_lines $order 6
 	expect_equal 'tester rival tester rival tester tester' "$(paste -sd ' ' $order)"
+}
+
+# Each line ends only when all three have begun, and keeps its node busy until then.
+test_a_batch_fills_the_cluster_as_its_user() {
+	# shellcheck disable=SC2016
+	local line='echo $LOADSHARE_NODE $(id -un); mkdir $LOADSHARE_NODE; until [ -d n1 -a -d n2 -a -d n3 ]; do :; done'
+
+	defer rm -r /mnt/shared/batch
+	install -d -m 777 /mnt/shared/batch
+	cd /mnt/shared/batch
+	printf '%s\n' "$line" "$line" "$line" >lines
+	expect_equal 'n1 tester n2 tester n3 tester' \
+		"$(as tester lsctl batch --time 1m --log log lines | sort | paste -sd ' ')"
+	as tester lsctl batch --dry-run lines
+	expect_exit 1 'nothing to plan by' as rival lsctl batch --dry-run lines
 }
 
 run_tests

@@ -12,7 +12,7 @@ struct attached {
 	char *summary;
 	/* Until it has started. */
 	ProtobufCBinaryData command;
-	bool found_overloaded;
+	bool found_overloaded, in_batch;
 	u64 start_again_ns, started_ns, started_ms;
 	struct watch start_again, lease;
 };
@@ -119,7 +119,8 @@ static void tell_of_start(struct attached *attached)
 				      .lease_ms = job->origin->config->lease_s * 1000);
 	struct error warning;
 
-	if (attached->found_overloaded && constraints_kept_local(&job->constraints, &warning))
+	if ((attached->found_overloaded || attached->in_batch) &&
+	    constraints_kept_local(&job->constraints, &warning))
 		notice->warning = warning.text;
 	link_tell(attached->client->link, .notice = notice);
 }
@@ -196,6 +197,7 @@ static struct attached *attached_new(struct origin *origin, struct client *clien
 					    .submitted_ms = wall_clock_ms() };
 	submitted_init(&attached->job, origin, wishes);
 	attached->client = client;
+	attached->in_batch = wishes->in_batch;
 	attached->job.group = client->group;
 	attached->summary = must(strndup(summary, SUMMARY_SIZE - 1));
 	watch_timer(&attached->start_again, origin->cluster->loop, send_start, attached);

@@ -22,6 +22,7 @@ int lane_request_init(struct lane_request *request, struct loadshare_job *option
 	if (err)
 		return err;
 	options->needs.cpus = options->needs.cpus ?: 1;
+	request->wishes.in_batch = true;
 	request->wishes.policy = request->wishes.policy ?: "delay";
 	summarize_command((char *[]){ "lsctl", "batch", (char *)name, NULL }, request->summary);
 	request->command = caller_pack_command(

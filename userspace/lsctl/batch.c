@@ -145,8 +145,9 @@ static void print_summary(const struct request *request)
 	if (!count_left(batch) && batch->input.has_ended && !batch->printer.held)
 		return;
 	if (batch->log.file)
-		say("%llu%s lines are left; go on with --resume", count_left(batch),
-		    batch->input.is_counted ? "" : " or more");
+		say("%s%llu line%s left; go on with --resume",
+		    batch->input.is_counted ? "" : "at least ", count_left(batch),
+		    count_left(batch) == 1 ? " is" : "s are");
 	else
 		say("it cannot be resumed: %s", batch->log.why_not.text);
 }

@@ -79,9 +79,8 @@ static void best(struct plan *plan, double effort)
 			enter(&contest, stochastic_max_min, effort);
 		}
 	}
-	if (problem->edge_count)
-		enter(&contest, graph, effort);
 	if (!problem->wide_count) {
+		enter(&contest, graph, effort);
 		/* The order is free then, and short tasks at the end absorb surprises best. */
 		plan_order_by_length(plan);
 		plan_copy(&contest.trial, plan);

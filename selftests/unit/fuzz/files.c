@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The same bytes as a configuration, a key file, a spool's outcome, a trace and each key's value.
- */
+/* The same bytes as each kind of file that is read, and as each key's value. */
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "agent/config.h"
 #include "base/program.h"
+#include "batch/log.h"
+#include "batch/tasks.h"
 #include "cluster/key.h"
 #include "invent.h"
 #include "job/spool.h"
@@ -37,15 +38,22 @@ static void read_as_each(const char *key)
 	struct trace trace = {};
 	struct config config;
 	struct error error;
+	struct tasks tasks;
 	struct keys keys;
+	struct log log;
 
 	if (!config_read(&config, PATH, &error))
 		check_round_trip(&config, key);
 	config_exit(&config);
 	trace_read(&trace, PATH, 8, &error);
 	trace_exit(&trace);
+	tasks_read(&tasks, PATH, PATH, &error);
+	tasks_exit(&tasks);
 	keys_read(PATH, &keys, &error);
 	wire__record__free_unpacked(spool_read_outcome(AT_FDCWD, 1), NULL);
+	/* Last, since it mends the file. */
+	log_open(&log, PATH, "-", RUN_RESUME, &error);
+	log_close(&log);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
@@ -58,6 +66,10 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	if (config_key(bytes[0], key))
 		dprintf(fd, "[%.*s]\n%s = ", (int)strcspn(key, "."), key,
 			key + strcspn(key, ".") + 1);
+	else if (bytes[0] % 8 == 2)
+		dprintf(fd, "{\"batch_log\":1,\"run\":\"new\",\"spool\":\"\"}\n{");
+	else if (bytes[0] % 8 == 4)
+		dprintf(fd, "task,node,mean,width,from,to,cost\na,n,1,,a,b,2\nb,");
 	else if (bytes[0] % 4 == 0)
 		dprintf(fd, "work;origin;arrival\n1,5;");
 	else if (bytes[0] % 2)

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# For tests of "lsctl batch".
+
+source ../lib/agents.sh
+
+export XDG_STATE_HOME=$scratch/state TMPDIR=$scratch/spools
+mkdir "$TMPDIR"
+
+# write FILE LINE...
+write() {
+	printf '%s\n' "${@:2}" >"$1"
+}
+
+# gate NAME: a command that notes its start in NAME.started, and ends once the file NAME exists.
+gate() {
+	echo "echo \$LOADSHARE_NODE >>$1.started; until [ -e $1 ]; do sleep 0.02; done"
+}
+
+# start_batch ARGUMENT...: as $batch, with its output added to "out" and its messages in "errors".
+start_batch() {
+	spawn lsctl batch "$@" >>out 2>errors
+	batch=$!
+}
+
+# batch_ends STATUS
+batch_ends() {
+	local status=0
+
+	await is_gone "$batch"
+	wait "$batch" || status=$?
+	((status == $1)) || fail "expected status $1, got $status: $(<errors)"
+}
+
+# words FILE: its lines on one.
+words() {
+	paste -sd ' ' "$1"
+}
+
+# has_lines FILE COUNT
+has_lines() {
+	[[ -e $1 && $(wc -l <"$1") == "$2" ]]
+}
+
+# logged COUNT: in the job log called "log".
+logged() {
+	[[ -e log && $(grep -c '"hash"' log) == "$1" ]]
+}
