@@ -106,6 +106,11 @@ test_lines_inherit_from_us_and_not_from_each_other() {
 	expect_equal "$PWD 0027 a 99 " "$(umask 27 && ulimit -Sn 99 && A=a lsctl batch -j 1 lines <lines)"
 }
 
+test_a_line_cannot_leave_the_next_a_pipe_that_does_not_block() {
+	write lines 'dd if=/dev/null oflag=nonblock status=none' 'head -c 9000000 /dev/zero'
+	expect_equal 9000000 "$(lsctl batch -j 1 lines | wc -c)"
+}
+
 test_failures_are_listed() {
 	write lines true 'exit 3' 'kill -KILL $$' $'exit 1 # \e[2J' 'sleep 600' 'echo last'
 	start_batch --time 2s --log log lines

@@ -70,6 +70,31 @@ test_a_wide_line_starts_on_all_its_nodes_together() {
 		lsctl batch --estimates times lines
 }
 
+test_two_batches_do_not_hold_each_others_nodes() {
+	own_cluster 2
+	occupy n1
+	blocker=$!
+	write lines 'echo $LOADSHARE_NODE'
+	write times task,node,mean,width 1,n2,1,2 1,n1,1,2
+	start_batch --estimates times lines
+	await eval 'lsctl jobs | grep -q queued'
+	# Its job for n2, which is free, would have been made together with that one.
+	expect_equal 1 "$(lsctl jobs | grep -c 'lsctl batch')"
+	kill $blocker
+	at n2 batch --log log --estimates times lines >>out
+	batch_ends 0
+	has_lines out 4
+}
+
+test_every_policy_goes_where_the_plan_says() {
+	own_cluster 2
+	write lines 'echo $LOADSHARE_NODE'
+	write times task,node,mean 1,n2,1
+	for policy in local automaton automaton-classic random threshold shortest broadcast central immediate; do
+		expect_equal n2 "$(timeout "${patience_s:?}" lsctl batch --policy $policy --estimates times lines)"
+	done
+}
+
 # Line 1 holds up n2 until the test ends it, and the rest, by their estimates, belong behind it.
 start_with_a_queue_on_n2() {
 	write lines "$(gate x)" 'echo $LOADSHARE_NODE' 'echo $LOADSHARE_NODE'

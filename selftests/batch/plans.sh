@@ -50,6 +50,13 @@ test_multifit_packs_what_max_min_cannot() {
 	expect_equal 'a:n1 c:n2 d:n2 b:n1 e:n2 6' "$(schedule multifit)"
 }
 
+test_times_that_are_all_but_zero() {
+	write times task,node,mean,width a,x,-0,1 w,x,5,2 w,y,5,2
+	expect_equal 'w:x,y a:x 5' "$(schedule multifit)"
+	write times task,node,mean a,x,1e-323
+	expect_equal 'a:x 0' "$(schedule best)"
+}
+
 test_edges_keep_tasks_together() {
 	write times task,node,mean {a,b,c,d},n{1,2},1
 	write edges From,To,Cost a,b,10 d,c,10 b,c,0.5

@@ -43,6 +43,29 @@ test_after_a_crash_no_held_output_is_lost() {
 	jq . log
 }
 
+test_order_is_kept_across_an_interrupt_that_ends_the_reader_too() {
+	{ echo "$(gate x); echo x" && noted a b; } >lines
+	spawn lsctl batch -k --log log lines > >(:) 2>errors
+	batch=$!
+	await logged 2
+	await test -e x.started
+	kill -INT "$batch"
+	batch_ends 130
+	grep 'the output of 2 of them is held' errors
+	touch x
+	expect_equal 'x a b' "$(lsctl batch -k --log log --resume lines | words -)"
+}
+
+test_a_full_disk_leaves_the_log_whole() {
+	noted {1..9} >lines
+	expect_exit 1 'cannot write log: File too large' \
+		env --ignore-signal=XFSZ prlimit --fsize=700 lsctl batch -j 1 --log log lines >/dev/null
+	jq . log
+	lsctl batch --log log --resume lines
+	# The one that could not be logged has run twice.
+	has_lines ran 10
+}
+
 test_a_spool_that_has_gone_is_reported() {
 	{ gate x && noted a; } >lines
 	start_batch -k --log log lines
@@ -122,6 +145,8 @@ test_lsctl_kill_ends_it() {
 	lsctl kill --user "$(id -un)"
 	batch_ends 1
 	test ! -e c.started
+	touch a b c d
+	expect_exit 0 '4 lines in' lsctl batch --resume lines
 }
 
 own_cluster 2

@@ -85,4 +85,21 @@ TEST_F(history, one_user_neither_sees_nor_displaces_another)
 	free(age);
 }
 
+TEST_F(history, a_command_keeps_only_its_latest_nodes)
+{
+	char node[16];
+	Wire__Runtime run = WIRE(runtime, .node = node), *runs = &run;
+	struct error error;
+
+	for (int i = 0; i <= HISTORY_NODES_KEPT; i++) {
+		snprintf(node, sizeof(node), "n%03d", i);
+		run.mean = i;
+		ASSERT_EQ(0, history_learn(&self->journal, "ada", &runs, 1, &error));
+	}
+	ASSERT_EQ(0, sqlite3_exec(self->journal.database, "DELETE FROM history WHERE mean > 1",
+				  NULL, NULL, NULL));
+	EXPECT_EQ(HISTORY_NODES_KEPT - 1, sqlite3_changes(self->journal.database));
+	EXPECT_EQ(1, recall(&self->journal, "ada", 0));
+}
+
 TEST_HARNESS_MAIN

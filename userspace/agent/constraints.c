@@ -73,7 +73,9 @@ void constraints_init(struct constraints *constraints, const Wire__Wishes *wishe
 						     policy_find(config->policy),
 					     .needs = needs_copy(wishes->needs) };
 	if (*wishes->node) {
-		constraints->policy = wishes->planned ? constraints->policy : &policy_pinned;
+		/* Every other policy goes where it must if it cannot go where it would. */
+		if (!wishes->planned || constraints->policy == &policy_local)
+			constraints->policy = &policy_pinned;
 		constraints->only = cluster_expect(cluster, wishes->node);
 	} else if (constraints->policy == &policy_local) {
 		constraints->only = cluster->self;

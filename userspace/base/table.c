@@ -3,6 +3,7 @@
 
 #include <csv.h>
 #include <errno.h>
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -271,5 +272,7 @@ int row_number(struct row *row, unsigned int column, double most, double *number
 		return error_set(why, EINVAL,
 				 "%s is '%.60s'; expected a plain number from 0 to %.0f", name,
 				 field, most);
+	/* Minus zero. */
+	*number = fabs(*number);
 	return 0;
 }

@@ -53,9 +53,11 @@ static void interrupt(struct batch *batch, int number)
 {
 	struct worker *worker;
 
-	if (batch->signal)
+	/* Ctrl-C ends our reader too, and we may have noticed that first. */
+	if (batch->signal && batch->signal != SIGPIPE)
 		quit(batch);
-	batch->signal = batch->signal ?: number;
+	else
+		batch->signal = number;
 	batch_stop(batch, 0, "");
 	watch_within(&batch->grace, GRACE_NS);
 	DL_FOREACH(batch->workers, worker)
@@ -126,8 +128,7 @@ static void review(void *context)
 		watch_start(&batch->readable);
 	else
 		watch_stop(&batch->readable);
-	if (!has_more && !batch->waiting && !batch->busy_count &&
-	    (!batch->printer.outputs || batch->printer.error))
+	if (!has_more && !batch->waiting && !batch->busy_count && !batch->printer.is_blocked)
 		quit(batch);
 }
 
@@ -265,7 +266,7 @@ void batch_exit(struct batch *batch)
 
 	wind_down(batch);
 	/* A reader that has gone wanted no more. */
-	is_owed = batch->log.file && batch->printer.error != EPIPE &&
+	is_owed = batch->log.file && batch->signal != SIGPIPE &&
 		  (batch->printer.held || (batch->printer.inherited && !batch->input.has_ended &&
 					   json_object_size(batch->log.held)));
 	printer_exit(&batch->printer, is_owed);

@@ -11,11 +11,13 @@
 #define PLACING_MIN 4U
 #define PLACING_MAX 64U
 
-/* A line that is tried again may be the very one that all the output waits for. */
+/* The first line may be the very one that all the output waits for. */
 static u64 count_startable(const struct batch *batch)
 {
+	const struct line *first = batch->waiting;
+
 	if (printer_is_behind(&batch->printer))
-		return batch->waiting && batch->waiting->started_ns;
+		return first && (first->started_ns || first->output == batch->printer.outputs);
 	return batch->waiting_count;
 }
 

@@ -55,7 +55,7 @@ static void listen_to(void *context, const Wire__Event *event)
 	if (!event->elapsed_ns || lane->stage != LANE_BUSY)
 		return;
 	lane->has_ending = true;
-	lane->ending.status = (int)event->number & 0xffff;
+	lane->ending.status = event->cut_short ? -1 : (int)event->number & 0xffff;
 	lane->ending.has_failed = is_exit;
 	lane->ending.seconds = (double)event->elapsed_ns / NSEC_PER_SEC;
 	error_set(&lane->ending.note, 0, "%.*s", (int)event->data.len,

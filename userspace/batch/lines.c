@@ -82,7 +82,8 @@ static void forget_try(struct batch *batch, struct line *line)
 
 static void free_line(struct batch *batch, struct line *line)
 {
-	if (line->output)
+	/* After an interrupt the later outputs stay held, for resuming to print in their order. */
+	if (line->output && !(batch->signal && batch->keeps_order && batch->log.file))
 		printer_complete(&batch->printer, line->output, NULL);
 	forget_try(batch, line);
 	free(line->text);

@@ -23,15 +23,20 @@ static const char *const run_names[] = { "new", "resume", "resume-failed" };
 
 static int append(struct log *log, json_t *record)
 {
-	int err = 0;
-
 	/* In ASCII, so that no command in it can drive a terminal. */
-	if (log->file && (json_dumpf(must(record), log->file,
-				     JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)) ||
-			  fputc('\n', log->file) < 0 || fflush(log->file)))
+	char *text = must(
+		json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)));
+	int fd = log->file ? fileno(log->file) : -1, err = 0;
+	off_t end = lseek(fd, 0, SEEK_END);
+
+	/* Part of a record would spoil the next. */
+	if (log->file && dprintf(fd, "%s\n", text) < 0) {
 		err = -errno;
+		err = ftruncate(fd, end) ? -errno : err;
+	}
 	log->is_dirty = log->file;
 	json_decref(record);
+	free(text);
 	return err;
 }
 
@@ -175,7 +180,7 @@ static int read_back(struct log *log, struct error *error)
 		err = take_record(log, text, error);
 		/* A crash cut the last record short, or an editor its line. */
 		if (!is_whole && !err)
-			fputc('\n', log->file);
+			dprintf(fileno(log->file), "\n");
 		else if (!is_whole && !ftruncate(fileno(log->file), ftello(log->file) - length))
 			err = 0;
 	}

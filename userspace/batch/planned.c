@@ -28,6 +28,27 @@ static bool is_next_everywhere(const struct planner *planner, const struct booki
 	return true;
 }
 
+static bool is_ready(const struct slot *slot)
+{
+	return slot->worker && slot->worker->lane.stage == LANE_IDLE &&
+	       !worker_is_spent(slot->worker);
+}
+
+/* Lanes are gathered in order of name, or two batches could each hold what the other waits for. */
+static bool is_its_turn(const struct planner *planner, const struct slot *slot)
+{
+	char *const *names = planner->estimates->nodes.texts;
+
+	for (u32 rank = 0; rank < slot->bookings->line->width; rank++) {
+		const struct slot *other = &planner->slots[slot->bookings->slots[rank]];
+
+		if (!is_ready(other) &&
+		    strcmp(names[node_of(planner, other)], names[node_of(planner, slot)]) < 0)
+			return false;
+	}
+	return true;
+}
+
 static void ask_for_lane(struct batch *batch, struct slot *slot)
 {
 	struct planner *planner = batch->planner;
@@ -45,8 +66,7 @@ static void start_if_ready(struct batch *batch, const struct booking *booking)
 
 	for (u32 rank = 0; rank < line->width; rank++) {
 		workers[rank] = planner->slots[booking->slots[rank]].worker;
-		if (!workers[rank] || workers[rank]->lane.stage != LANE_IDLE ||
-		    worker_is_spent(workers[rank]))
+		if (!is_ready(&planner->slots[booking->slots[rank]]))
 			return;
 	}
 	for (u32 rank = 0; rank < line->width; rank++) {
@@ -64,6 +84,7 @@ static void tend(struct batch *batch, struct slot *slot)
 	struct planner *planner = batch->planner;
 	u32 node = node_of(planner, slot);
 	bool can_start = slot->bookings && is_next_everywhere(planner, slot->bookings) &&
+			 is_its_turn(planner, slot) &&
 			 !(batch->printer.is_blocked && printer_is_behind(&batch->printer));
 	struct worker *worker = slot->worker;
 

@@ -7,6 +7,7 @@
 #include "base/program.h"
 
 #define LATEST "(SELECT coalesce(max(serial), 0) FROM history WHERE user = ?1)"
+#define OF_COMMAND " WHERE user = ?1 AND command = ?2"
 /* Welford's update. From the tenth run on the count stays, so older runs fade. */
 #define RUNS "min(runs + 1, 10)"
 
@@ -17,8 +18,11 @@ static const char learn[] = "INSERT INTO history VALUES (?1, ?2, ?3, " LATEST " 
 			    ") * (variance + (?4 - mean) * (?4 - mean) / " RUNS ")";
 static const char forget[] = "DELETE FROM history WHERE user = ?1 AND serial <= " LATEST " - ?2";
 /* The plus keeps SQLite from walking all of the user's rows by age. */
-static const char recall[] = "SELECT node, mean, variance * runs / max(runs - 1, 1) FROM history"
-			     " WHERE user = ?1 AND command = ?2 ORDER BY +serial DESC LIMIT ?3";
+static const char trim[] = "DELETE FROM history" OF_COMMAND
+			   " AND node IN (SELECT node FROM history" OF_COMMAND
+			   " ORDER BY +serial DESC LIMIT -1 OFFSET ?3)";
+static const char recall[] =
+	"SELECT node, mean, variance * runs / max(runs - 1, 1) FROM history" OF_COMMAND;
 
 /* NULL after a failure, which stepping it then reports. */
 static sqlite3_stmt *prepare(struct journal *journal, const char *text, const char *user)
@@ -34,21 +38,25 @@ int history_learn(struct journal *journal, const char *user, Wire__Runtime *cons
 		  size_t count, struct error *error)
 {
 	int err = journal_check_room(journal, error) ?: journal_begin(journal, error);
-	sqlite3_stmt *put, *prune;
+	sqlite3_stmt *put, *cut, *prune;
 
 	if (err)
 		return err;
 	put = prepare(journal, learn, user);
+	cut = prepare(journal, trim, user);
+	sqlite3_bind_int(cut, 3, HISTORY_NODES_KEPT);
 	prune = prepare(journal, forget, user);
 	for (size_t i = 0; !err && i < count; i++) {
 		sqlite3_bind_int64(put, 2, (sqlite3_int64)runs[i]->command);
 		sqlite3_bind_text(put, 3, runs[i]->node, -1, SQLITE_STATIC);
 		sqlite3_bind_double(put, 4, runs[i]->mean);
-		err = journal_change(journal, put, error);
+		sqlite3_bind_int64(cut, 2, (sqlite3_int64)runs[i]->command);
+		err = journal_change(journal, put, error) ?: journal_change(journal, cut, error);
 	}
 	sqlite3_bind_int(prune, 2, HISTORY_RUNS_KEPT);
 	err = err ?: journal_change(journal, prune, error);
 	sqlite3_finalize(put);
+	sqlite3_finalize(cut);
 	sqlite3_finalize(prune);
 	return journal_commit(journal, err, error);
 }
@@ -62,7 +70,6 @@ int history_recall(struct journal *journal, const char *user, Wire__Runtime *con
 	if (!journal->database)
 		return 0;
 	get = prepare(journal, recall, user);
-	sqlite3_bind_int(get, 3, HISTORY_NODES_RECALLED);
 	for (size_t i = 0; result == SQLITE_DONE && i < count; i++) {
 		sqlite3_reset(get);
 		sqlite3_bind_int64(get, 2, (sqlite3_int64)asked[i]->command);

@@ -11,7 +11,7 @@
 /* A command and node that were in none of a user's last so many runs are forgotten. */
 #define HISTORY_RUNS_KEPT 200000
 /* For one command: those where it ran last. */
-#define HISTORY_NODES_RECALLED 64
+#define HISTORY_NODES_KEPT 64
 
 /* Each of @runs has its time as its mean. */
 int history_learn(struct journal *journal, const char *user, Wire__Runtime *const *runs,

@@ -104,6 +104,13 @@ void plumbing_let_go(struct plumbing *plumbing)
 		close(plumbing->null);
 }
 
+void plumbing_reset(const struct plumbing *plumbing)
+{
+	for (u32 i = 0; i < STREAM_COUNT; i++)
+		if (plumbing->ends[i] >= 0)
+			fcntl(plumbing->ends[i], F_SETFL, 0);
+}
+
 /* The slave is ours until now, or the terminal would end whenever the job had it closed. */
 void plumbing_end_input(struct plumbing *plumbing, struct streams *streams)
 {

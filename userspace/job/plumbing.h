@@ -24,6 +24,9 @@ int plumbing_open(struct plumbing *plumbing, const Wire__Command *command, struc
 /* The job has its ends now. */
 void plumbing_let_go(struct plumbing *plumbing);
 
+/* Undoes what a command may have set on its ends, such as O_NONBLOCK, for the next of a series. */
+void plumbing_reset(const struct plumbing *plumbing);
+
 void plumbing_resize(const struct plumbing *plumbing, u32 size);
 
 /* The command has exited: closes its inputs, and says how much of each file it read. */

@@ -61,7 +61,10 @@ static void end_grace(void *context)
 
 static void time_out(void *context)
 {
-	run_terminate(context, WIRE__RECORD__STATE__KILLED, "it reached its --time limit");
+	struct run *run = context;
+
+	run->has_timed_out = !run->fate;
+	run_terminate(run, WIRE__RECORD__STATE__KILLED, "it reached its --time limit");
 }
 
 static void idle_out(void *context)
@@ -134,6 +137,7 @@ static void await_next(struct run *run, u64 elapsed_ns)
 	watch_after(&run->idle, SERIES_IDLE_NS);
 	/* So that whatever is written from here on is the next command's. */
 	process_kill_descendants();
+	plumbing_reset(&run->plumbing);
 	streams_flush_sources(&run->streams);
 	channel_tell(run->channel, DONE, .elapsed_ns = elapsed_ns);
 }
@@ -152,7 +156,8 @@ static void leader_exited(struct run *run, int status)
 		return;
 	plumbing_end_input(&run->plumbing, &run->streams);
 	streams_flush_sources(&run->streams);
-	channel_tell(run->channel, EXIT, .number = status, .elapsed_ns = elapsed_ns,
+	channel_tell(run->channel, EXIT, .number = status,
+		     .cut_short = run->fate && !run->has_timed_out, .elapsed_ns = elapsed_ns,
 		     .ended = streams_take_ends(&run->streams),
 		     .data = { strlen(run->note.text), (u8 *)run->note.text });
 }

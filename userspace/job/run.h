@@ -26,7 +26,7 @@ struct run {
 	struct error note;
 	/* The state to end in whatever the status is, or zero. */
 	Wire__Record__State fate;
-	bool leaves_nothing;
+	bool leaves_nothing, has_timed_out;
 
 	/* For a series: what its commands inherit, and how long it has waited for the next. */
 	Wire__Command *series;

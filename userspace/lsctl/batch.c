@@ -144,6 +144,9 @@ static void print_summary(const struct request *request)
 	say("%s", request->gantt.title);
 	if (!count_left(batch) && batch->input.has_ended && !batch->printer.held)
 		return;
+	if (batch->log.file && batch->printer.held)
+		say("the output of %llu of them is held in %s", batch->printer.held,
+		    batch->printer.path);
 	if (batch->log.file)
 		say("%s%llu line%s left; go on with --resume",
 		    batch->input.is_counted ? "" : "at least ", count_left(batch),

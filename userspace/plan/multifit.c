@@ -53,7 +53,8 @@ void plan_multifit(struct plan *plan, double effort)
 		timeline_add(&timeline, task, plan_slots(plan, task));
 	}
 	high = pack(plan, timeline.ready, fitting, loads);
-	while (high - low > PRECISION * high && (middle = (low + high) / 2) > low) {
+	while (high - low > PRECISION * high && (middle = (low + high) / 2) > low &&
+	       middle < high) {
 		makespan = pack(plan, timeline.ready, middle, loads);
 		if (isinf(makespan))
 			low = middle;
