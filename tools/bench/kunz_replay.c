@@ -77,7 +77,9 @@ int main(int argc, char **argv)
 	while (!err && access(argv[3], F_OK))
 		usleep(50000);
 	replay.start_ns = clock_ns();
-	err = err ?: table_read(&lines, columns, take_job, &replay, &error);
+	err = err   ?:
+		      table_read(&lines, columns, ARRAY_SIZE(columns) - 1, take_job, &replay,
+				 &error);
 	while (wait(NULL) > 0)
 		;
 	if (err)

@@ -3,8 +3,10 @@
  * Simulated annealing, by moving a task to another slot or swapping two.
  *
  * Few steps change the makespan, so the energy is the sum of the squares by which the slots' loads
- * pass a target below it. A slot's excess then acts as the price of its time, and tasks drift to
- * where they are relatively cheap. The target closes in as it cools, which levels the loads.
+ * pass their targets, which are below it. A slot's excess then acts as the price of its time, and
+ * tasks drift to where they are relatively cheap. A slot that stays above the others has its target
+ * lowered, so that loads can be level while prices differ, as they must between fast and slow
+ * nodes.
  */
 #include <string.h>
 
@@ -16,12 +18,15 @@
 /* Beyond this a step waits for memory. */
 #define CACHED_PAIRS 100000
 #define STEPS_FOR_EACH_PAIR 10000
-/* The target's distance below the makespan, as a share of that, at first and at last. */
-#define GAP_FIRST 0.3
-#define GAP_LAST 0.002
+#define STEPS_TO_MELT 200
+/* The targets' mean distance below the makespan, as a share of that, at first and at last. */
+#define GAP_FIRST 0.7
+#define GAP_LAST 0.01
 /* The temperature, as a share of the energy of a typical task. */
-#define HEAT_FIRST 0.1
+#define HEAT_FIRST 0.3
 #define HEAT_LAST 0.001
+#define PRICE_RATE 0.2
+#define PRICE_MIN 0.01
 /* Steps uphill by more than so many times the temperature are not worth a draw. */
 #define HOPELESS 12
 
@@ -30,24 +35,30 @@ struct annealing {
 	/* By task. */
 	u32 *slots;
 	/* By slot. */
-	double *loads;
-	double target, temperature;
+	double *loads, *prices, *targets;
+	double temperature;
 	u64 dice;
 };
 
-static double energy(const struct annealing *annealing, double load)
+static double energy(const struct annealing *annealing, u32 slot, double more)
 {
-	double excess = max(load - annealing->target, 0.0);
+	double excess = max(annealing->loads[slot] + more - annealing->targets[slot], 0.0);
 
 	return excess * excess;
 }
 
-/* Returns the change in energy. */
+static double rise(const struct annealing *annealing, u32 slot, double time)
+{
+	return energy(annealing, slot, time) - energy(annealing, slot, 0);
+}
+
+/* Returns the rise in energy. */
 static double charge(struct annealing *annealing, u32 slot, double time)
 {
-	double before = energy(annealing, annealing->loads[slot]);
+	double change = rise(annealing, slot, time);
 
-	return energy(annealing, annealing->loads[slot] += time) - before;
+	annealing->loads[slot] += time;
+	return change;
 }
 
 static double time_on(const struct problem *problem, u32 task, u32 slot)
@@ -92,7 +103,7 @@ static void try_step(struct annealing *annealing, bool is_swap)
 	u32 other = roll(&annealing->dice, is_swap ? problem->task_count : problem->slot_count);
 	u32 to = is_swap ? annealing->slots[other] : other;
 	double gained = time_on(problem, task, to), lost = time_on(problem, task, from);
-	double change, *loads = annealing->loads;
+	double change;
 
 	if (is_swap) {
 		gained -= time_on(problem, other, to);
@@ -102,9 +113,7 @@ static void try_step(struct annealing *annealing, bool is_swap)
 		return;
 	/* Without edges the change is known beforehand, and most steps need no undoing. */
 	if (!problem->edge_count &&
-	    !accepts(annealing,
-		     energy(annealing, loads[to] + gained) + energy(annealing, loads[from] - lost) -
-			     energy(annealing, loads[to]) - energy(annealing, loads[from])))
+	    !accepts(annealing, rise(annealing, to, gained) + rise(annealing, from, -lost)))
 		return;
 	change = move(annealing, task, to);
 	change += is_swap ? move(annealing, other, from) : 0;
@@ -147,6 +156,25 @@ static double between(double first, double last, double progress)
 	return first * pow(last / first, progress);
 }
 
+/* A slot that is above the others grows dearer. Prices average one. */
+static void set_targets(struct annealing *annealing, double makespan, double gap)
+{
+	u32 count = annealing->problem->slot_count;
+	double *prices = annealing->prices, level = 0, sum = 0;
+
+	for (u32 slot = 0; slot < count; slot++)
+		level += prices[slot] * annealing->loads[slot] / count;
+	for (u32 slot = 0; slot < count; slot++) {
+		double lead = fmax(fmin((annealing->loads[slot] - level) / makespan, 1), -1);
+
+		sum += prices[slot] = max(prices[slot] * (1 + PRICE_RATE * lead), PRICE_MIN);
+	}
+	for (u32 slot = 0; slot < count; slot++) {
+		prices[slot] *= count / sum;
+		annealing->targets[slot] = makespan - gap * prices[slot];
+	}
+}
+
 void plan_anneal(struct plan *plan, double effort, double heat)
 {
 	const struct problem *problem = plan->problem;
@@ -157,16 +185,25 @@ void plan_anneal(struct plan *plan, double effort, double heat)
 			   (double)STEPS_FOR_EACH_PAIR * count * problem->slot_count);
 	u32 rounds = (u32)(effort * steps / round_steps) + 1;
 	struct annealing annealing = { problem, allocate_array(u32, count),
+				       allocate_array(double, problem->slot_count),
+				       allocate_array(double, problem->slot_count),
 				       allocate_array(double, problem->slot_count) };
+	/* What is melted must have time to set again, so a short search starts late in the cooling.
+	 */
+	double depth = min(effort * steps / count / problem->slot_count / STEPS_TO_MELT, 1.0);
 	double typical, least, makespan, gap;
 
 	memcpy(annealing.slots, plan->slots, count * sizeof(u32));
+	for (u32 slot = 0; slot < problem->slot_count; slot++)
+		annealing.prices[slot] = 1;
 	makespan = least = measure(&annealing, &typical);
 	for (u32 round = 1; round <= rounds; round++) {
-		gap = makespan * between(GAP_FIRST, GAP_LAST, (double)round / rounds);
-		annealing.target = least - gap;
+		double progress = 1 - depth * (rounds - round) / rounds;
+
+		gap = makespan * between(GAP_FIRST, GAP_LAST, progress);
+		set_targets(&annealing, least, gap);
 		annealing.temperature = heat * typical * (gap + typical) *
-					between(HEAT_FIRST, HEAT_LAST, (double)round / rounds);
+					between(HEAT_FIRST, HEAT_LAST, progress);
 		for (u32 step = 0; step < round_steps; step++)
 			try_step(&annealing, step % 4);
 		makespan = measure(&annealing, &typical);
@@ -176,4 +213,6 @@ void plan_anneal(struct plan *plan, double effort, double heat)
 	}
 	free(annealing.slots);
 	free(annealing.loads);
+	free(annealing.prices);
+	free(annealing.targets);
 }
