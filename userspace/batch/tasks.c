@@ -197,6 +197,8 @@ static int read_edges(struct reading *reading, const char *path, struct error *e
 	err = read_pairs(reading, path, columns, take_edge, error);
 	if (err)
 		return err;
+	if (!reading->count)
+		say("%s has no edges", path);
 	edges = allocate_array(struct edge, reading->count);
 	for (size_t i = 0; i < reading->count; i++)
 		edges[i] = (struct edge){ reading->pairs[i].from, reading->pairs[i].to,
