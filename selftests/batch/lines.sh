@@ -103,7 +103,7 @@ test_a_bad_file_runs_nothing() {
 test_lines_inherit_from_us_and_not_from_each_other() {
 	write lines 'cd /; umask 0; export A=1; sleep 600 & echo $! >"$OLDPWD/pid"' \
 		'echo "$PWD $(umask) $A $(ulimit -n) $(cat)"; ! kill -0 $(cat pid) 2>/dev/null'
-	expect_equal "$PWD 0027 a 99 " "$(umask 27 && ulimit -Sn 99 && A=a lsctl batch -j 1 lines <lines)"
+	expect_equal "$PWD 0027 a 99 " "$(umask 27 && ulimit -Sn 99 && A=a lsctl batch -j 1 lines <<<unread)"
 }
 
 test_a_line_cannot_leave_the_next_a_pipe_that_does_not_block() {

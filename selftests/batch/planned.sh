@@ -32,21 +32,21 @@ test_a_second_run_is_planned_from_the_first() {
 test_estimates_name_lines_by_number_or_text() {
 	own_cluster 3
 	write lines '# a comment' 'echo a $LOADSHARE_NODE' ' echo "b," $LOADSHARE_NODE '
-	write times task,node,mean 2,n3,1 2,gone,0 '"echo ""b,"" $LOADSHARE_NODE",n2,1'
-	expect_equal 'a n3 b, n2' "$(lsctl batch -k --estimates times lines | words -)"
+	write times.csv task,node,mean 2,n3,1 2,gone,0 '"echo ""b,"" $LOADSHARE_NODE",n2,1'
+	expect_equal 'a n3 b, n2' "$(lsctl batch -k --estimates times.csv lines | words -)"
 	echo 'touch ran' >>lines
-	expect_exit 1 'lines:4: times has no times for this line' lsctl batch --estimates times lines
-	echo 4,gone,1 >>times
-	expect_exit 1 'lines:4: this line needs 1 of .* and 0 can' lsctl batch --estimates times lines
-	echo 4,n1,-1 >>times
-	expect_exit 1 "times:6: mean is '-1'" lsctl batch --estimates times lines
+	expect_exit 1 'lines:4: times.csv has no times for this line' lsctl batch --estimates times.csv lines
+	echo 4,gone,1 >>times.csv
+	expect_exit 1 'lines:4: this line needs 1 of .* and 0 can' lsctl batch --estimates times.csv lines
+	echo 4,n1,-1 >>times.csv
+	expect_exit 1 "times.csv:6: mean is '-1'" lsctl batch --estimates times.csv lines
 	expect_exit 2 "no algorithm 'fast'; use best, " lsctl batch --plan fast lines
 	test ! -e ran
 
 	write lines 'echo $LOADSHARE_NODE' 'echo $LOADSHARE_NODE'
-	write times task,node,mean 1,n1,1 1,n2,1 2,n2,1 2,n3,1
+	write times.csv task,node,mean 1,n1,1 1,n2,1 2,n2,1 2,n3,1
 	write edges from,to,cost 1,2,5
-	expect_equal 'n2 n2' "$(lsctl batch --plan graph --estimates times --edges edges lines | words -)"
+	expect_equal 'n2 n2' "$(lsctl batch --plan graph --estimates times.csv --edges edges lines | words -)"
 }
 
 test_a_wide_line_starts_on_all_its_nodes_together() {
@@ -56,8 +56,8 @@ test_a_wide_line_starts_on_all_its_nodes_together() {
 	write lines 'echo $LOADSHARE_RANK/$LOADSHARE_SIZE; echo $LOADSHARE_NODE >>in
 		until [ $(wc -l <in) = 3 ]; do sleep 0.02; done'
 	sed -i 'N; s/\n/;/' lines
-	write times task,node,mean,width 1,n1,1,3 1,n2,1,3 1,n3,1,3
-	start_batch --estimates times lines
+	write times.csv task,node,mean,width 1,n1,1,3 1,n2,1,3 1,n3,1,3
+	start_batch --estimates times.csv lines
 	await prints 1 running n1
 	await prints 1 running n2
 	test ! -e in
@@ -67,7 +67,7 @@ test_a_wide_line_starts_on_all_its_nodes_together() {
 
 	write lines '[ $LOADSHARE_RANK = 1 ] && exit 4; sleep 600'
 	expect_exit 1 'line 1 failed on n. and others, as it exited with 4' \
-		lsctl batch --estimates times lines
+		lsctl batch --estimates times.csv lines
 }
 
 test_two_batches_do_not_hold_each_others_nodes() {
@@ -75,13 +75,13 @@ test_two_batches_do_not_hold_each_others_nodes() {
 	occupy n1
 	blocker=$!
 	write lines 'echo $LOADSHARE_NODE'
-	write times task,node,mean,width 1,n2,1,2 1,n1,1,2
-	start_batch --estimates times lines
+	write times.csv task,node,mean,width 1,n2,1,2 1,n1,1,2
+	start_batch --estimates times.csv lines
 	await eval 'lsctl jobs | grep -q queued'
 	# Its job for n2, which is free, would have been made together with that one.
 	expect_equal 1 "$(lsctl jobs | grep -c 'lsctl batch')"
 	kill $blocker
-	at n2 batch --log log --estimates times lines >>out
+	at n2 batch --log log --estimates times.csv lines >>out
 	batch_ends 0
 	has_lines out 4
 }
@@ -89,17 +89,17 @@ test_two_batches_do_not_hold_each_others_nodes() {
 test_every_policy_goes_where_the_plan_says() {
 	own_cluster 2
 	write lines 'echo $LOADSHARE_NODE'
-	write times task,node,mean 1,n2,1
+	write times.csv task,node,mean 1,n2,1
 	for policy in local automaton automaton-classic random threshold shortest broadcast central immediate; do
-		expect_equal n2 "$(timeout "${patience_s:?}" lsctl batch --policy $policy --estimates times lines)"
+		expect_equal n2 "$(timeout "${patience_s:?}" lsctl batch --policy $policy --estimates times.csv lines)"
 	done
 }
 
 # Line 1 holds up n2 until the test ends it, and the rest, by their estimates, belong behind it.
 start_with_a_queue_on_n2() {
 	write lines "$(gate x)" 'echo $LOADSHARE_NODE' 'echo $LOADSHARE_NODE'
-	write times task,node,mean 1,n2,0.01 2,n2,0.02 3,n2,0.02 "2,n1,$1" "3,n1,$1"
-	start_batch --json --plan min-min --estimates times "${@:2}" lines
+	write times.csv task,node,mean 1,n2,0.01 2,n2,0.02 3,n2,0.02 "2,n1,$1" "3,n1,$1"
+	start_batch --json --plan min-min --estimates times.csv "${@:2}" lines
 	await test -e x.started
 }
 
@@ -116,8 +116,8 @@ test_a_busy_node_loses_its_lines() {
 	own_cluster 2
 	occupy n2
 	write lines 'echo $LOADSHARE_NODE'
-	write times task,node,mean 1,n2,0.01 1,n1,0.3
-	expect_equal n1 "$(lsctl batch --estimates times lines)"
+	write times.csv task,node,mean 1,n2,0.01 1,n1,0.3
+	expect_equal n1 "$(lsctl batch --estimates times.csv lines)"
 }
 
 test_a_lost_nodes_lines_run_elsewhere() {
@@ -140,8 +140,8 @@ test_a_lost_nodes_lines_run_elsewhere() {
 test_a_node_that_comes_back_is_used_again() {
 	own_cluster 2
 	write lines "$(gate x); false" 'echo $LOADSHARE_NODE'
-	write times task,node,mean 1,n2,0.01 2,n2,1
-	start_batch --plan min-min --estimates times lines
+	write times.csv task,node,mean 1,n2,0.01 2,n2,1
+	start_batch --plan min-min --estimates times.csv lines
 	await test -e x.started
 	lsctl drain n2
 	await eval 'lsctl nodes | grep -q draining'

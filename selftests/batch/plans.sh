@@ -7,16 +7,16 @@ source ./batches.sh
 
 defer expect_no_reports
 
-# schedule ALGORITHM [OPTION]...: for the file "times", as "a:n1 b:n2,n3 12.5".
+# schedule ALGORITHM [OPTION]...: for the file times.csv, as "a:n1 b:n2,n3 12.5".
 schedule() {
-	lsctl plan --json --algorithm "$@" times | jq -r '[(.assignments[] |
+	lsctl plan --json --algorithm "$@" times.csv | jq -r '[(.assignments[] |
 		"\(.task):\(.nodes | sort | join(","))"), (.makespan * 10 | round / 10)] | join(" ")'
 }
 
 # result FORMAT: of the file that printf makes of it.
 result() {
 	# shellcheck disable=SC2059
-	printf -- "$1" >times
+	printf -- "$1" >times.csv
 	schedule min-min
 }
 
@@ -27,7 +27,7 @@ refused() {
 
 # By Monte Carlo the four schedules of these two take 12.58, 11.23, 29.6 and 27.7.
 test_kamthe_and_lees_first_example() {
-	write times task,node,mean,stddev,width n0,P0,10,3,2 n0,P1,10,1,2 n0,P2,10,1,2 \
+	write times.csv task,node,mean,stddev,width n0,P0,10,3,2 n0,P1,10,1,2 n0,P2,10,1,2 \
 		n1,P0,10,2 n1,P1,10,4 n1,P2,10,4
 	expect_equal 'n0:P0,P1 n1:P2 12.5' "$(schedule max-min)"
 	expect_equal 'n0:P1,P2 n1:P0 11.2' "$(schedule stochastic-max-min)"
@@ -36,29 +36,29 @@ test_kamthe_and_lees_first_example() {
 }
 
 test_kamthe_and_lees_second_example() {
-	write times task,node,mean,stddev,width n0,P0,15,7 n0,P1,15,4 n0,P2,15,6 \
+	write times.csv task,node,mean,stddev,width n0,P0,15,7 n0,P1,15,4 n0,P2,15,6 \
 		n1,P0,15,4 n1,P1,15,3 n1,P2,15,4 n2,P0,15,3 n2,P1,15,2 n2,P2,15,1 \
 		n3,P0,10,3,2 n3,P1,10,1,2 n3,P2,10,3,2
 	expect_equal 'n0:P0 n1:P1 n2:P2 n3:P0,P1 29.3' "$(schedule max-min)"
 	expect_equal 'n0:P0 n1:P1 n2:P2 n3:P1,P2 27.7' "$(schedule stochastic-max-min)"
-	expect_equal 25 "$(lsctl plan --json times | jq .nominal_makespan)"
+	expect_equal 25 "$(lsctl plan --json times.csv | jq .nominal_makespan)"
 }
 
 test_multifit_packs_what_max_min_cannot() {
-	write times task,node,mean {a,b},n{1,2},3 {c,d,e},n{1,2},2
+	write times.csv task,node,mean {a,b},n{1,2},3 {c,d,e},n{1,2},2
 	expect_match ' 7$' "$(schedule max-min)"
 	expect_equal 'a:n1 c:n2 d:n2 b:n1 e:n2 6' "$(schedule multifit)"
 }
 
 test_times_that_are_all_but_zero() {
-	write times task,node,mean,width a,x,-0,1 w,x,5,2 w,y,5,2
+	write times.csv task,node,mean,width a,x,-0,1 w,x,5,2 w,y,5,2
 	expect_equal 'w:x,y a:x 5' "$(schedule multifit)"
-	write times task,node,mean a,x,1e-323
+	write times.csv task,node,mean a,x,1e-323
 	expect_equal 'a:x 0' "$(schedule best)"
 }
 
 test_edges_keep_tasks_together() {
-	write times task,node,mean {a,b,c,d},n{1,2},1
+	write times.csv task,node,mean {a,b,c,d},n{1,2},1
 	write edges From,To,Cost a,b,10 d,c,10 b,c,0.5
 	expect_match '^a:n1 c:n2 b:n1 d:n2 2.5$|^a:n2 c:n1 b:n2 d:n1 2.5$' \
 		"$(schedule graph --edges edges)"
@@ -72,8 +72,8 @@ test_edges_keep_tasks_together() {
 }
 
 test_it_prints_a_schedule_and_charts_with_names_as_text() {
-	write times task,node,mean,stddev $'<b>&\e[2J,n1,3,0.5' $'c,<n\xff>,1'
-	lsctl plan --svg chart.svg times >out
+	write times.csv task,node,mean,stddev $'<b>&\e[2J,n1,3,0.5' $'c,<n\xff>,1'
+	lsctl plan --svg chart.svg times.csv >out
 	grep -F ' 0.00   3.00  n1            <b>&?[2J' out
 	grep -E '^n1 +\|#<b>&\?\[2J#{55}\|$' out
 	grep 'expected makespan is 3.00 s, with a standard deviation of 0.50 s' out
@@ -98,17 +98,17 @@ test_csv_as_people_save_it() {
 test_a_bad_row_has_its_line() {
 	local header='task,node,mean,stddev,width\n\na,x,1\n'
 
-	refused "^lsctl: times:4: mean is '-1'; expected a plain number" "${header}b,x,-1\n"
-	refused "times:4: stddev is 'low'" "${header}b,x,1,low\n"
-	refused 'times:4: mean is missing' "${header}b,x\n"
-	refused 'times:4: node is missing' "${header}b,,1\n"
-	refused 'times:5: this is a duplicate: line 3 has the same task and node' "${header}b,x,1\na,x,1\n"
-	refused "times:4: width is '0'; expected a whole number from 1" "${header}b,x,1,0,0\n"
-	refused "times:4: width is '1.5'" "${header}b,x,1,0,1.5\n"
-	refused "times:4: width is 2, but 'b' has times for only 1" "${header}b,y,1,0,2\n"
-	refused 'times:5: width is 1, but 2 for the same task on line 4' "${header}b,x,1,,2\nb,y,1,,1\n"
-	refused 'times:1: the header has no column called mean' 'task,node,time\na,x,1\n'
-	refused 'times has no tasks' 'task,node,mean\n'
+	refused "^lsctl: times.csv:4: mean is '-1'; expected a plain number" "${header}b,x,-1\n"
+	refused "times.csv:4: stddev is 'low'" "${header}b,x,1,low\n"
+	refused 'times.csv:4: mean is missing' "${header}b,x\n"
+	refused 'times.csv:4: node is missing' "${header}b,,1\n"
+	refused 'times.csv:5: this is a duplicate: line 3 has the same task and node' "${header}b,x,1\na,x,1\n"
+	refused "times.csv:4: width is '0'; expected a whole number from 1" "${header}b,x,1,0,0\n"
+	refused "times.csv:4: width is '1.5'" "${header}b,x,1,0,1.5\n"
+	refused "times.csv:4: width is 2, but 'b' has times for only 1" "${header}b,y,1,0,2\n"
+	refused 'times.csv:5: width is 1, but 2 for the same task on line 4' "${header}b,x,1,,2\nb,y,1,,1\n"
+	refused 'times.csv:1: the header has no column called mean' 'task,node,time\na,x,1\n'
+	refused 'times.csv has no tasks' 'task,node,mean\n'
 	expect_exit 1 ':50002: a plan has at most 50000 tasks' \
 		lsctl plan <(echo task,node,mean && seq -f %.0f,x,1 inf)
 }

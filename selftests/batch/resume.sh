@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # A batch that is cut short, and its job log.
+# shellcheck disable=SC2016
 
 source ./batches.sh
 

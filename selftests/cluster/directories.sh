@@ -48,9 +48,9 @@ test_unshared_directory_keeps_the_job_local() {
 	pretend n1 underloaded
 	echo 'echo $LOADSHARE_NODE' >lines
 	expect_exit 0 'staying here though n2 is free' lsctl batch --log log lines >seen
-	printf '%s\n' task,node,mean 1,n1,9 1,n2,1 >times
+	printf '%s\n' task,node,mean 1,n1,9 1,n2,1 >times.csv
 	expect_exit 0 "planning without n2: $PWD is not known to be shared" \
-		lsctl batch --log log --estimates times lines >>seen
+		lsctl batch --log log --estimates times.csv lines >>seen
 	expect_equal 'n1 n1' "$(paste -sd ' ' seen)"
 	pretend n1 overloaded
 	expect_equal 'n2 /usr/lib' "$(env -C /usr/lib lsctl run -n "${look[@]}")"

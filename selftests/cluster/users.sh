@@ -33,7 +33,7 @@ test_a_batch_fills_the_cluster_as_its_user() {
 
 	defer rm -r /mnt/shared/batch
 	install -d -m 777 /mnt/shared/batch
-	cd /mnt/shared/batch
+	cd /mnt/shared/batch || return
 	printf '%s\n' "$line" "$line" "$line" >lines
 	expect_equal 'n1 tester n2 tester n3 tester' \
 		"$(as tester lsctl batch --time 1m --log log lines | sort | paste -sd ' ')"

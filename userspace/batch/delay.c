@@ -46,7 +46,7 @@ static void refused(struct worker *worker, int err, const char *why)
 	struct batch *batch = worker->batch;
 
 	trouble_note(&batch->trouble, err, batch->has_run);
-	if (trouble_is_hopeless(&batch->trouble))
+	if (trouble_is_hopeless(&batch->trouble) && !batch->busy_count)
 		batch_stop(batch, err, why);
 }
 

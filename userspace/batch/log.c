@@ -249,29 +249,37 @@ static char *default_path(const char *input, enum log_run run)
 	return path;
 }
 
-static int open_file(struct log *log, bool starts_afresh, struct error *error)
+static int claim_file(const char *path, int fd, bool starts_afresh, struct error *error)
 {
-	int fd = open(log->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666), err = 0;
 	char start[sizeof(SIGNATURE) - 1];
 	struct stat file;
-	ssize_t size;
+	ssize_t size = -1;
 
-	if (fd < 0 || fstat(fd, &file))
-		err = error_set(error, errno, "cannot keep the job log %s: %m", log->path);
-	else if (!S_ISREG(file.st_mode))
-		err = error_set(error, EINVAL, "the job log %s is not a regular file", log->path);
-	else if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		err = error_set(error, EBUSY, "another batch is using the job log %s", log->path);
-	else if ((starts_afresh && ftruncate(fd, 0)) ||
-		 (size = pread(fd, start, sizeof(start), 0)) < 0)
-		err = error_set(error, errno, "cannot keep the job log %s: %m", log->path);
-	else if (memcmp(start, SIGNATURE, size) != 0)
-		err = error_set(error, EINVAL, "%s is not a job log; name another with --log",
-				log->path);
-	if (!err)
-		log->file = must(fdopen(fd, "a+"));
-	else if (fd >= 0)
+	if (!fstat(fd, &file) && !S_ISREG(file.st_mode))
+		return error_set(error, EINVAL, "the job log %s is not a regular file", path);
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return error_set(error, EBUSY, "another batch is using the job log %s", path);
+	if (!starts_afresh || !ftruncate(fd, 0))
+		size = pread(fd, start, sizeof(start), 0);
+	if (size < 0)
+		return error_set(error, errno, "cannot use the job log %s: %m", path);
+	if (memcmp(start, SIGNATURE, size) != 0)
+		return error_set(error, EINVAL, "%s is not a job log; name another with --log",
+				 path);
+	return 0;
+}
+
+static int open_file(struct log *log, bool starts_afresh, struct error *error)
+{
+	int fd = open(log->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666), err;
+
+	if (fd < 0)
+		return error_set(error, errno, "cannot keep the job log %s: %m", log->path);
+	err = claim_file(log->path, fd, starts_afresh, error);
+	if (err)
 		close(fd);
+	else
+		log->file = must(fdopen(fd, "r"));
 	return err;
 }
 

@@ -30,7 +30,7 @@ static void add_piece(struct printer *printer, struct piece **pieces, struct pie
 	struct piece *last = *pieces ? (*pieces)->prev : NULL, *new;
 
 	printer->live += piece.size;
-	if (last && last->stream == piece.stream && last->offset + last->size == piece.offset) {
+	if (*pieces && last->stream == piece.stream && last->offset + last->size == piece.offset) {
 		last->size += piece.size;
 		return;
 	}

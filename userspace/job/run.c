@@ -302,7 +302,7 @@ static int prepare(struct run *run, const Wire__Start *start, const Wire__Comman
 {
 	int err;
 
-	if (!command || (command->series ? run->record.detached : !command->n_arguments))
+	if (command->series ? run->record.detached : !command->n_arguments)
 		return error_set(error, EINVAL, "the command is garbled");
 	err = watch_children(run, error);
 	err = err ?: process_enter_directory(command, start->verify_directory, error);
@@ -341,11 +341,13 @@ int run_start(struct run *run, const Wire__Start *start, struct error *error)
 	const Wire__Needs *needs = start->grant->needs;
 	int err;
 
+	if (!command)
+		return error_set(error, EINVAL, "the command is garbled");
 	run->record = *start->record;
 	run->record.state = WIRE__RECORD__STATE__QUEUED;
 	run->record.note = run->note.text;
 	run->grant = start->grant;
-	run->series = command && command->series ? command : NULL;
+	run->series = command->series ? command : NULL;
 	run->leaves_nothing = run->record.detached || run->series || needs->time_ms ||
 			      !room_is_empty(room_from_wire(needs));
 	streams_init(&run->streams, run->loop, run->channel, NULL, NULL);

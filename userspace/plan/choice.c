@@ -24,7 +24,8 @@ static double choose_one(const struct timeline *timeline, u32 task, u32 *slot)
 static void choose_by_means(const struct timeline *timeline, u32 task, u32 *slots)
 {
 	const struct moments *times = problem_time(timeline->problem, task, 0);
-	u32 width = timeline->problem->tasks[task].width, fastest[PLAN_WIDTH_MAX + 1], count = 0;
+	u32 width = timeline->problem->tasks[task].width, count = 0;
+	u32 fastest[PLAN_WIDTH_MAX + 1] = {};
 	double soonest = INFINITY, end;
 
 	for (u32 rank = 0; rank < timeline->problem->node_count; rank++) {

@@ -13,7 +13,7 @@
 /* In units of about what a whole task takes to play. */
 #define WORK_MAX 40e6
 #define STEPS_FOR_EACH_PAIR 500
-#define STEPS_FOR_EACH_MEMORY 300
+#define STEPS_FOR_EACH_MEMORY 75
 
 static bool can_move(const struct plan *plan, u32 task, u32 portion, u32 slot)
 {
@@ -89,7 +89,7 @@ void plan_climb(struct plan *plan, double effort)
 	steps = (u32)(effort * min(WORK_MAX / work_of_step(&timeline),
 				   (double)STEPS_FOR_EACH_PAIR * problem->portion_count *
 					   problem->slot_count));
-	memory = steps / STEPS_FOR_EACH_MEMORY / problem->task_count * 4 + 1;
+	memory = max(steps / STEPS_FOR_EACH_MEMORY / max(problem->task_count, 1U), 1U);
 	past = allocate_array(double, memory);
 	plan_init(&current, problem);
 	plan_init(&trial, problem);
