@@ -29,6 +29,16 @@ test_a_second_run_is_planned_from_the_first() {
 	expect_exit 1 'nothing to plan by' lsctl batch --dry-run ../lines
 }
 
+test_times_on_nodes_outside_the_plan_count() {
+	own_cluster 2
+	write lines 'echo 1 >>order' 'echo 2 >>order; sleep 1' 'echo 3 >>order'
+	lsctl batch --on n2 lines
+	head -n 1 lines | lsctl batch --on n1
+	rm order
+	lsctl batch --plan max-min --on n1 lines
+	expect_equal 2 "$(head -n 1 order)"
+}
+
 test_estimates_name_lines_by_number_or_text() {
 	own_cluster 3
 	write lines '# a comment' 'echo a $LOADSHARE_NODE' ' echo "b," $LOADSHARE_NODE '

@@ -84,17 +84,23 @@ static int recall(struct gathering *gathering)
 	struct estimates *estimates = gathering->estimates;
 	struct batch *batch = gathering->batch;
 	u64 *hashes = allocate_array(u64, batch->waiting_count);
+	struct problem *problem = &estimates->problem, past;
 	struct line *line;
 	int err;
 
 	init_problem(gathering);
 	DL_FOREACH(batch->waiting, line)
 		hashes[line->task] = line->hash;
-	err = learning_recall(&batch->learning, hashes, &estimates->nodes, &estimates->problem);
+	problem_init(&past, problem->task_count, NULL, problem->node_count + 1, NULL);
+	err = learning_recall(&batch->learning, hashes, &estimates->nodes, &past);
+	estimates->known = problem_guess_times(&past);
+	for (u32 task = 0; task < problem->task_count; task++)
+		memcpy(problem_time(problem, task, 0), problem_time(&past, task, 0),
+		       problem->node_count * sizeof(*problem->times));
+	problem_exit(&past);
 	free(hashes);
 	if (err)
 		return error_set(&batch->error, -err, "%s", loadshare_error(batch->request.handle));
-	estimates->known = problem_guess_times(&estimates->problem);
 	return 0;
 }
 

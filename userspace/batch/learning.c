@@ -7,6 +7,8 @@ struct recalling {
 	struct problem *problem;
 	/* The task of the first that was asked for. */
 	u32 first;
+	/* For each of those, how many times from nodes without a name in @nodes have come. */
+	u32 others[RUNTIMES_MAX];
 };
 
 static int ask(struct learning *learning, Wire__Query__Topic topic, answer_fn *take, void *context)
@@ -47,30 +49,39 @@ void learning_add(struct learning *learning, u64 hash, const char *node, double 
 		learning_flush(learning);
 }
 
+static void take_runtime(struct recalling *recalling, u32 at, const Wire__Runtime *known)
+{
+	u32 node = names_find(recalling->nodes, known->node);
+	u32 count = node == NO_NAME ? recalling->others[at]++ : 0;
+	struct moments *time = problem_time(recalling->problem, recalling->first + at,
+					    node == NO_NAME ? recalling->nodes->count : node);
+
+	if (!count)
+		*time = (struct moments){};
+	time->mean += (known->mean - time->mean) / (count + 1);
+	time->variance += (known->variance - time->variance) / (count + 1);
+}
+
 static int take_runtimes(void *context, const Wire__Answer *answer)
 {
-	const struct recalling *recalling = context;
+	struct recalling *recalling = context;
 	const struct learning *learning = recalling->learning;
 
-	for (size_t i = 0; i < answer->n_runtimes; i++) {
-		const Wire__Runtime *known = answer->runtimes[i];
-		u32 node = names_find(recalling->nodes, known->node);
-
-		for (u32 at = 0; node != NO_NAME && at < learning->count; at++)
-			if (learning->runs[at].command == known->command)
-				*problem_time(recalling->problem, recalling->first + at, node) =
-					(struct moments){ known->mean, known->variance };
-	}
+	for (size_t i = 0; i < answer->n_runtimes; i++)
+		for (u32 at = 0; at < learning->count; at++)
+			if (learning->runs[at].command == answer->runtimes[i]->command)
+				take_runtime(recalling, at, answer->runtimes[i]);
 	return answer_error(learning->handle, answer);
 }
 
 int learning_recall(struct learning *learning, const u64 *hashes, const struct names *nodes,
 		    struct problem *problem)
 {
-	struct recalling recalling = { learning, nodes, problem };
 	int err = 0;
 
-	for (u32 task = 0; !err && task < problem->task_count; recalling.first = task) {
+	for (u32 task = 0; !err && task < problem->task_count;) {
+		struct recalling recalling = { learning, nodes, problem, task };
+
 		while (task < problem->task_count && learning->count < RUNTIMES_MAX)
 			add(learning, hashes[task++], "", 0);
 		err = ask(learning, WIRE__QUERY__TOPIC__RECALL, take_runtimes, &recalling);

@@ -21,7 +21,10 @@ void learning_add(struct learning *learning, u64 hash, const char *node, double 
 /* Runs that the agent cannot take are dropped. They are worth no more than a better plan. */
 void learning_flush(struct learning *learning);
 
-/* Fills in the times that are known. @hashes is by task. */
+/*
+ * Fills in the times that are known. @hashes is by task. @problem has one node more than @nodes,
+ * which gets the average of all those that are not among them.
+ */
 int learning_recall(struct learning *learning, const u64 *hashes, const struct names *nodes,
 		    struct problem *problem);
 
