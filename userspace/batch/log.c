@@ -21,22 +21,27 @@
 
 static const char *const run_names[] = { "new", "resume", "resume-failed" };
 
-static int append(struct log *log, json_t *record)
+static int write_record(int fd, const json_t *record)
 {
 	/* In ASCII, so that no command in it can drive a terminal. */
 	char *text = must(
 		json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)));
-	int fd = log->file ? fileno(log->file) : -1, err = 0;
 	off_t end = lseek(fd, 0, SEEK_END);
+	int err = dprintf(fd, "%s\n", text) < 0 ? -errno : 0;
 
 	/* Part of a record would spoil the next. */
-	if (log->file && dprintf(fd, "%s\n", text) < 0) {
+	if (err && ftruncate(fd, end))
 		err = -errno;
-		err = ftruncate(fd, end) ? -errno : err;
-	}
+	free(text);
+	return err;
+}
+
+static int append(struct log *log, json_t *record)
+{
+	int err = log->file ? write_record(fileno(log->file), record) : 0;
+
 	log->is_dirty = log->file;
 	json_decref(record);
-	free(text);
 	return err;
 }
 
