@@ -13,7 +13,7 @@ test_each_line_runs_once_and_a_busy_node_gets_none() {
 	cut -d ' ' -f 1 out | sort -n | cmp - <(seq 300)
 	expect_equal 0 "$(grep -c n2 out || :)"
 	expect_equal '[300,0,0,true]' \
-		"$(jq -c '[.lines, .failed, .left, .speedup - .work / .seconds < 1e-9]' summary)"
+		"$(jq -c '[.lines, .failed, .left, (.speedup - .work / .seconds | fabs) < 1e-9]' summary)"
 }
 
 test_a_line_waits_for_whichever_cpu_comes_free() {
