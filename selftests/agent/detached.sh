@@ -78,8 +78,7 @@ test_an_attached_job_is_listed_and_can_be_killed() {
 	expect_equal 'running false' "$(job_field "$(<id)" state) $(job_field "$(<id)" detached)"
 	expect_exit 125 'has a client' lsctl wait "$(<id)"
 	at n3 kill "$(<id)"
-	wait $! || status=$?
-	expect_equal 143 "$status"
+	expect_status 143 $!
 	expect_match 'it was killed by' "$(<errors)"
 }
 

@@ -47,13 +47,12 @@ test_a_program_that_cannot_run() {
 }
 
 test_signals_are_forwarded() {
-	local signal status
+	local signal
 
 	for signal in HUP INT QUIT TERM USR1 USR2 WINCH RTMIN+3; do
 		start "trap 'kill -KILL \$!; exit 7' $(kill -l $signal); sleep 600 & echo \$\$; wait"
 		kill -$signal $!
-		wait $! || status=$?
-		expect_equal 7 "$status"
+		expect_status 7 $!
 		rm pid
 	done
 }

@@ -83,7 +83,7 @@ test_a_later_release_joins_or_is_told_why_not() {
 
 # outlive NODE SIGNAL: an attached job from n1 on n2 loses nothing to a restart of NODE's agent.
 outlive() {
-	local client status=0
+	local client
 
 	mkfifo gate
 	spawn lsctl run --on n2 sh -c 'echo before; cat gate; seq 200000; exit 3' >out
@@ -92,8 +92,7 @@ outlive() {
 	stop_agent "$1" "$2"
 	echo during >gate
 	start_agent "$1"
-	wait $client || status=$?
-	expect_equal 3 "$status"
+	expect_status 3 $client
 	{ printf 'before\nduring\n' && seq 200000; } | cmp - out
 	rm gate out
 	await_idle n1 n2

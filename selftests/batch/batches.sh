@@ -26,11 +26,9 @@ start_batch() {
 
 # batch_ends STATUS
 batch_ends() {
-	local status=0
-
 	await is_gone "$batch"
-	wait "$batch" || status=$?
-	((status == $1)) || fail "expected status $1, got $status: $(<errors)"
+	cat errors
+	expect_status "$1" "$batch"
 }
 
 # words FILE: its lines on one.

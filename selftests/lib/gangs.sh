@@ -36,11 +36,3 @@ gangs_are() {
 gang_id() {
 	[[ $(lsctl gang list) =~ [0-9a-f]{16} ]] && echo "${BASH_REMATCH[0]}"
 }
-
-# expect_status STATUS PID: of a child.
-expect_status() {
-	local status=0
-
-	wait "$2" || status=$?
-	expect_equal "$1" $status
-}

@@ -36,6 +36,14 @@ expect_exit() {
 		fail "${*:3}: expected $1 and ${2@Q}, got $status and ${errors@Q}"
 }
 
+# expect_status STATUS PID: of a child.
+expect_status() {
+	local status=0
+
+	wait "$2" || status=$?
+	expect_equal "$1" $status
+}
+
 run_test() (
 	deferred=()
 	trap run_deferred EXIT

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The tightest quota on the way up the cgroup tree limits the CPUs. */
-#include <ftw.h>
 #include <kselftest_harness.h>
 #include <sys/stat.h>
 
 #include "node/cpus.h"
+#include "tree.h"
 
 FIXTURE(tree)
 {
@@ -18,14 +18,9 @@ FIXTURE_SETUP(tree)
 	ASSERT_EQ(0, mkdir("a", 0700) || mkdir("a/b", 0700) || mkdir("cpu,cpuacct", 0700));
 }
 
-static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *where)
-{
-	return remove(path);
-}
-
 FIXTURE_TEARDOWN(tree)
 {
-	nftw(self->root, remove_entry, 8, FTW_DEPTH);
+	remove_tree(self->root);
 }
 
 static void put(const char *path, const char *text)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The history is each user's own, follows a command that changes, and is bounded. */
-#include <ftw.h>
 #include <kselftest_harness.h>
 #include <math.h>
 #include <sqlite3.h>
 
 #include "base/program.h"
 #include "job/history.h"
+#include "tree.h"
 
 FIXTURE(history)
 {
@@ -25,16 +25,11 @@ FIXTURE_SETUP(history)
 				  geteuid(), &error));
 }
 
-static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
-{
-	return remove(path);
-}
-
 FIXTURE_TEARDOWN(history)
 {
 	journal_close(&self->journal);
 	event_base_free(self->loop);
-	nftw(self->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	remove_tree(self->directory);
 }
 
 static int learn(struct journal *journal, const char *user, u64 command, double seconds)
