@@ -188,8 +188,7 @@ void plan_anneal(struct plan *plan, double effort, double heat)
 				       allocate_array(double, problem->slot_count),
 				       allocate_array(double, problem->slot_count),
 				       allocate_array(double, problem->slot_count) };
-	/* What is melted must have time to set again, so a short search starts late in the cooling.
-	 */
+	/* What melts needs time to set again, so a short search starts late in the cooling. */
 	double depth = min(effort * steps / count / problem->slot_count / STEPS_TO_MELT, 1.0);
 	double typical, least, makespan, gap;
 
