@@ -13,6 +13,8 @@
 #define ROOM_GAP_NS (2 * NSEC_PER_MSEC)
 #define TIMING_GAP_NS (250 * NSEC_PER_MSEC)
 #define COMPLAIN_NS (60 * NSEC_PER_SEC)
+/* A lookup that finds no more than this does not wait behind the output of jobs. */
+#define FEW_ENTRIES 16
 
 struct letter {
 	ProtobufCBinaryData bytes;
@@ -66,7 +68,9 @@ static bool is_bulk(const Wire__Peer *message)
 
 	return (dealing && !dealing->offer && !dealing->verdict && !dealing->question &&
 		!dealing->advice) ||
-	       (answer && (answer->n_records || answer->data.len));
+	       message->post ||
+	       (answer &&
+		(answer->n_records || answer->data.len || answer->n_entries > FEW_ENTRIES));
 }
 
 static void send_to_peer(struct member *to, Wire__Peer *message)

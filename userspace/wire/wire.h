@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The messages of the three schemas here, and the limits that both ends of each must agree on. */
+/* The messages of the schemas here, and the limits that both ends of each must agree on. */
 #ifndef LOADSHARE_WIRE_WIRE_H
 #define LOADSHARE_WIRE_WIRE_H
 
