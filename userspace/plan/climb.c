@@ -89,7 +89,7 @@ void plan_climb(struct plan *plan, double effort)
 	steps = (u32)(effort * min(WORK_MAX / work_of_step(&timeline),
 				   (double)STEPS_FOR_EACH_PAIR * problem->portion_count *
 					   problem->slot_count));
-	memory = max(steps / STEPS_FOR_EACH_MEMORY / max(problem->task_count, 1U), 1U);
+	memory = steps / STEPS_FOR_EACH_MEMORY / max(problem->task_count, 1U) ?: 1;
 	past = allocate_array(double, memory);
 	plan_init(&current, problem);
 	plan_init(&trial, problem);
