@@ -14,7 +14,7 @@ Q := $(if $(V),,@)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all programs module guest demo test soak bench lint format install clean
+.PHONY: all programs examples module guest demo test soak bench lint format install clean
 
 all: programs build/lib/libloadshare.so $(if $(wildcard $(HOST_HEADERS)),build/kmod/host/loadshare.ko)
 programs: build/bin/lsctl build/bin/loadshared
@@ -24,6 +24,8 @@ guest:
 	$(Q)$(MAKE) $(PARALLEL) programs module
 
 include userspace/build.mk selftests/build.mk tools/bench/build.mk tools/lint.mk
+
+examples: $(EXAMPLES)
 
 # kbuild writes its objects beside the sources, so each kernel gets a tree of links to them.
 KMOD_SOURCES := Kbuild $(wildcard kmod/*.[ch] kmod/uapi/*.h)
@@ -63,6 +65,8 @@ install: all
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include userspace/lib/loadshare.h
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib build/lib/$(SONAME)
 	ln -sf $(SONAME) $(DESTDIR)$(PREFIX)/lib/libloadshare.so
+	sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' userspace/lib/loadshare.pc.in | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/pkgconfig/loadshare.pc
 ifneq ($(wildcard $(HOST_HEADERS)),)
 	install -D -m 644 -t $(DESTDIR)$(dir $(HOST_HEADERS))extra build/kmod/host/loadshare.ko
 	$(if $(DESTDIR),,depmod)

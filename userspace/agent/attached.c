@@ -9,7 +9,7 @@
 struct attached {
 	struct submitted job;
 	struct client *client;
-	char *summary;
+	char *summary, *warning;
 	/* Until it has started. */
 	ProtobufCBinaryData command;
 	bool found_overloaded, in_batch;
@@ -43,6 +43,7 @@ static void free_job(struct submitted *job)
 	watch_stop(&attached->lease);
 	free(attached->command.data);
 	free(attached->summary);
+	free(attached->warning);
 	free(attached);
 }
 
@@ -83,7 +84,7 @@ static void send_start(void *context)
 	Wire__Record record = attached_describe(job);
 	Wire__Start start = WIRE(start, .record = &record, .command = attached->command,
 				 .verify_directory = job->constraints.verify_directory,
-
+				 .verify_program = constraints_verify_program(&job->constraints),
 				 .lease_ms = job->origin->config->lease_s * 1000);
 
 	deal_about(job, job->node, .start = &start);
@@ -116,10 +117,11 @@ static void tell_of_start(struct attached *attached)
 	Wire__Record record = attached_describe(job);
 	Wire__Notice *notice = NOTICE(STARTED, .record = &record,
 				      .text = (char *)job->placement.decision.reason,
+				      .warning = attached->warning,
 				      .lease_ms = job->origin->config->lease_s * 1000);
 	struct error warning;
 
-	if ((attached->found_overloaded || attached->in_batch) &&
+	if (!attached->warning && (attached->found_overloaded || attached->in_batch) &&
 	    constraints_kept_local(&job->constraints, &warning))
 		notice->warning = warning.text;
 	link_tell(attached->client->link, .notice = notice);
@@ -155,6 +157,11 @@ static void kill_job(struct submitted *job, const char *why)
 		fail(job, -ECANCELED, why);
 }
 
+static void warn(struct submitted *job, const char *warning)
+{
+	attached_of(job)->warning = must(strdup(warning));
+}
+
 static void client_spoke(void *context, Wire__Local *message)
 {
 	struct attached *attached = context;
@@ -187,9 +194,8 @@ static void renew_lease(void *context)
 static struct attached *attached_new(struct origin *origin, struct client *client, u64 id,
 				     const Wire__Wishes *wishes, const char *summary)
 {
-	static const struct submitted_kind kind = {
-		false, admitted, hear, fail, kill_job, free_job
-	};
+	static const struct submitted_kind kind = { false,    admitted, hear, fail,
+						    kill_job, free_job, warn };
 	static const struct link_ops client_ops = { client_spoke, client_closed };
 	struct attached *attached = allocate(struct attached);
 
@@ -223,7 +229,8 @@ void attached_submit(struct origin *origin, struct client *client, const Wire__R
 						   must(malloc(run->command.len)) };
 	memcpy(attached->command.data, run->command.data, run->command.len);
 	attached->job.size = run->command.len;
-	err = constraints_check_requirement(&attached->job.constraints, &error);
+	if (!attached->job.constraints.fallback)
+		err = constraints_check_requirement(&attached->job.constraints, &error);
 	if (err)
 		fail(&attached->job, err, error.text);
 	else
@@ -244,7 +251,8 @@ void attached_resume(struct origin *origin, struct client *client, const Wire__R
 	}
 	attached = attached_new(origin, client, record->job,
 				&(Wire__Wishes)WIRE(wishes, .directory = "", .node = "",
-						    .policy = "", .requirement = "", .order = ""),
+						    .suggestion = "", .policy = "",
+						    .requirement = "", .order = ""),
 				record->summary);
 	attached->job.attempt = record->attempt;
 	submitted_restore(&attached->job, node);

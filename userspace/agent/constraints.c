@@ -34,7 +34,8 @@ bool wishes_may_travel(const Wire__Wishes *wishes, const struct config *config)
 
 int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, struct error *error)
 {
-	if (!wishes || strlen(wishes->directory) >= PATH_MAX)
+	if (!wishes || strlen(wishes->directory) >= PATH_MAX ||
+	    strlen(wishes->suggestion) >= NODE_NAME_SIZE)
 		return error_set(error, EINVAL, "the request is garbled");
 	if (*wishes->node && !cluster_find(cluster, wishes->node))
 		return error_set(error, ENOENT, "there is no node '%s'; 'lsctl nodes' lists them",
@@ -42,7 +43,8 @@ int wishes_check(const Wire__Wishes *wishes, const struct cluster *cluster, stru
 	if (wishes->needs && wishes->needs->time_ms > TIME_MAX_MS)
 		return error_set(error, EINVAL, "--time is at most ten years");
 	if (*wishes->policy && check_policy(wishes->policy, error))
-		return -EINVAL;
+		return error_set(error, EINVAL, "%s; or service:NAME for a scheduler of your own",
+				 error->text);
 	return requirement_check(wishes->requirement, cluster, error) ?:
 		       order_check(wishes->order, cluster, error);
 }
@@ -77,17 +79,21 @@ void constraints_init(struct constraints *constraints, const Wire__Wishes *wishe
 		if (!wishes->planned || constraints->policy == &policy_local)
 			constraints->policy = &policy_pinned;
 		constraints->only = cluster_expect(cluster, wishes->node);
+		constraints->is_pinned = !wishes->planned && !constraints->needs.gang;
+	} else if (cluster_find(cluster, wishes->suggestion)) {
+		constraints->fallback = constraints->policy;
+		constraints->policy = &policy_suggested;
+		constraints->only = cluster_find(cluster, wishes->suggestion);
 	} else if (constraints->policy == &policy_local) {
 		constraints->only = cluster->self;
+		constraints->is_pinned = true;
 	}
 	if (constraints->only)
 		member_hold(constraints->only);
 	constraints->requirement = must(strdup(wishes->requirement));
 	constraints->order = must(strdup(wishes->order));
 	constraints->directory = must(strdup(wishes->directory));
-	constraints->verify_directory = (!constraints->only || constraints->needs.gang ||
-					 wishes->planned) &&
-					!is_path_enough(wishes, config);
+	constraints->verify_directory = !constraints->is_pinned && !is_path_enough(wishes, config);
 	constraints->stays_on_machine = constraints->verify_directory &&
 					!wishes->directory_on_network;
 }
@@ -101,6 +107,33 @@ void constraints_exit(struct constraints *constraints)
 	free(constraints->directory);
 	free(constraints->excluded);
 	free(constraints->first_reason);
+}
+
+void constraints_fall_back(struct constraints *constraints, struct error *warning)
+{
+	constraints_explain(constraints, warning);
+	error_set(warning, 0,
+		  "placing the job by the default policy, since its scheduler's choice failed: %s",
+		  warning->text);
+	member_release(constraints->only);
+	constraints->policy = constraints->fallback;
+	constraints->fallback = NULL;
+	constraints->only = constraints->policy == &policy_local ? constraints->cluster->self :
+								   NULL;
+	if (constraints->only)
+		member_hold(constraints->only);
+}
+
+bool constraints_verify_program(const struct constraints *constraints)
+{
+	const struct cluster *cluster = constraints->cluster;
+
+	for (unsigned int i = 1; !constraints->is_pinned && i < cluster->member_count; i++)
+		if (member_is_listed(cluster->members[i]) &&
+		    strcmp(cluster->members[i]->profile.architecture,
+			   cluster->self->profile.architecture) != 0)
+			return true;
+	return false;
 }
 
 static bool has_directory(const struct constraints *constraints, const struct member *node)

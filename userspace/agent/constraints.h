@@ -21,6 +21,9 @@ struct constraints {
 	const struct policy *policy;
 	/* The only node that will do, or NULL. */
 	struct member *only;
+	/* While that is only a scheduler's suggestion: the policy that takes over if it will not
+	 * do. */
+	const struct policy *fallback;
 	Wire__Needs needs;
 	/* Each may be empty. */
 	char *requirement, *order;
@@ -29,6 +32,8 @@ struct constraints {
 	bool stays_on_machine;
 	/* The node is to check that it has the very same directory. */
 	bool verify_directory;
+	/* The user has named the node, and so vouches for the program. */
+	bool is_pinned;
 
 	/* Nodes that were tried, and the first one's reason. */
 	unsigned int *excluded, excluded_count;
@@ -47,6 +52,12 @@ bool wishes_may_travel(const Wire__Wishes *wishes, const struct config *config);
 void constraints_init(struct constraints *constraints, const Wire__Wishes *wishes,
 		      struct cluster *cluster, const struct config *config);
 void constraints_exit(struct constraints *constraints);
+
+/* Gives up the suggestion, which cannot be met, and says that in @warning. */
+void constraints_fall_back(struct constraints *constraints, struct error *warning);
+
+/* Whether the node is to check that it can run the program, as where architectures differ. */
+bool constraints_verify_program(const struct constraints *constraints);
 
 /* Whether @node would do, if it were up and not draining. */
 bool constraints_allow(const struct constraints *constraints, const struct member *node);

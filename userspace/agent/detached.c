@@ -12,7 +12,7 @@ struct detached {
 	/* Until the job's id has been given out. */
 	struct client *client;
 	/* The entry has changed, and the journal would not take it. */
-	bool unrecorded;
+	bool unrecorded, is_warned;
 	struct flush flush;
 	struct watch tick;
 };
@@ -67,7 +67,8 @@ static void send_start(void *context, int err)
 	Wire__Run *run = journal_request(job->origin->journal, detached->entry.serial,
 					 &wire__run__descriptor);
 	Wire__Start start = WIRE(start, .record = &detached->entry.record,
-				 .verify_directory = job->constraints.verify_directory);
+				 .verify_directory = job->constraints.verify_directory,
+				 .verify_program = constraints_verify_program(&job->constraints));
 
 	if (err || !run || detached->entry.killing) {
 		watch_after(&detached->tick, RECORD_AGAIN_NS);
@@ -158,7 +159,9 @@ static void take_report(struct detached *detached, const Wire__Record *report)
 		entry->status = report->status;
 		entry->cpu_us = report->cpu_us;
 		entry->peak_memory = report->peak_memory;
-		move_to(detached, report->state, report->note);
+		/* Its scheduler's failure is still worth knowing of. */
+		move_to(detached, report->state,
+			*report->note || !detached->is_warned ? report->note : entry->note);
 	} else if (detached->entry.killing) {
 		entry->node = "";
 		move_to(detached, WIRE__RECORD__STATE__KILLED, entry->note);
@@ -179,6 +182,12 @@ static void hear(struct submitted *job, const Wire__Dealing *dealing)
 static void fail(struct submitted *job, int err, const char *why)
 {
 	move_to(detached_of(job), WIRE__RECORD__STATE__FAILED, why);
+}
+
+static void warn(struct submitted *job, const char *warning)
+{
+	detached_of(job)->is_warned = true;
+	set_note(detached_of(job), warning);
 }
 
 static void kill_job(struct submitted *job, const char *why)
@@ -220,9 +229,8 @@ static void tick(void *context)
 static struct detached *detached_new(struct origin *origin, const struct entry *entry,
 				     const Wire__Run *run, const char *group)
 {
-	static const struct submitted_kind kind = {
-		true, admitted, hear, fail, kill_job, free_job
-	};
+	static const struct submitted_kind kind = { true,     admitted, hear, fail,
+						    kill_job, free_job, warn };
 	struct detached *detached = allocate(struct detached);
 	Wire__Record *record = &detached->entry.record;
 	struct submitted *job = &detached->job;
@@ -280,7 +288,7 @@ static int keep_request(struct detached *detached, const struct client *client,
 	struct journal *journal = detached->job.origin->journal;
 	const Wire__Wishes *asked = run->wishes;
 	Wire__Wishes wishes = WIRE(wishes, .node = asked->node, .policy = asked->policy,
-				   .directory = asked->directory,
+				   .suggestion = asked->suggestion, .directory = asked->directory,
 				   .directory_on_network = asked->directory_on_network,
 				   .any_directory = asked->any_directory,
 				   .requirement = asked->requirement, .order = asked->order,
@@ -306,8 +314,9 @@ void detached_submit(struct origin *origin, struct client *client, const Wire__R
 	struct error error;
 	int err = origin_check(origin, client, run, &error);
 
-	if (!err) {
+	if (!err)
 		detached = detached_new(origin, &entry, run, client->group);
+	if (!err && !detached->job.constraints.fallback) {
 		err = constraints_check_requirement(&detached->job.constraints, &error);
 		if (!err && !constraints_can_be_met(&detached->job.constraints, false))
 			err = constraints_explain(&detached->job.constraints, &error);

@@ -14,11 +14,14 @@
 struct errand {
 	u64 id, since_ns;
 	struct errands *errands;
+	/* NULL if it is the agent's own. */
 	struct client *client;
 	Wire__Query *query;
 	/* Those that have yet to answer. */
 	struct member **nodes;
 	unsigned int count;
+	char user[USER_NAME_SIZE];
+	errand_answer_fn *take;
 	/* For a survey, whose answers the client does not get. */
 	errand_done_fn *done;
 	void *context;
@@ -27,11 +30,12 @@ struct errand {
 	struct errand *prev, *next;
 };
 
-static void errand_free(void *context)
+void errand_cancel(void *context)
 {
 	struct errand *errand = context;
 
-	errand->client->ops = NULL;
+	if (errand->client)
+		errand->client->ops = NULL;
 	while (errand->count)
 		member_release(errand->nodes[--errand->count]);
 	DL_DELETE(errand->errands->pending, errand);
@@ -50,7 +54,12 @@ static void take_answer(struct errand *errand, unsigned int index, Wire__Answer 
 	member_release(node);
 	answer.node = node->name;
 	answer.more = errand->count > 0;
-	if (!errand->done)
+	/* As this machine numbers it. */
+	if (answer.error_name && *answer.error_name)
+		answer.error = error_by_name(answer.error_name);
+	if (errand->take)
+		errand->take(errand->context, &answer);
+	else if (!errand->done)
 		link_tell(errand->client->link, .answer = &answer);
 }
 
@@ -62,7 +71,7 @@ static void finish_if_answered(struct errand *errand)
 		return;
 	/* First, since the request may take the client over. */
 	errand->request = NULL;
-	errand_free(errand);
+	errand_cancel(errand);
 	if (finished.done)
 		finished.done(finished.context, finished.client, finished.request);
 	wire__local__free_unpacked(finished.request, NULL);
@@ -71,7 +80,7 @@ static void finish_if_answered(struct errand *errand)
 static void ask(void *context)
 {
 	struct errand *errand = context;
-	Wire__Errand message = WIRE(errand, .id = errand->id, .user = errand->client->user,
+	Wire__Errand message = WIRE(errand, .id = errand->id, .user = errand->user,
 				    .query = errand->query);
 	struct error error;
 
@@ -94,7 +103,7 @@ static void ask(void *context)
 static struct errand *errand_new(struct errands *errands, struct client *client,
 				 const Wire__Query *query)
 {
-	static const struct link_ops client_ops = { .closed = errand_free };
+	static const struct link_ops client_ops = { .closed = errand_cancel };
 	struct cluster *cluster = errands->orders->cluster;
 	struct errand *errand = allocate(struct errand);
 
@@ -106,8 +115,11 @@ static struct errand *errand_new(struct errands *errands, struct client *client,
 				   must(calloc(cluster->member_count, sizeof(struct member *))) };
 	DL_APPEND(errands->pending, errand);
 	watch_timer(&errand->repeat, cluster->loop, ask, errand);
-	client->ops = &client_ops;
-	client->context = errand;
+	if (client) {
+		copy_text(errand->user, client->user);
+		client->ops = &client_ops;
+		client->context = errand;
+	}
 	return errand;
 }
 
@@ -165,6 +177,22 @@ void errands_request(struct errands *errands, struct client *client, const Wire_
 	ask(errand);
 }
 
+struct errand *errands_ask_all(struct errands *errands, const char *user, const Wire__Query *query,
+			       errand_answer_fn *take, void *context)
+{
+	struct errand *errand = errand_new(errands, NULL, query);
+	struct cluster *cluster = errands->orders->cluster;
+
+	copy_text(errand->user, user);
+	errand->take = take;
+	errand->context = context;
+	for (unsigned int i = 0; i < cluster->member_count; i++)
+		if (cluster->members[i]->up)
+			address_to(errand, cluster->members[i]);
+	ask(errand);
+	return errand;
+}
+
 void errands_survey(struct errands *errands, struct client *client, const Wire__Local *request,
 		    errand_done_fn *done, void *context)
 {
@@ -188,6 +216,7 @@ void errands_receive(struct errands *errands, struct member *from, const Wire__E
 
 	if (message->query) {
 		orders_carry_out(errands->orders, from, message->user, message->query, &reply);
+		reply.answer.error_name = (char *)error_name((int)reply.answer.error);
 		cluster_tell(from, .errand = &(Wire__Errand)WIRE(errand, .id = message->id,
 								 .answer = &reply.answer));
 		reply_exit(&reply);

@@ -15,8 +15,18 @@ struct errands {
 
 typedef void errand_done_fn(void *context, struct client *client, Wire__Local *request);
 
+typedef void errand_answer_fn(void *context, const Wire__Answer *answer);
+
 void errands_request(struct errands *errands, struct client *client, const Wire__Query *query);
 void errands_receive(struct errands *errands, struct member *from, const Wire__Errand *message);
+
+/*
+ * For the agent's own use. The errand is freed after the answer that has no .more, which comes from
+ * the loop. Until then it can be cancelled, though not by @take.
+ */
+struct errand *errands_ask_all(struct errands *errands, const char *user, const Wire__Query *query,
+			       errand_answer_fn *take, void *context);
+watch_fn errand_cancel;
 
 /* Gives @done a copy of @request once every member that is up is heard from, or has had its time.
  */

@@ -337,7 +337,7 @@ static void keep_start(struct hosted *job, const Wire__Start *start, char *gpu_n
 	Wire__Grant grant = WIRE(grant, .needs = &job->needs, .gpu_names = gpu_names);
 	Wire__Start kept = WIRE(start, .record = &record, .command = start->command,
 				.verify_directory = start->verify_directory,
-
+				.verify_program = start->verify_program,
 				.lease_ms = start->lease_ms, .grant = &grant,
 				.log_limit = job->host->config->log_limit);
 

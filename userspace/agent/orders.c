@@ -80,6 +80,7 @@ static const struct {
 	[WIRE__QUERY__TOPIC__JOBS] = { order_jobs },
 	[WIRE__QUERY__TOPIC__KILL] = { order_kill },
 	[WIRE__QUERY__TOPIC__LOGS] = { order_logs },
+	[WIRE__QUERY__TOPIC__FIND] = { order_find },
 	[WIRE__QUERY__TOPIC__GANG_BID] = { order_gang_bid },
 	[WIRE__QUERY__TOPIC__GANG_HOLD] = { order_gang_seat },
 	[WIRE__QUERY__TOPIC__GANG_COMMIT] = { order_gang_seat },
@@ -138,5 +139,8 @@ void reply_exit(struct reply *reply)
 	for (size_t i = 0; i < reply->answer.n_rivals; i++)
 		wire__rival__free_unpacked(reply->answer.rivals[i], NULL);
 	free(reply->answer.rivals);
+	for (size_t i = 0; i < reply->answer.n_entries; i++)
+		wire__entry__free_unpacked(reply->answer.entries[i], NULL);
+	free(reply->answer.entries);
 	free(reply->answer.data.data);
 }

@@ -16,6 +16,7 @@ struct orders {
 	struct keys *keys;
 	/* The key file, open for writing; or -errno. */
 	int key_fd;
+	struct registry *registry;
 };
 
 struct order {
@@ -26,7 +27,7 @@ struct order {
 	const struct member *from;
 };
 
-/* It owns its answer's records, jobs, data, bid and rivals. */
+/* It owns its answer's records, jobs, data, bid, rivals and entries. */
 struct reply {
 	Wire__Answer answer;
 	/* The answer's text. */
@@ -46,6 +47,8 @@ typedef int order_fn(const struct order *order, struct reply *reply);
 order_fn order_jobs, order_kill, order_logs;
 /* paging.c */
 order_fn order_gang_paging;
+/* registry.c */
+order_fn order_find;
 /* rekey.c */
 order_fn order_rekey;
 /* gangs.c */

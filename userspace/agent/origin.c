@@ -99,11 +99,26 @@ static void carry_out_decisions(struct origin *origin)
  */
 static bool is_hopeless(const struct submitted *job)
 {
-	if (!job->kind->detached)
+	if (!job->kind->detached || job->constraints.fallback)
 		return !constraints_can_be_met(&job->constraints, true);
 	return job->constraints.excluded_count &&
 	       !constraints_can_be_met(&job->constraints, false) &&
 	       (job->constraints.only || clock_ns() - job->origin->since_ns > ADOPTION_NS);
+}
+
+static void give_up(struct submitted *job)
+{
+	struct error error;
+
+	if (!job->constraints.fallback) {
+		job->kind->fail(job, constraints_explain(&job->constraints, &error), error.text);
+		return;
+	}
+	submitted_set_aside(job, false);
+	constraints_fall_back(&job->constraints, &error);
+	job->kind->warn(job, error.text);
+	job->placement.policy = job->constraints.policy;
+	submitted_enqueue(job);
 }
 
 static double score(void *context, unsigned int node)
@@ -118,7 +133,6 @@ static void decide(void *context)
 {
 	struct origin *origin = context;
 	struct submitted *job;
-	struct error error;
 	u64 deadline_ns;
 
 	outlook_review(&origin->outlook);
@@ -130,7 +144,7 @@ static void decide(void *context)
 		carry_out_decisions(origin);
 	}
 	while ((job = queue_find_first(&origin->queue, is_hopeless)))
-		job->kind->fail(job, constraints_explain(&job->constraints, &error), error.text);
+		give_up(job);
 	queue_look_further(&origin->queue);
 
 	deadline_ns = placer_deadline(&origin->placer);

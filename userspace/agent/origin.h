@@ -69,6 +69,8 @@ struct submitted_kind {
 	void (*fail)(struct submitted *job, int err, const char *why);
 	void (*kill)(struct submitted *job, const char *why);
 	void (*free)(struct submitted *job);
+	/* Its user is to be told this when it starts. */
+	void (*warn)(struct submitted *job, const char *warning);
 };
 
 void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config,

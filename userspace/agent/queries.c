@@ -133,6 +133,33 @@ static json_t *answer_nodes(struct question *question)
 	return nodes;
 }
 
+static json_t *answer_candidates(struct question *question)
+{
+	struct origin *origin = question->origin;
+	struct constraints constraints;
+	struct member **members;
+	Wire__Wishes wishes;
+	unsigned int count;
+	json_t *nodes;
+
+	question->err = wishes_check(question->query->wishes, origin->cluster, &question->error);
+	if (question->err)
+		return NULL;
+	/* Not the node's own policy, which may allow no other node. */
+	wishes = *question->query->wishes;
+	wishes.policy = (char *)policy_automaton.name;
+	constraints_init(&constraints, &wishes, origin->cluster, origin->config);
+	members = cluster_list(origin->cluster, &count);
+	nodes = json_array();
+	for (unsigned int i = 0; i < count; i++)
+		if (members[i]->fresh && profile_takes_jobs(&members[i]->profile) &&
+		    constraints_allow(&constraints, members[i]))
+			json_array_append_new(nodes, describe_member(members[i]));
+	free(members);
+	constraints_exit(&constraints);
+	return nodes;
+}
+
 static json_t *describe_state(struct origin *origin, const struct policy *policy,
 			      unsigned int state)
 {
@@ -274,6 +301,7 @@ void query_answer(struct client *client, const Wire__Query *query, const struct 
 		[WIRE__QUERY__TOPIC__AUTOMATON] = answer_automaton,
 		[WIRE__QUERY__TOPIC__GET] = answer_get,
 		[WIRE__QUERY__TOPIC__PLACE] = answer_place,
+		[WIRE__QUERY__TOPIC__CANDIDATES] = answer_candidates,
 	};
 	struct question question = { query, host, origin, client->user };
 	u32 topic = query ? query->topic : WIRE__QUERY__TOPIC__NONE;

@@ -46,20 +46,27 @@ struct quota *quota_of(struct quota **table, uid_t uid)
 	return quota;
 }
 
-int quota_connect(struct quota *quota, struct error *error)
+int quota_request(struct quota *quota, struct error *error)
 {
 	u64 now_ns = clock_ns();
 
-	if (quota->connections >= CONNECTIONS_MAX)
-		return error_set(
-			error, EAGAIN,
-			"you have %d connections to the agent, which is the limit; use 'lsctl submit' for more jobs",
-			CONNECTIONS_MAX);
 	if (quota->paid_ns > now_ns + REQUESTS_BURST * REQUEST_COST_NS)
 		return error_set(error, EAGAIN,
 				 "you have passed the limit of %d requests a second; slow down",
 				 REQUESTS_PER_SECOND);
 	quota->paid_ns = max(quota->paid_ns, now_ns) + REQUEST_COST_NS;
+	return 0;
+}
+
+int quota_connect(struct quota *quota, struct error *error)
+{
+	if (quota->connections >= CONNECTIONS_MAX)
+		return error_set(
+			error, EAGAIN,
+			"you have %d connections to the agent, which is the limit; use 'lsctl submit' for more jobs",
+			CONNECTIONS_MAX);
+	if (quota_request(quota, error))
+		return -EAGAIN;
 	quota->connections++;
 	return 0;
 }

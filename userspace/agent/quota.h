@@ -17,6 +17,8 @@ struct quota {
 	char user[USER_NAME_SIZE];
 	struct link_budget budget;
 	unsigned int connections;
+	/* In the registry, and of it that are not yet answered. */
+	unsigned int entries, lookups;
 	/* When the requests so far will have been paid for, and when the name was looked up. */
 	u64 paid_ns, named_ns;
 	UT_hash_handle hh;
@@ -26,6 +28,8 @@ struct quota {
 struct quota *quota_of(struct quota **table, uid_t uid);
 void quotas_free(struct quota **table);
 
+/* Counts a request, or says why not. */
+int quota_request(struct quota *quota, struct error *error);
 /* Counts a new connection, or says why not. The caller counts it off again. */
 int quota_connect(struct quota *quota, struct error *error);
 

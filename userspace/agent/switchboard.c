@@ -3,6 +3,7 @@
 
 #include "agent/attached.h"
 #include "agent/detached.h"
+#include "agent/post.h"
 #include "agent/queries.h"
 #include "agent/runtimes.h"
 #include "base/program.h"
@@ -29,13 +30,15 @@ static void route_request(void *context, struct client *client, Wire__Local *req
 		attached_resume(&board->origin, client, request->notice->record);
 	else if (is_notice(request->notice, WIRE__NOTICE__KIND__ADOPT))
 		host_adopt(&board->host, client, request->notice->start);
+	else if (request->request)
+		registry_join(&board->registry, client, request->request);
 	else if (topic == WIRE__QUERY__TOPIC__GANG_JOIN)
 		orders_join_gang(&board->orders, client, request->query);
 	else if (topic == WIRE__QUERY__TOPIC__LEARN)
 		runtimes_learn(&board->origin, client, request->query);
 	else if (topic == WIRE__QUERY__TOPIC__RECALL)
 		runtimes_recall(&board->origin, client, request->query);
-	else if (topic >= WIRE__QUERY__TOPIC__PING)
+	else if (topic >= WIRE__QUERY__TOPIC__PING && topic != WIRE__QUERY__TOPIC__CANDIDATES)
 		send_errand(board, client, request->query);
 	else
 		query_answer(client, request->query, &board->host, &board->origin);
@@ -48,7 +51,7 @@ static bool needs_survey(const struct cluster *cluster, const Wire__Local *reque
 				     topic == WIRE__QUERY__TOPIC__PLACE ? request->query->wishes :
 									  NULL;
 
-	return topic == WIRE__QUERY__TOPIC__NODES ||
+	return topic == WIRE__QUERY__TOPIC__NODES || topic == WIRE__QUERY__TOPIC__CANDIDATES ||
 	       (wishes && wishes_need_survey(wishes, cluster));
 }
 
@@ -74,6 +77,8 @@ static void take_message(void *context, struct member *from, Wire__Peer *message
 		admission_take_tickets(&board->host, from, message->waiting);
 	if (message->errand)
 		errands_receive(&board->errands, from, message->errand);
+	if (message->post)
+		post_receive(&board->registry, from, message->post);
 }
 
 static void member_changed(void *context, struct member *member)
@@ -81,6 +86,7 @@ static void member_changed(void *context, struct member *member)
 	struct switchboard *board = context;
 
 	origin_member_changed(&board->origin, member);
+	post_member_changed(&board->registry, member);
 	/* Clients wait for the first measurement, rather than be told that nothing is known. */
 	if (!board->serving && board->cluster.self->status.load.measured) {
 		board->serving = true;
@@ -99,16 +105,18 @@ int switchboard_init(struct switchboard *board, struct means *means, struct erro
 	board->means = means;
 	board->serving = false;
 	cluster_init(cluster, means->loop, config->name, &cluster_ops, board);
+	registry_init(&board->registry, cluster, &board->finder);
 	origin_init(&board->origin, cluster, config, &means->journal);
 	load_init(&board->load, config, means->telemetry, cluster);
 	host_init(&board->host, cluster, config, &board->load, &means->journal, means->launcher,
 		  &means->site);
 	paging_init(&board->host.paging, cluster, &means->faults);
 	board->orders = (struct orders){
-		cluster,      config,	    &board->origin, &board->host, means->server.owner,
-		&means->keys, means->key_fd
+		cluster,      config,	     &board->origin,  &board->host, means->server.owner,
+		&means->keys, means->key_fd, &board->registry
 	};
 	board->errands = (struct errands){ &board->orders };
+	board->finder = (struct finder){ &board->errands };
 
 	err = load_check_rule(&board->load, &config->load, error);
 	err = err ?: keeping_recover(&board->host, error);
@@ -123,8 +131,10 @@ void switchboard_exit(struct switchboard *board)
 	host_exit(&board->host);
 	paging_exit(&board->host.paging);
 	load_exit(&board->load);
-	/* Before its clients go, which would cancel their jobs. */
+	/* Before its clients go, which would cancel their jobs and end their conversations. */
 	origin_exit(&board->origin);
+	registry_exit(&board->registry);
+	finder_exit(&board->finder);
 	server_exit(&board->means->server);
 	cluster_exit(&board->cluster);
 }

@@ -3,7 +3,8 @@
 #ifndef LOADSHARE_AGENT_SWITCHBOARD_H
 #define LOADSHARE_AGENT_SWITCHBOARD_H
 
-#include "agent/errands.h"
+#include "agent/finder.h"
+#include "agent/registry.h"
 
 /* What was had with privilege. It stays the caller's. */
 struct means {
@@ -26,6 +27,8 @@ struct switchboard {
 	struct host host;
 	struct orders orders;
 	struct errands errands;
+	struct finder finder;
+	struct registry registry;
 	bool serving;
 };
 

@@ -3,6 +3,10 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <string.h>
+
+/* The kernel's MAX_ERRNO. */
+#define CODE_MAX 4095
 
 int error_set(struct error *error, int code, const char *format, ...)
 {
@@ -21,6 +25,19 @@ int error_set(struct error *error, int code, const char *format, ...)
 void error_suggest(struct error *error, const char *word, bool first, bool last)
 {
 	error_set(error, 0, "%s%s%s", error->text, first ? " " : last ? " or " : ", ", word);
+}
+
+const char *error_name(int code)
+{
+	return code ? strerrorname_np(code) ?: "EREMOTEIO" : "";
+}
+
+int error_by_name(const char *name)
+{
+	for (int code = 0; code <= CODE_MAX; code++)
+		if ((!code || strerrorname_np(code)) && !strcmp(error_name(code), name))
+			return code;
+	return EREMOTEIO;
 }
 
 void make_printable(char *text)

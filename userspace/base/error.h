@@ -15,6 +15,11 @@ int error_set(struct error *error, int code, const char *format, ...) __printf(3
 /* Adds @word to the list of choices that ends the text. */
 void error_suggest(struct error *error, const char *word, bool first, bool last);
 
+/* An errno as it goes between machines, which number them differently. Zero has an empty name. */
+const char *error_name(int code);
+/* EREMOTEIO for a name that is not known here. */
+int error_by_name(const char *name);
+
 /* Replaces control characters, so that other people's text cannot drive a terminal. */
 void make_printable(char *text);
 

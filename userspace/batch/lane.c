@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/program.h"
+#include "lib/scheduler.h"
 
 int lane_request_init(struct lane_request *request, struct loadshare_job *options, const char *name,
 		      bool one_stream)
@@ -22,6 +23,7 @@ int lane_request_init(struct lane_request *request, struct loadshare_job *option
 	if (err)
 		return err;
 	options->needs.cpus = options->needs.cpus ?: 1;
+	request->scheduler = options->scheduler;
 	request->wishes.in_batch = true;
 	request->wishes.policy = request->wishes.policy ?: "delay";
 	summarize_command((char *[]){ "lsctl", "batch", (char *)name, NULL }, request->summary);
@@ -94,6 +96,7 @@ void lane_open(struct lane *lane, struct lane_request *request, const char *node
 	Wire__Run run = WIRE(run, .wishes = &wishes, .command = request->command,
 			     .summary = request->summary);
 	struct loadshare_job *job;
+	struct advice advice;
 	int err;
 
 	*lane = (struct lane){ request->ops, .since_ns = clock_ns(),
@@ -104,6 +107,12 @@ void lane_open(struct lane *lane, struct lane_request *request, const char *node
 	}
 	watch_timer(&lane->changed, request->loop, report, lane);
 	job = lane->job = must(loadshare_job_new(&lane->handle));
+	if (request->scheduler) {
+		scheduler_consult(&lane->handle, request->scheduler, request->summary, &wishes,
+				  &advice);
+		job_keep_text(job, &job->facts[LOADSHARE_FACT_WARNING], advice.warning.text);
+		request->scheduler = *advice.warning.text ? NULL : request->scheduler;
+	}
 	job->stage = JOB_PLACING;
 	job->listener = listen_to;
 	job->context = lane;

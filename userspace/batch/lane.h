@@ -39,6 +39,8 @@ struct lane_request {
 	Wire__Wishes wishes;
 	ProtobufCBinaryData command;
 	char summary[SUMMARY_SIZE];
+	/* It is asked about each lane, until it has failed. NULL for none. */
+	const char *scheduler;
 };
 
 struct lane {

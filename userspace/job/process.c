@@ -18,6 +18,7 @@
 
 #include "base/program.h"
 #include "base/traits.h"
+#include "job/executable.h"
 
 #define MOUNT_PATIENCE_S 10
 
@@ -161,8 +162,10 @@ pid_t process_spawn(const Wire__Command *command, const struct process_setting *
 			       terminated(command->arguments, command->n_arguments), getpid() };
 	char **own_environment = environ,
 	     **environment = terminated(command->environment, command->n_environment);
+	char path[PATH_MAX];
 	pid_t pid;
 
+	child.arguments[0] = executable_name(child.arguments[0], path);
 	program_invocation_short_name = "lsctl";
 	environ = environment;
 	for (char *const *variable = setting->variables; *variable; variable++)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/program.h"
+#include "job/executable.h"
 #include "job/process.h"
 #include "job/usage.h"
 
@@ -224,12 +225,16 @@ static pid_t spawn(struct run *run, const Wire__Command *command, const Wire__Co
 	const Wire__Grant *grant = run->grant;
 	struct process_setting setting = { .terminal = -1,
 					   .guest = grant->needs->guest && !grant->needs->gang };
-	char node[NODE_NAME_SIZE + 16], job[32], *gpus = NULL;
-	char *variables[SERIES_VARIABLES_MAX + 4] = { node, job }, **end = variables + 2;
+	char node[NODE_NAME_SIZE + 16], job[32], agent[160], *gpus = NULL;
+	char *variables[SERIES_VARIABLES_MAX + 5] = { node, job }, **end = variables + 2;
 	pid_t pid;
 
 	snprintf(node, sizeof(node), "LOADSHARE_NODE=%s", run->site->node);
 	snprintf(job, sizeof(job), "LOADSHARE_JOB=" JOB_ID_FORMAT, (u64)run->record.job);
+	if (command->spawned) {
+		snprintf(agent, sizeof(agent), SOCKET_VARIABLE "=%s", run->site->socket);
+		*end++ = agent;
+	}
 	if (run->site->has_gpus && asprintf(&gpus, "CUDA_VISIBLE_DEVICES=%s", grant->gpu_names) < 0)
 		return -1;
 	for (size_t i = 0; more && i < min(more->n_environment, SERIES_VARIABLES_MAX + 0UL); i++)
@@ -306,6 +311,8 @@ static int prepare(struct run *run, const Wire__Start *start, const Wire__Comman
 		return error_set(error, EINVAL, "the command is garbled");
 	err = watch_children(run, error);
 	err = err ?: process_enter_directory(command, start->verify_directory, error);
+	if (!err && start->verify_program && !command->series)
+		err = executable_check(command, error);
 	if (err)
 		return err;
 	if (run->record.detached)
@@ -348,8 +355,8 @@ int run_start(struct run *run, const Wire__Start *start, struct error *error)
 	run->record.note = run->note.text;
 	run->grant = start->grant;
 	run->series = command->series ? command : NULL;
-	run->leaves_nothing = run->record.detached || run->series || needs->time_ms ||
-			      !room_is_empty(room_from_wire(needs));
+	run->leaves_nothing = run->record.detached || run->series || command->spawned ||
+			      needs->time_ms || !room_is_empty(room_from_wire(needs));
 	streams_init(&run->streams, run->loop, run->channel, NULL, NULL);
 	run->streams.end_delay_ns = END_DELAY_NS;
 	err = prepare(run, start, command, error);

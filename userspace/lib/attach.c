@@ -153,7 +153,8 @@ static int take_start(struct loadshare_job *job, const Wire__Notice *notice)
 	err = job_keep_id(job, job->record->job);
 	err = err ?: job_keep_text(job, &job->facts[LOADSHARE_FACT_NODE], job->record->node);
 	err = err ?: job_keep_text(job, &job->facts[LOADSHARE_FACT_REASON], notice->text);
-	err = err ?: job_keep_text(job, &job->facts[LOADSHARE_FACT_WARNING], notice->warning);
+	if (!err && *notice->warning)
+		err = job_keep_text(job, &job->facts[LOADSHARE_FACT_WARNING], notice->warning);
 	return err ?: passing_open(&job->passing, &job->streams, &job->handle->error);
 }
 
@@ -273,7 +274,10 @@ static int carry_streams(struct loadshare_job *job, const int *forward)
 	if (job->stage == JOB_RUNNING && job->terminal.fd >= 0)
 		terminal_make_raw(&job->terminal);
 	err = session_run(&job->session);
-	terminal_exit(&job->terminal);
+	if (job->session.has_timed_out)
+		terminal_restore(&job->terminal);
+	else
+		terminal_exit(&job->terminal);
 	watch_stop(&signalled);
 	close(job->signal_fd);
 	/* One of our own making would be fatal once it is unblocked. */
@@ -286,9 +290,11 @@ int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *statu
 {
 	int err;
 
-	if (job->stage != JOB_RUNNING)
+	if (job->stage != JOB_RUNNING && job->stage != JOB_EXITED)
 		return error_set(&job->handle->error, EINVAL, "the job is not running");
 	err = carry_streams(job, forward);
+	if (job->session.has_timed_out)
+		return err;
 	if (!err && streams_have_sinks(&job->streams))
 		job->stage = JOB_LINGERING;
 	else

@@ -58,14 +58,39 @@ static void read_status(Wire__Command *command)
 		fclose(status);
 }
 
+static bool is_among(const char *variable, char *const *variables, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!strncmp(variable, variables[i], strcspn(variables[i], "=") + 1))
+			return true;
+	return false;
+}
+
+/* Returns the array, to be freed. */
+static char **add_environment(Wire__Command *command)
+{
+	size_t own = command->n_environment, count = 0;
+	char **variables;
+
+	while (environ && environ[count])
+		count++;
+	variables = calloc(own + count + 1, sizeof(*variables));
+	for (size_t i = 0; variables && i < own; i++)
+		variables[i] = command->environment[i];
+	for (size_t i = 0; variables && i < count; i++)
+		if (!is_among(environ[i], variables, own))
+			variables[command->n_environment++] = environ[i];
+	return command->environment = variables;
+}
+
 ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_directory *directory)
 {
 	Wire__Limit limits[RLIM_NLIMITS], *pointers[RLIM_NLIMITS];
+	ProtobufCBinaryData packed = {};
 	struct rlimit limit;
 
-	command.environment = environ;
-	while (environ && environ[command.n_environment])
-		command.n_environment++;
+	if (!add_environment(&command))
+		return packed;
 	command.directory = directory->path;
 	command.directory_inode = directory->inode;
 	command.nice = getpriority(PRIO_PROCESS, 0);
@@ -84,5 +109,7 @@ ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_dir
 						     .hard = limit.rlim_max);
 		pointers[command.n_limits++] = &limits[resource];
 	}
-	return wire_pack(&command.base);
+	packed = wire_pack(&command.base);
+	free(command.environment);
+	return packed;
 }

@@ -16,7 +16,7 @@ struct caller_directory {
 
 int caller_directory(struct caller_directory *directory, struct error *error);
 
-/* Adds the rest to @command, which has its arguments and descriptors, and packs it. */
+/* Adds the rest to @command, which has its arguments, descriptors and any variables of its own. */
 ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_directory *directory);
 
 #endif

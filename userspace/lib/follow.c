@@ -20,7 +20,7 @@ struct follower {
 	uint64_t id;
 	/* The latest. */
 	Wire__Record *record;
-	u64 seen_ns;
+	u64 since_ns, seen_ns;
 	int pause_ms;
 };
 
@@ -42,11 +42,17 @@ static int ask(struct follower *follower, char *node)
 	return err;
 }
 
-static void pause_a_while(struct follower *follower)
+static int pause_a_while(struct follower *follower)
 {
+	int timeout_ms = follower->handle->timeout_ms,
+	    left_ms = timeout_ms - (int)((clock_ns() - follower->since_ns) / NSEC_PER_MSEC);
+
+	if (timeout_ms > 0 && left_ms <= 0)
+		return out_of_time(follower->handle);
 	follower->pause_ms = min(max(follower->pause_ms * 5 / 4 + 1, PAUSE_FIRST_MS),
 				 PAUSE_LONGEST_MS);
-	poll(NULL, 0, follower->pause_ms);
+	poll(NULL, 0, timeout_ms > 0 ? min(follower->pause_ms, left_ms) : follower->pause_ms);
+	return 0;
 }
 
 /* One node's word is enough while it has the job in hand, or has seen it to its end. */
@@ -61,7 +67,8 @@ static int refresh(struct follower *follower)
 		return 0;
 	while ((err = ask(follower, NULL)) && err != -ENOMEM &&
 	       clock_ns() - follower->seen_ns < ABSENCE_NS)
-		pause_a_while(follower);
+		if (pause_a_while(follower))
+			return -ETIMEDOUT;
 	return err;
 }
 
@@ -69,7 +76,7 @@ static int follower_init(struct follower *follower, struct loadshare *handle, co
 {
 	int err;
 
-	*follower = (struct follower){ handle };
+	*follower = (struct follower){ handle, .since_ns = clock_ns() };
 	err = parse_job_id(handle, id, &follower->id);
 	err = err ?: ask(follower, NULL);
 	if (!err && !follower->record->detached)
@@ -84,10 +91,8 @@ int loadshare_wait(struct loadshare *handle, const char *id, int *status)
 	struct follower follower;
 	int err = follower_init(&follower, handle, id);
 
-	while (!err && !record_has_ended(follower.record)) {
-		pause_a_while(&follower);
-		err = refresh(&follower);
-	}
+	while (!err && !record_has_ended(follower.record))
+		err = pause_a_while(&follower) ?: refresh(&follower);
 	if (!err) {
 		const Wire__Record *record = follower.record;
 
@@ -171,8 +176,7 @@ int loadshare_logs(struct loadshare *handle, const char *id, int follow, int out
 			err = 0;
 		if (err || has_ended || !follow)
 			break;
-		pause_a_while(&follower);
-		err = refresh(&follower);
+		err = pause_a_while(&follower) ?: refresh(&follower);
 	}
 	wire__record__free_unpacked(follower.record, NULL);
 	return err;

@@ -16,7 +16,7 @@ struct loadshare *loadshare_new(const char *socket)
 
 	if (!handle)
 		return NULL;
-	handle->socket = strdup(socket ?: secure_getenv(SOCKET_VARIABLE) ?: DEFAULT_SOCKET);
+	handle->socket = strdup(socket ?: default_socket());
 	if (handle->socket)
 		return handle;
 	free(handle);
@@ -33,6 +33,11 @@ void loadshare_free(struct loadshare *handle)
 const char *loadshare_error(const struct loadshare *handle)
 {
 	return handle->error.text;
+}
+
+void loadshare_set_timeout(struct loadshare *handle, int timeout_ms)
+{
+	handle->timeout_ms = timeout_ms;
 }
 
 int loadshare_status(struct loadshare *handle, char **json)

@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/units.h"
 #include "lib/records.h"
+#include "lib/scheduler.h"
 
 #define CPUS_MAX 16384
 /* Less would not hold the supervisor. */
@@ -35,6 +37,7 @@ void loadshare_job_free(struct loadshare_job *job)
 		free(job->facts[i]);
 	free(job->node);
 	free(job->policy);
+	free(job->scheduler);
 	free(job->requirement);
 	free(job->order);
 	free(job);
@@ -106,6 +109,18 @@ static int set_need(Wire__Needs *needs, const char *option, const char *value, s
 	return error_set(why, EINVAL, "there is no such job option");
 }
 
+static int set_policy(struct loadshare_job *job, const char *policy)
+{
+	const char *scheduler = scheduler_of(policy);
+
+	if (scheduler && scheduler_check(scheduler, &job->handle->error))
+		return -EINVAL;
+	free(job->policy);
+	free(job->scheduler);
+	job->policy = job->scheduler = NULL;
+	return job_keep_text(job, scheduler ? &job->scheduler : &job->policy, scheduler ?: policy);
+}
+
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value)
 {
 	struct error *error = &job->handle->error;
@@ -124,6 +139,8 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 	if (text == &job->requirement && *text)
 		return error_set(error, EINVAL,
 				 "give --require once, and join requirements with &&");
+	if (text == &job->policy)
+		return set_policy(job, value);
 	if (text)
 		return job_keep_text(job, text, value);
 	if (!strcmp(option, "gang"))
@@ -171,14 +188,42 @@ int job_describe_wishes(struct loadshare_job *job, struct caller_directory *dire
 	return err;
 }
 
+/* @wishes then points into @advice. */
+static int consult(struct loadshare_job *job, const char *summary, Wire__Wishes *wishes,
+		   struct advice *advice)
+{
+	if (!job->scheduler)
+		return 0;
+	scheduler_consult(job->handle, job->scheduler, summary, wishes, advice);
+	return job_keep_text(job, &job->facts[LOADSHARE_FACT_WARNING], advice->warning.text);
+}
+
+static int add_warning(struct loadshare_job *job, char **json)
+{
+	const char *warning = loadshare_job_fact(job, LOADSHARE_FACT_WARNING);
+	json_t *placement;
+
+	if (!*warning)
+		return 0;
+	placement = json_loads(*json, 0, NULL);
+	json_object_set_new(placement, "warning", json_text(warning));
+	free(*json);
+	*json = json_dumps(placement, 0);
+	json_decref(placement);
+	return *json ? 0 : out_of_memory(job->handle);
+}
+
 int loadshare_job_place(struct loadshare_job *job, char **json)
 {
 	struct caller_directory directory;
 	Wire__Wishes wishes;
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__PLACE, .wishes = &wishes);
 	int err = job_describe_wishes(job, &directory, &wishes);
+	struct advice advice;
 
-	return err ?: session_query(job->handle, &query, json);
+	err = err ?: consult(job, "", &wishes, &advice);
+	err = err ?: session_query(job->handle, &query, json);
+	return err ?: json ? add_warning(job, json) : 0;
 }
 
 void summarize_command(char *const argv[], char summary[SUMMARY_SIZE])
@@ -207,6 +252,7 @@ int job_request(struct loadshare_job *job, char *const argv[], bool detached,
 	Wire__Terminal terminal = terminal_describe(&job->terminal);
 	struct caller_directory directory;
 	char summary[SUMMARY_SIZE];
+	struct advice advice;
 	Wire__Wishes wishes;
 	Wire__Run run = WIRE(run, .wishes = &wishes, .summary = summary, .detached = detached,
 			     .retries = job->retries);
@@ -215,9 +261,15 @@ int job_request(struct loadshare_job *job, char *const argv[], bool detached,
 	if (job->stage != JOB_NEW || !argv[0])
 		return error_set(&job->handle->error, EINVAL, "a job starts once, with a command");
 	job->stage = JOB_PLACING;
+	summarize_command(argv, summary);
 	err = job_describe_wishes(job, &directory, &wishes);
+	err = err ?: consult(job, summary, &wishes, &advice);
 	if (err)
 		return err;
+	command.spawned = job->spawn_variables != NULL;
+	command.environment = job->spawn_variables;
+	while (command.spawned && command.environment[command.n_environment])
+		command.n_environment++;
 	while (argv[command.n_arguments])
 		command.n_arguments++;
 	if (!detached) {
@@ -225,7 +277,6 @@ int job_request(struct loadshare_job *job, char *const argv[], bool detached,
 		command.n_descriptors = job->passing.count;
 		command.terminal = job->wants_terminal ? &terminal : NULL;
 	}
-	summarize_command(argv, summary);
 	run.command = caller_pack_command(command, &directory);
 	if (!run.command.data)
 		return out_of_memory(job->handle);

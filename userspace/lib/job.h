@@ -13,11 +13,15 @@
 
 struct loadshare_job {
 	struct loadshare *handle;
-	char *node, *policy, *requirement, *order;
+	/* A policy is the agent's to carry out, and a scheduler ours to ask. */
+	char *node, *policy, *scheduler, *requirement, *order;
 	bool any_directory, in_home, wants_terminal;
 	Wire__Needs needs;
 	u32 retries;
 	struct passing passing;
+	/* For a process's child, while it starts: what to add to its environment. It ends in NULL.
+	 */
+	char **spawn_variables;
 
 	enum {
 		JOB_NEW,

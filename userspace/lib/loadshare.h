@@ -1,21 +1,31 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * libloadshare: ask this machine's agent about the cluster, and run commands on it.
+ * libloadshare: ask about the cluster, run commands on it, and write programs and schedulers whose
+ * processes find each other by name. Build with "pkg-config --cflags --libs loadshare".
  *
- * Calls that return int give 0 or a negative errno, and loadshare_error() then has a sentence for
- * the user. The library never prints or exits. A handle and its jobs belong to one thread at a
- * time; separate handles are independent.
+ * Calls that return int give 0 or a negative errno, and there is then a sentence for the user. The
+ * library never prints or exits, and sets no signal's handler unless it is asked to forward them.
+ *
+ * A handle, with its jobs and gangs, belongs to one thread at a time, and separate handles are
+ * independent. A process may be used by any number of threads at once.
  */
 #ifndef LOADSHARE_H
 #define LOADSHARE_H
+
+#include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 struct loadshare;
+struct loadshare_child;
 struct loadshare_gang;
 struct loadshare_job;
+struct loadshare_process;
+
+/* Time-outs are in milliseconds, and a call that runs out of time fails with -ETIMEDOUT. */
+#define LOADSHARE_FOREVER (-1)
 
 /*
  * @socket is the agent's; NULL means $LOADSHARE_SOCKET, or else the default. Nothing is contacted
@@ -28,6 +38,13 @@ void loadshare_free(struct loadshare *handle);
 /* About the last failure of the handle or one of its jobs. It may quote any bytes that it was
  * given. */
 const char *loadshare_error(const struct loadshare *handle);
+
+/*
+ * Limits each wait for the agent, for a job's start and for its end. A job that is waited for runs
+ * on, and can be waited for again. Zero or less is no limit, which is the default; an agent that is
+ * silent for 15 s fails a call in any case.
+ */
+void loadshare_set_timeout(struct loadshare *handle, int timeout_ms);
 
 /* Each stores what "lsctl --json" prints for the same command, to be freed with free(). */
 int loadshare_status(struct loadshare *handle, char **json);
@@ -163,6 +180,259 @@ int loadshare_gang_end(struct loadshare_gang *gang);
 
 /* In place of allocating: this process and its descendants join the caller's gang @name here. */
 int loadshare_gang_join(struct loadshare_gang *gang, const char *name);
+
+/*
+ * Processes
+ *
+ * A process is called (index, id). The index names its application or service. An application's
+ * first process has the id "0", and children add a number to their parent's: "0.1", "0.1.2". Any
+ * other text of up to 127 bytes will do for either, if it has no * and no control character.
+ *
+ * The calls from here on leave their sentence for loadshare_last_error(). With a time-out of zero
+ * they fail with -EAGAIN rather than wait for a message, a child or room; but they still take up to
+ * a second to hear from the agent, or from a process that is new to them. These failures are
+ * common:
+ *
+ *   -ESRCH       no process has the name, or the one that had it has ended
+ *   -EHOSTDOWN   its node is silent. If that is back within 30 s, nothing has been lost
+ *   -ECONNRESET  this node's agent has been away for 30 s. A shorter absence is only a delay
+ */
+
+/* A name; or a template, in which a word that ends in * stands for all that begin so. */
+struct loadshare_name {
+	/* NULL for the caller's own. */
+	const char *index;
+	/* NULL for any. */
+	const char *id;
+	/* NULL for the caller's own. Each user's names are apart, and the agents vouch for this. */
+	const char *user;
+	/* NULL for any. */
+	const char *node;
+	/* NULL, or a list of "KEY=VALUE" that ends in NULL. An entry must have all of a template's.
+	 */
+	const char *const *attributes;
+	/* Only the library sets this, in a name that means one process and no namesake. */
+	unsigned long long serial;
+};
+
+/* In C: LOADSHARE_NAME("SUM", "0.1"), or LOADSHARE_NAME(.id = "LOG") */
+#define LOADSHARE_NAME(...) (&(const struct loadshare_name){ __VA_ARGS__ })
+
+/* About this thread's last failure. It may quote any bytes that it was given. */
+const char *loadshare_last_error(void);
+
+/*
+ * Makes the caller a process, with an entry in the registry and a thread to carry its messages.
+ * @handle only names the agent, and NULL is the default one. With no @id, a program that was
+ * spawned in parallel takes the name that its parent gave it, and any other is "0". With no @index
+ * it is the parent's, or else the program's name. A child of fork() must not use its parent's
+ * process.
+ */
+int loadshare_join(struct loadshare *handle, const char *index, const char *id,
+		   struct loadshare_process **process, int timeout_ms);
+/* The same for a mere client, which has no entry. Those that it writes to see ("loadshare",
+ * "client"). */
+int loadshare_join_unlisted(struct loadshare *handle, struct loadshare_process **process,
+			    int timeout_ms);
+
+/*
+ * Waits until all that it has sent has arrived, and its log is written; then kills its children and
+ * frees it, whatever it returns. No other call may be under way. A program that exits without this
+ * has the same clean-up, but may lose its last messages.
+ */
+int loadshare_leave(struct loadshare_process *process, int timeout_ms);
+
+/* Both last as long as the process. One that was not spawned has no parent. */
+const struct loadshare_name *loadshare_self(const struct loadshare_process *process);
+const struct loadshare_name *loadshare_parent(const struct loadshare_process *process);
+
+/* A descriptor to poll, or -errno. It is readable while a message or call waits. Do not read it. */
+int loadshare_fd(struct loadshare_process *process);
+
+/*
+ * The registry
+ *
+ * An entry lasts until it is unset or its process ends. A lookup may come from a cache, but is
+ * never more than a second behind the entry's own node.
+ */
+
+/* Other users can find the entry, and send to its process. Otherwise only administrators see it. */
+#define LOADSHARE_PUBLIC 1
+
+/* Adds an entry with the index, id and attributes of @name, or replaces the process's own. */
+int loadshare_register(struct loadshare_process *process, const struct loadshare_name *name,
+		       int flags, int timeout_ms);
+int loadshare_unregister(struct loadshare_process *process, const struct loadshare_name *name,
+			 int timeout_ms);
+
+struct loadshare_entry {
+	struct loadshare_name name;
+	/* Of its node: as uname(2) names it, and how many tasks there are for each CPU. */
+	const char *architecture;
+	double load;
+	struct loadshare_entry *next;
+};
+
+/* Stores the entries that match, in order of name, once there are @least or more. */
+int loadshare_find(struct loadshare_process *process, const struct loadshare_name *pattern,
+		   size_t least, struct loadshare_entry **entries, int timeout_ms);
+void loadshare_entries_free(struct loadshare_entry *entries);
+
+/* As "lsctl --json service list", through a handle. In @pattern, NULL is any index or user. */
+int loadshare_services(struct loadshare *handle, const struct loadshare_name *pattern, char **json);
+
+/*
+ * Messages
+ *
+ * Those from one process to another arrive once and in order. Each is an array, which the receiver
+ * converts if the sender's byte order is not its own.
+ */
+
+/* In bytes. */
+#define LOADSHARE_MESSAGE_MAX (64U << 20)
+
+/* An integer may be signed or not. */
+enum loadshare_type {
+	LOADSHARE_BYTES,
+	LOADSHARE_INT16,
+	LOADSHARE_INT32,
+	LOADSHARE_INT64,
+	LOADSHARE_FLOAT,
+	LOADSHARE_DOUBLE,
+};
+
+struct loadshare_data {
+	/* Zero or more, to select by. */
+	int tag;
+	enum loadshare_type type;
+	const void *items;
+	size_t count;
+};
+
+/* In C: LOADSHARE_DATA(TAG_SUM, LOADSHARE_INT64, &sum, 1) */
+#define LOADSHARE_DATA(...) (&(const struct loadshare_data){ __VA_ARGS__ })
+
+struct loadshare_message {
+	/* The name that the sender joined with; for a reply, that of the entry that was called. */
+	struct loadshare_name from;
+	/* Its items are aligned for their type, and a NUL follows them. */
+	struct loadshare_data data;
+	/* The sender waits for loadshare_reply(). */
+	int is_call;
+	/* From loadshare_call_all(): 0, or -errno with the reason as the data; and the next reply.
+	 */
+	int error;
+	struct loadshare_message *next;
+};
+
+/* With all that follow it. It may outlast the process. */
+void loadshare_message_free(struct loadshare_message *message);
+
+/*
+ * Copies @data and sends it. This waits only while the receiver has 4 MiB of ours unread.
+ *
+ * @to must mean one process, or this fails with -ENOTUNIQ. Where an application is run twice, its
+ * names mean its own processes. A name keeps its meaning until a send has failed with -ESRCH.
+ */
+int loadshare_send(struct loadshare_process *process, const struct loadshare_name *to,
+		   const struct loadshare_data *data, int timeout_ms);
+
+#define LOADSHARE_ANY_TAG (-1)
+
+/*
+ * Takes the oldest message or call that has @tag and whose sender matches @from, but for
+ * attributes. It fails once no such sender lives. With no @from it takes anyone's, and waits even
+ * for no one.
+ */
+int loadshare_receive(struct loadshare_process *process, const struct loadshare_name *from, int tag,
+		      struct loadshare_message **message, int timeout_ms);
+
+/*
+ * Server calls
+ *
+ * A server is any process that receives calls and replies to them. It may make calls of its own
+ * meanwhile.
+ */
+
+/* The call does no harm if it is carried out twice. */
+#define LOADSHARE_REPEATABLE 1
+
+/*
+ * Calls the least loaded process that matches @service, and stores its reply or returns its error.
+ * One that is found dead is passed over. If one dies with the call, only a repeatable call goes on
+ * to the next.
+ */
+int loadshare_call(struct loadshare_process *process, const struct loadshare_name *service,
+		   const struct loadshare_data *data, int flags, struct loadshare_message **reply,
+		   int timeout_ms);
+/* Calls them all at once, and stores a reply or an error for each, in order of name. */
+int loadshare_call_all(struct loadshare_process *process, const struct loadshare_name *service,
+		       const struct loadshare_data *data, struct loadshare_message **replies,
+		       int timeout_ms);
+
+/* Each answers a call, once. @error is a negative errno, which the caller gets by its name. */
+int loadshare_reply(struct loadshare_process *process, const struct loadshare_message *call,
+		    const struct loadshare_data *data, int timeout_ms);
+int loadshare_refuse(struct loadshare_process *process, const struct loadshare_message *call,
+		     int error, const char *why, int timeout_ms);
+
+/*
+ * Spawning
+ *
+ * A child is a job, and inherits what one does. It is killed, with its own children and all else
+ * that it started, when its parent ends.
+ */
+
+/* Without this it is sequential: any program, which knows nothing of messages. With it, it joins.
+ */
+#define LOADSHARE_PARALLEL 1
+/* Without this it is batch, with /dev/null for its streams. With it, it has our stdout and stderr.
+ */
+#define LOADSHARE_INTERACTIVE 2
+/* It has our stdin too, which one child at a time may. */
+#define LOADSHARE_STDIN 4
+/* Its end is told by a message from it with this tag, of one LOADSHARE_INT32: its status, or
+ * -errno. */
+#define LOADSHARE_NOTIFY 8
+#define LOADSHARE_ENDED (-2)
+
+/*
+ * Starts @argv, and for a parallel child waits until it has joined. With no @id it gets the next
+ * number. @job has its options or is NULL, and is taken over even by a failure. @child may be NULL.
+ */
+int loadshare_spawn(struct loadshare_process *process, struct loadshare_job *job, const char *id,
+		    char *const argv[], int mode, struct loadshare_child **child, int timeout_ms);
+
+const struct loadshare_name *loadshare_child_name(const struct loadshare_child *child);
+int loadshare_child_signal(struct loadshare_child *child, int number);
+/* Until it has ended and its output is written. Stores its status as wait(2) would. */
+int loadshare_child_wait(struct loadshare_child *child, int *status, int timeout_ms);
+/* Kills it if it still runs. Leaving frees those that are left. */
+void loadshare_child_free(struct loadshare_child *child);
+
+/*
+ * The log
+ *
+ * An application's log server is its process with the id "LOG". It writes each line as
+ * "2031-01-31T12:00:00.123Z 0.1 STREAM: TEXT", by its writer's clock. Streams are on until
+ * switched.
+ */
+
+/* Gives the caller that id too, and writes every stream to a copy of @fd until it leaves. */
+int loadshare_log_serve(struct loadshare_process *process, int fd, int timeout_ms);
+
+#define LOADSHARE_UNSTAMPED 1
+
+/* In the server, before or while it serves: writes @stream to a copy of @fd instead. */
+int loadshare_log_route(struct loadshare_process *process, const char *stream, int fd, int flags);
+
+/* From any process. A @stream of "*" is all. @server is NULL for the caller's own. */
+int loadshare_log_switch(struct loadshare_process *process, const struct loadshare_name *server,
+			 const char *stream, int on, int timeout_ms);
+
+/* Up to 16 KiB, in which control characters but for newlines are written as question marks. */
+int loadshare_log(struct loadshare_process *process, const char *stream, int timeout_ms,
+		  const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 #ifdef __cplusplus
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "base/json.h"
+#include "lib/services.h"
 
 int parse_job_id(struct loadshare *handle, const char *text, uint64_t *id)
 {
@@ -187,13 +187,44 @@ static json_t *describe(const Wire__Record *record)
 			 "note", json_text_or_null(record->note));
 }
 
+/* Each once, under the first of its names. */
+static json_t *describe_processes(const json_t *job, const json_t *services)
+{
+	json_t *processes = json_array(), *seen = json_object(), *service;
+	size_t i;
+
+	json_array_foreach(services, i, service) {
+		const char *serial = json_string_value(json_object_get(service, "process"));
+
+		if (!json_equal(json_object_get(service, "job"), json_object_get(job, "id")) ||
+		    !json_equal(json_object_get(service, "user"), json_object_get(job, "user")) ||
+		    json_object_get(seen, serial))
+			continue;
+		json_object_set(seen, serial, service);
+		json_array_append(processes, service);
+	}
+	json_decref(seen);
+	return processes;
+}
+
 static int dump(const struct records *records, char **json)
 {
-	json_t *jobs = json_array();
+	json_t *jobs = json_array(), *services = NULL;
+	bool any_runs = false;
 	int failed = 0;
 
 	for (size_t i = 0; i < records->count; i++)
-		failed |= json_array_append_new(jobs, describe(records->record[i]));
+		any_runs |= records->record[i]->state == WIRE__RECORD__STATE__RUNNING;
+	/* The jobs are worth listing even if this fails. */
+	if (any_runs)
+		services_gather(records->handle, NULL, &services);
+	for (size_t i = 0; i < records->count; i++) {
+		json_t *job = describe(records->record[i]);
+
+		failed |= json_object_set_new(job, "processes", describe_processes(job, services));
+		failed |= json_array_append_new(jobs, job);
+	}
+	json_decref(services);
 	*json = failed ? NULL : json_dumps(jobs, JSON_REAL_PRECISION(15));
 	json_decref(jobs);
 	return *json ? 0 : out_of_memory(records->handle);

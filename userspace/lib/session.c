@@ -2,12 +2,19 @@
 #include "lib/session.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int out_of_memory(struct loadshare *handle)
 {
 	return error_set(&handle->error, ENOMEM, "out of memory");
+}
+
+int out_of_time(struct loadshare *handle)
+{
+	return error_set(&handle->error, ETIMEDOUT, "timed out after %d ms", handle->timeout_ms);
 }
 
 static void lose_patience(void *context)
@@ -22,27 +29,52 @@ static void lose_patience(void *context)
 						  session->handle->socket));
 }
 
+const char *default_socket(void)
+{
+	return secure_getenv(SOCKET_VARIABLE) ?: DEFAULT_SOCKET;
+}
+
+int session_connect(const char *socket, struct error *error)
+{
+	int fd = link_connect(socket);
+
+	if (fd == -EPERM)
+		return error_set(
+			error, EPERM,
+			"the agent at %s was started by another user, and serves only that user; name another in " SOCKET_VARIABLE,
+			socket);
+	if (fd < 0)
+		return error_set(
+			error, -fd,
+			"cannot reach the agent at %s: %m; start loadshared, or name its socket in " SOCKET_VARIABLE,
+			socket);
+	return fd;
+}
+
+/* libevent ends the program if it cannot have a pipe, so we see first that it can. */
+int session_make_loop(struct event_base **loop, struct error *error)
+{
+	int spare[2];
+
+	if (pipe2(spare, O_CLOEXEC))
+		return error_set(error, errno, "cannot make a descriptor: %m");
+	close(spare[0]);
+	close(spare[1]);
+	*loop = loop_new(LOOP_ANY_FILES);
+	return *loop ? 0 : error_set(error, ENOMEM, "out of memory");
+}
+
 int session_open(struct session *session, struct loadshare *handle, const Wire__Local *request,
 		 const struct link_ops *ops, void *context)
 {
 	int fd, err;
 
-	*session = (struct session){ handle,
-				     session->on_finish ? session->loop : loop_new(LOOP_ANY_FILES),
+	*session = (struct session){ handle, session->on_finish ? session->loop : NULL,
 				     session->on_finish };
-	if (!session->loop)
-		return out_of_memory(handle);
-	fd = link_connect(handle->socket);
-	if (fd == -EPERM)
-		return error_set(
-			&handle->error, EPERM,
-			"the agent at %s was started by another user, and serves only that user; name another in " SOCKET_VARIABLE,
-			handle->socket);
+	err = session->loop ? 0 : session_make_loop(&session->loop, &handle->error);
+	fd = err ?: session_connect(handle->socket, &handle->error);
 	if (fd < 0)
-		return error_set(
-			&handle->error, -fd,
-			"cannot reach the agent at %s: %m; start loadshared, or name its socket in " SOCKET_VARIABLE,
-			handle->socket);
+		return fd;
 	watch_timer(&session->patience, session->loop, lose_patience, session);
 	watch_after(&session->patience, SESSION_PATIENCE_NS);
 	session->link = link_new(session->loop, fd, ops, context);
@@ -59,10 +91,26 @@ void session_close(struct session *session)
 	*session = (struct session){};
 }
 
+static void time_out(void *context)
+{
+	struct session *session = context;
+
+	session->has_timed_out = true;
+	session_finish(session, out_of_time(session->handle));
+}
+
 int session_run(struct session *session)
 {
-	session->finished = false;
-	if (event_base_dispatch(session->loop) || !session->finished)
+	int timeout_ms = session->handle->timeout_ms, failed;
+	struct watch limit;
+
+	session->finished = session->has_timed_out = false;
+	watch_timer(&limit, session->loop, time_out, session);
+	if (timeout_ms > 0)
+		watch_after(&limit, timeout_ms * NSEC_PER_MSEC);
+	failed = event_base_dispatch(session->loop);
+	watch_stop(&limit);
+	if (failed || !session->finished)
 		return error_set(&session->handle->error, EIO, "the event loop failed");
 	return session->result;
 }

@@ -14,6 +14,8 @@
 struct loadshare {
 	char *socket;
 	struct error error;
+	/* Zero or less for none. */
+	int timeout_ms;
 };
 
 struct session {
@@ -25,9 +27,14 @@ struct session {
 	struct link *link;
 	/* Finishes the session when the agent has been silent for too long. */
 	struct watch patience;
-	bool finished;
+	bool finished, has_timed_out;
 	int result;
 };
+
+const char *default_socket(void);
+/* Returns a descriptor, or -errno. */
+int session_connect(const char *socket, struct error *error);
+int session_make_loop(struct event_base **loop, struct error *error);
 
 /* Connects and sends @request. Call session_close() whatever this returns. */
 int session_open(struct session *session, struct loadshare *handle, const Wire__Local *request,
@@ -53,6 +60,7 @@ int session_ask(struct loadshare *handle, Wire__Query *query, answer_fn *take, v
 /* The same for one answer, whose text is stored unless @json is NULL. */
 int session_query(struct loadshare *handle, Wire__Query *query, char **json);
 
+int out_of_time(struct loadshare *handle);
 int out_of_memory(struct loadshare *handle);
 
 #endif

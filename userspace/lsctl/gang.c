@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lsctl/gang.h"
 
-#include <limits.h>
 #include <stdarg.h>
-#include <string.h>
 
 void set_variable(const char *name, const char *format, ...)
 {
@@ -33,21 +31,11 @@ void take_gang_options(struct invocation *invocation, struct loadshare_gang *gan
 
 static int run(struct invocation *invocation)
 {
-	static const struct command *const commands[] = { &command_gang_run, &command_gang_alloc,
-							  &command_gang_join, &command_gang_list,
-							  &command_gang_paging };
-	const char *name;
+	static const struct command *const commands[] = { &command_gang_run,	&command_gang_alloc,
+							  &command_gang_join,	&command_gang_list,
+							  &command_gang_paging, NULL };
 
-	next_option(invocation, "", NULL, NULL);
-	name = operands(invocation, 1, INT_MAX)[0];
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (strcmp(strchr(commands[i]->name, ' ') + 1, name) != 0)
-			continue;
-		invocation->command = commands[i];
-		shift_arguments(invocation);
-		return commands[i]->run(invocation);
-	}
-	bad_usage(invocation, "unknown command 'gang %s'", name);
+	return run_subcommand(invocation, commands);
 }
 
 const struct command command_gang = {

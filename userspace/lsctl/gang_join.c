@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
 #include <limits.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "lsctl/gang.h"
 
@@ -23,12 +20,7 @@ static int run(struct invocation *invocation)
 	if (!err && invocation->json)
 		print_json(stderr, json_pack("{ss}", "id", loadshare_gang_id(gang)));
 	loadshare_gang_free(gang);
-	if (err)
-		return library_failed(invocation);
-	execvp(argv[0], argv);
-	err = errno;
-	say("cannot run '%s': %m", argv[0]);
-	return err == ENOENT ? 127 : 126;
+	return err ? library_failed(invocation) : become(argv);
 }
 
 const struct command command_gang_join = {

@@ -5,6 +5,20 @@
 
 #define ROW "%-16s  %-*s  %-7s  %-*s  %8s  %s"
 
+static void show_processes(const json_t *processes)
+{
+	json_t *process;
+	size_t i;
+
+	json_array_foreach(processes, i, process) {
+		const json_t *counts = json_object_get(process, "messages");
+
+		printf("%s(%s, %s) sent %s and received %s", i ? "; " : "  # ",
+		       text_of(process, "index"), text_of(process, "id"), text_of(counts, "sent"),
+		       text_of(counts, "received"));
+	}
+}
+
 static void show(json_t *jobs)
 {
 	int user_width = column_width(jobs, "user", "USER"),
@@ -25,6 +39,7 @@ static void show(json_t *jobs)
 			printf("  # %s", text_of(job, "note"));
 		else if (json_integer_value(json_object_get(job, "exit_status")))
 			printf("  # it exited with %s", text_of(job, "exit_status"));
+		show_processes(json_object_get(job, "processes"));
 		putchar('\n');
 	}
 }

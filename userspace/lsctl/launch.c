@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Runs a job in lsctl's place, so that whoever started lsctl can hardly tell the two apart. */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -29,6 +30,16 @@ int exit_as(int status)
 	sigprocmask(SIG_UNBLOCK, &only, NULL);
 	raise(number);
 	return 128 + number;
+}
+
+int become(char *const argv[])
+{
+	int err;
+
+	execvp(argv[0], argv);
+	err = errno;
+	say("cannot run '%s': %m", argv[0]);
+	return err == ENOENT ? 127 : 126;
 }
 
 bool is_inherited(int fd)

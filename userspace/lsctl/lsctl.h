@@ -44,8 +44,8 @@ struct command {
 extern const struct command command_automaton, command_batch, command_drain, command_each,
 	command_forget, command_gang, command_get, command_jobs, command_keygen, command_kill,
 	command_logs, command_nodes, command_place, command_plan, command_rekey, command_rsh,
-	command_run, command_set, command_sh, command_sim, command_status, command_submit,
-	command_undrain, command_wait;
+	command_run, command_service, command_set, command_sh, command_sim, command_status,
+	command_submit, command_undrain, command_wait;
 
 /* Every command's table starts with these. */
 enum {
@@ -86,11 +86,11 @@ enum {
 #define EXPRESSION_HELP                                                                                 \
 	"E has C's operators over labels, the descriptors of 'lsctl status', name, arch, role, cpus,\n" \
 	"gpus, memory, running, disk_rate and packet_rate.\n\n"
-#define JOB_OPTIONS_HELP                                                                       \
-	"  --on NODE    use NODE and no other\n"                                               \
-	"  --policy P   place by P: automaton, automaton-classic, local, random, threshold,\n" \
-	"               shortest, broadcast, central, immediate or delay\n" REQUIRE_HELP       \
-		ORDER_HELP                                                                     \
+#define JOB_OPTIONS_HELP                                                                               \
+	"  --on NODE    use NODE and no other\n"                                                       \
+	"  --policy P   place by P: automaton, automaton-classic, local, random, threshold,\n"         \
+	"               shortest, broadcast, central, immediate, delay or service:NAME\n" REQUIRE_HELP \
+		ORDER_HELP                                                                             \
 	"  --any-dir    accept any node with a directory of this name, shared or not\n" NEEDS_OPTIONS_HELP
 
 /*
@@ -108,6 +108,9 @@ char **operands(struct invocation *invocation, int least, int most);
 
 /* Takes the first operand as the name of what follows, which has options of its own. */
 void shift_arguments(struct invocation *invocation);
+
+/* The one of @commands, which end in NULL, whose second word is the first operand. */
+int run_subcommand(struct invocation *invocation, const struct command *const *commands);
 
 _Noreturn void bad_usage(const struct invocation *invocation, const char *format, ...)
 	__printf(2, 3);
@@ -153,6 +156,9 @@ int exit_as(int wait_status);
 
 /* How a job on @node ended, from its wait(2) status. */
 json_t *describe_ending(const char *node, int status);
+
+/* Returns only if it fails, with the status to exit with. */
+int become(char *const argv[]);
 
 bool is_inherited(int fd);
 

@@ -5,11 +5,11 @@
 #include "lsctl/lsctl.h"
 
 static const struct command *const commands[] = {
-	&command_run,	    &command_each,   &command_rsh,   &command_sh,     &command_place,
-	&command_batch,	    &command_plan,   &command_gang,  &command_submit, &command_jobs,
-	&command_logs,	    &command_wait,   &command_kill,  &command_status, &command_nodes,
-	&command_automaton, &command_sim,    &command_get,   &command_set,    &command_drain,
-	&command_undrain,   &command_keygen, &command_rekey, &command_forget,
+	&command_run,	&command_each,	    &command_rsh,    &command_sh,      &command_place,
+	&command_batch, &command_plan,	    &command_gang,   &command_submit,  &command_jobs,
+	&command_logs,	&command_wait,	    &command_kill,   &command_service, &command_status,
+	&command_nodes, &command_automaton, &command_sim,    &command_get,     &command_set,
+	&command_drain, &command_undrain,   &command_keygen, &command_rekey,   &command_forget,
 };
 
 static int show_commands(void)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The command line after the command's name. */
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -101,4 +102,19 @@ void shift_arguments(struct invocation *invocation)
 	invocation->argc -= optind;
 	invocation->argv += optind;
 	optind = 0;
+}
+
+int run_subcommand(struct invocation *invocation, const struct command *const *commands)
+{
+	const char *name;
+
+	next_option(invocation, "", NULL, NULL);
+	name = operands(invocation, 1, INT_MAX)[0];
+	while (*commands && strcmp(strchr((*commands)->name, ' ') + 1, name) != 0)
+		commands++;
+	if (!*commands)
+		bad_usage(invocation, "unknown command '%s %s'", invocation->command->name, name);
+	invocation->command = *commands;
+	shift_arguments(invocation);
+	return invocation->command->run(invocation);
 }

@@ -13,6 +13,8 @@ static int run(struct invocation *invocation)
 
 	next_option(invocation, "", options, job);
 	err = loadshare_job_submit(job, operands(invocation, 1, INT_MAX));
+	if (!err && *loadshare_job_fact(job, LOADSHARE_FACT_WARNING))
+		say("%s", loadshare_job_fact(job, LOADSHARE_FACT_WARNING));
 	if (!err && invocation->json)
 		print_json(stdout,
 			   json_pack("{ss}", "id", loadshare_job_fact(job, LOADSHARE_FACT_ID)));

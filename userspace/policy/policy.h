@@ -38,8 +38,8 @@ struct policy {
 extern const struct policy policy_automaton, policy_automaton_classic, policy_local, policy_random,
 	policy_threshold, policy_shortest, policy_broadcast, policy_central, policy_immediate,
 	policy_delay;
-/* Not one that users can name. */
-extern const struct policy policy_pinned;
+/* Not ones that users can name. */
+extern const struct policy policy_pinned, policy_suggested;
 
 /* The default is first, and NULL last. */
 extern const struct policy *const policies[];

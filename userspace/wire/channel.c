@@ -31,9 +31,14 @@ static void transmit_event(struct channel *channel, struct sent_event *event)
 					    .event = { event->size, event->packed }));
 }
 
-static void acknowledge(void *context)
+void channel_acknowledge(void *context)
 {
 	transmit(context, (Wire__Relay)WIRE(relay));
+}
+
+u64 channel_in_flight(const struct channel *channel)
+{
+	return channel->unacknowledged ? channel->sent - channel->unacknowledged->sequence + 1 : 0;
 }
 
 void channel_resend(struct channel *channel)
@@ -122,7 +127,7 @@ void channel_init(struct channel *channel, struct event_base *loop, const struct
 		.ops = ops, .context = context, .round = 1, .resend_ns = RESEND_FIRST_NS
 	};
 	watch_timer(&channel->resend, loop, resend_timed_out, channel);
-	watch_timer(&channel->acknowledge, loop, acknowledge, channel);
+	watch_timer(&channel->acknowledge, loop, channel_acknowledge, channel);
 	watch_after(&channel->acknowledge, KEEPALIVE_NS);
 }
 

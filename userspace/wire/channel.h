@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Carries events between a client and a supervisor, each once and in order, over relays that may
- * be lost or repeated. The agents in between keep no state about it, so they can drop a relay,
- * lose a connection or restart.
+ * Carries events between a client and a supervisor, or between two processes, each once and in
+ * order, over relays that may be lost or repeated. The agents in between keep no state about it, so
+ * they can drop a relay, lose a connection or restart.
  *
  * Each end also speaks every few seconds unprompted. An agent that no longer knows the job answers
  * that, which makes up for any lost notice.
@@ -38,6 +38,12 @@ void channel_exit(struct channel *channel);
 
 void channel_send(struct channel *channel, const Wire__Event *event);
 void channel_receive(struct channel *channel, const Wire__Relay *relay);
+
+/* Says now what has come, rather than wait for an event to say it with. */
+watch_fn channel_acknowledge;
+
+/* How many events the other end has yet to acknowledge. */
+u64 channel_in_flight(const struct channel *channel);
 
 /* Repeats all that is unacknowledged now, rather than at the next time-out. */
 void channel_resend(struct channel *channel);

@@ -11,7 +11,7 @@
 #define PACKET_MAX (WIRE_EVENT_MAX + 128)
 /* More than two busy streams have in flight. Relays beyond it are dropped, and sent again. */
 #define RELAY_QUEUE_MAX (6U << 20)
-#define QUEUE_MAX (RELAY_QUEUE_MAX + WIRE_MESSAGE_MAX)
+#define ENLARGED_QUEUE_MAX (64U << 20)
 #define CONNECT_TIMEOUT_S 5
 
 struct packet {
@@ -25,7 +25,7 @@ struct link {
 	const struct link_ops *ops;
 	void *context;
 	struct packet *queue;
-	size_t queued;
+	size_t queued, relays_max;
 	/* Of a large message, while it arrives. */
 	struct evbuffer *parts;
 	/* What the queue and the parts are charged to. */
@@ -122,10 +122,11 @@ static int enqueue(struct link *link, ProtobufCBinaryData bytes)
 
 int link_send(struct link *link, const Wire__Local *message)
 {
+	bool is_relay = message->relay || (message->post && message->post->relay);
 	ProtobufCBinaryData whole;
 	int err = 0;
 
-	if (link->queued > (message->relay ? RELAY_QUEUE_MAX : QUEUE_MAX) ||
+	if (link->queued > link->relays_max + (is_relay ? 0 : WIRE_MESSAGE_MAX) ||
 	    (link->queue && link->budget->used > LINK_BUDGET))
 		return -ENOBUFS;
 	whole = wire_pack(&message->base);
@@ -204,6 +205,7 @@ struct link *link_new(struct event_base *loop, int fd, const struct link_ops *op
 		return NULL;
 	}
 	link->fd = fd;
+	link->relays_max = RELAY_QUEUE_MAX;
 	link->budget = &link->own_budget;
 	link_hand_over(link, ops, context);
 	watch_fd(&link->readable, loop, fd, EV_READ, receive, link);
@@ -215,6 +217,16 @@ struct link *link_new(struct event_base *loop, int fd, const struct link_ops *op
 void link_charge_to(struct link *link, struct link_budget *budget)
 {
 	link->budget = budget;
+}
+
+void link_enlarge(struct link *link)
+{
+	link->relays_max = ENLARGED_QUEUE_MAX;
+}
+
+struct pollfd link_pollfd(const struct link *link)
+{
+	return (struct pollfd){ link->fd, (short)(POLLIN | (link->queue ? POLLOUT : 0)) };
 }
 
 void link_hand_over(struct link *link, const struct link_ops *ops, void *context)

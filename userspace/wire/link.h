@@ -3,6 +3,7 @@
 #ifndef LOADSHARE_WIRE_LINK_H
 #define LOADSHARE_WIRE_LINK_H
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -33,8 +34,13 @@ int link_connect(const char *path);
 struct link *link_new(struct event_base *loop, int fd, const struct link_ops *ops, void *context);
 /* Before it has carried anything. */
 void link_charge_to(struct link *link, struct link_budget *budget);
+/* For a process's, which many may write to at once. */
+void link_enlarge(struct link *link);
 void link_hand_over(struct link *link, const struct link_ops *ops, void *context);
 void link_free(struct link *link);
+
+/* For an owner that waits by itself, and runs the loop only when there is something to do. */
+struct pollfd link_pollfd(const struct link *link);
 
 /* Queues what the socket will not take. A relay is dropped instead once the queue is long. */
 int link_send(struct link *link, const Wire__Local *message);

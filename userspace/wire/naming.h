@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The names of processes, and the templates that stand for them. The agent and the library agree.
+ */
+#ifndef LOADSHARE_WIRE_NAMING_H
+#define LOADSHARE_WIRE_NAMING_H
+
+#include <string.h>
+
+#include "base/error.h"
+#include "wire/wire.h"
+
+/* Of an index, an id or a log's stream; and of all an entry's attributes. Each with its NUL. */
+#define NAME_SIZE 128
+#define ATTRIBUTES_SIZE 1024
+
+/* Of one process; and of one user on one node, or that one lookup finds. */
+#define PROCESS_ENTRIES_MAX 64
+#define ENTRIES_MAX 4096
+/* That one process has at a time. */
+#define CONVERSATIONS_MAX 4096
+
+/* An Address that can be kept, and as far as address_key_size() be hashed. */
+struct address_key {
+	u64 serial;
+	char node[NODE_NAME_SIZE], user[USER_NAME_SIZE];
+};
+
+/* @address may be NULL. */
+struct address_key address_key(const Wire__Address *address);
+
+static inline size_t address_key_size(const struct address_key *key)
+{
+	return offsetof(struct address_key, user) + strlen(key->user);
+}
+
+/* It points into @key. */
+static inline Wire__Address address_from_key(const struct address_key *key)
+{
+	return (Wire__Address)WIRE(address, .node = (char *)key->node, .user = (char *)key->user,
+				   .serial = key->serial);
+}
+
+/* Each returns 0, or -EINVAL and the reason. @what is "index", "id" or the like. */
+int name_check(const char *what, const char *name, struct error *error);
+int entry_check(const Wire__Entry *entry, struct error *error);
+int template_check(const Wire__Template *template, struct error *error);
+
+/* An empty @pattern stands for anything. */
+bool name_matches(const char *pattern, const char *name);
+bool template_matches(const Wire__Template *template, const Wire__Entry *entry);
+
+#endif
