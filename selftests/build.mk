@@ -10,7 +10,7 @@ FUZZERS := $(patsubst selftests/unit/fuzz/%.c,build/fuzz/bin/%,$(wildcard selfte
 TEST_SCRIPTS := $(addprefix build/,$(wildcard selftests/*/*.sh))
 
 selftests: $(TEST_PROGRAMS) $(TEST_SCRIPTS) $(addprefix build/sanitized/bin/,lsctl loadshared) \
-	build/lib/libloadshare.so $(FUZZERS) programs
+	build/lib/libloadshare.so $(FUZZERS) programs examples
 
 build/kselftest:
 	$(Q)mkdir -p $(@D)
@@ -24,6 +24,9 @@ define link_test
 endef
 
 build/selftests/unit/%: selftests/unit/%.c build/sanitized/obj/parts.a | build/kselftest
+	$(call link_test,$(SANITIZE))
+
+build/selftests/library/%: selftests/library/%.c build/sanitized/obj/parts.a | build/kselftest
 	$(call link_test,$(SANITIZE))
 
 build/selftests/kmod/%: selftests/kmod/%.c | build/kselftest

@@ -3,7 +3,7 @@
 
 .PHONY: lint-style lint-shell lint-tidy lint-types
 
-CODE := kmod bpf userspace selftests tools .ci
+CODE := kmod bpf userspace selftests tools Documentation/examples .ci
 C_FILES = $(shell find $(CODE) -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(ba)?sh|!/usr/bin/env bash| shellcheck shell=)' $(CODE))
 USER_FILES = $(filter-out kmod/% bpf/%,$(filter %.c,$(C_FILES))) kmod/judge.c kmod/settings.c
@@ -27,7 +27,7 @@ lint-shell:
 lint-tidy: $(GENERATED) build/kselftest build/kmod/6.12/loadshare.ko
 	$(call say,TIDY,'$(CODE)')
 	$(Q)printf '%s\n' $(USER_FILES) | xargs -P "$$(nproc)" -I{} \
-		clang-tidy --quiet {} -- $(SOURCE_FLAGS) $(KSELFTEST_FLAGS) $(MPI_FLAGS) -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(SOURCE_FLAGS) $(KSELFTEST_FLAGS) -Iuserspace/lib $(MPI_FLAGS) -fno-caret-diagnostics
 	$(Q)clang-tidy --quiet bpf/*.bpf.c -- $(BPF_FLAGS) -fno-caret-diagnostics
 	$(Q)flags=$$(head -1 build/kmod/6.12/kmod/.main.o.cmd | \
 		grep -oE -- ' (-I|-include |-D|-std=|-nostdinc)[^ ]*' | tr -d "'\n") && \

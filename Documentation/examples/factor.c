@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * factor serve ID: is one replica of a service that factors numbers, for any user.
+ * factor [USER]:   has that service, or USER's, factor each line of stdin.
+ *
+ * Factoring twice does no harm, so a call whose replica dies goes on to another.
+ */
+#include <errno.h>
+#include <loadshare.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PATIENCE_MS 60000
+
+static struct loadshare_process *self;
+
+static void answer(const struct loadshare_message *call)
+{
+	unsigned long long number = strtoull(call->data.items, NULL, 10);
+	char text[256];
+	int length = sprintf(text, "%llu:", number);
+
+	if (!number) {
+		loadshare_refuse(self, call, -EDOM, "expected a number above zero", 0);
+		return;
+	}
+	for (unsigned long long factor = 2; number > 1; factor++) {
+		if (factor > number / factor)
+			factor = number;
+		for (; number % factor == 0; number /= factor)
+			length += sprintf(text + length, " %llu", factor);
+	}
+	/* A client that has gone, or does not read, is its own affair. */
+	loadshare_reply(self, call, LOADSHARE_DATA(0, LOADSHARE_BYTES, text, length), 0);
+}
+
+static int serve(const char *id)
+{
+	struct loadshare_message *call;
+	int err = loadshare_join(NULL, "factor", id, &self, PATIENCE_MS);
+
+	if (!err)
+		err = loadshare_register(self, loadshare_self(self), LOADSHARE_PUBLIC, PATIENCE_MS);
+	while (!err) {
+		err = loadshare_receive(self, NULL, LOADSHARE_ANY_TAG, &call, LOADSHARE_FOREVER);
+		if (!err && call->is_call)
+			answer(call);
+		loadshare_message_free(call);
+	}
+	return err;
+}
+
+static int ask(const char *user)
+{
+	struct loadshare_message *reply;
+	char line[64];
+	int err = loadshare_join_unlisted(NULL, &self, PATIENCE_MS);
+
+	while (!err && fgets(line, sizeof(line), stdin)) {
+		err = loadshare_call(self, LOADSHARE_NAME("factor", .user = user),
+				     LOADSHARE_DATA(0, LOADSHARE_BYTES, line, strlen(line)),
+				     LOADSHARE_REPEATABLE, &reply, PATIENCE_MS);
+		if (!err)
+			printf("%s (%s)\n", (const char *)reply->data.items, reply->from.id);
+		fflush(stdout);
+		loadshare_message_free(reply);
+	}
+	return err;
+}
+
+int main(int argc, char **argv)
+{
+	int err = argc == 3 && !strcmp(argv[1], "serve") ? serve(argv[2]) : ask(argv[1]);
+
+	if (err)
+		fprintf(stderr, "factor: %s\n", loadshare_last_error());
+	loadshare_leave(self, 0);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# For tests of the registry and of messages, after cluster.sh.
+
+# services NODE [TEMPLATE]...: as it lists them, "INDEX:ID@NODE ...".
+services() {
+	at "$1" service list "${@:2}" | awk 'NR > 1 { print $1 ":" $2 "@" $3 }' | paste -sd ' '
+}
+
+# names NODE [TEMPLATE]...: the same, without their nodes.
+names() {
+	services "$@" | sed 's/@[^ ]*//g'
+}
+
+# received_by INDEX ID: how many messages it has had.
+received_by() {
+	lsctl service list "$@" | awk 'NR == 2 { print $6 }'
+}
