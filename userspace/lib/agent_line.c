@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A process's connection to its agent, and the thread that tends it and makes it again. */
-#include <sys/eventfd.h>
-#include <unistd.h>
-
+/* A process's connection to its agent, which is made again when that restarts. */
 #include "lib/conversation.h"
 
-/* The thread looks at its timers this soon after it has had work, and else only at each tick. */
-#define BUSY_MS 10
-#define TICK_MS 200
 /* How often it makes sure of the agent. */
 #define CHECK_NS (3 * NSEC_PER_SEC)
 
@@ -85,8 +79,7 @@ static void hang_up(void *context)
 {
 	struct loadshare_process *process = context;
 
-	link_free(process->link);
-	process->link = NULL;
+	tender_drop_link(process);
 	process->asked_ns = process->asked_ns ?: clock_ns();
 }
 
@@ -94,7 +87,6 @@ static void take_refusal(struct loadshare_process *process, u32 code, const char
 {
 	process->failure = error_set(&process->why, (int)min(code ?: EPROTO, 4095U), "%s", why);
 	hang_up(process);
-	process_announce(process);
 }
 
 static void take_response(struct loadshare_process *process, const Wire__Response *response)
@@ -148,6 +140,20 @@ static int connect_to_agent(struct loadshare_process *process, struct error *err
 	return 0;
 }
 
+static void doubt_agent(struct loadshare_process *process)
+{
+	struct pollfd unread = { process->link ? link_pollfd(process->link).fd : -1, POLLIN };
+
+	/* If there is something to read, it may be we who were stopped. */
+	if (process->failure || !process->asked_ns || clock_ns() - process->asked_ns < ABSENCE_NS ||
+	    poll(&unread, 1, 0))
+		return;
+	process->failure = error_set(&process->why, ECONNRESET,
+				     "the agent at %s has gone or is stopped; see its log",
+				     process->socket);
+	process_announce(process);
+}
+
 static void tick(void *context)
 {
 	struct loadshare_process *process = context;
@@ -159,45 +165,9 @@ static void tick(void *context)
 		 (process->told_count != process->counts.sent + process->counts.received ||
 		  clock_ns() - process->told_ns >= CHECK_NS))
 		tell(process, (Wire__Request)WIRE(request));
+	doubt_agent(process);
 	conversations_review(process);
 	watch_after(&process->tick, TICK_MS * NSEC_PER_MSEC);
-}
-
-/* Only when there is nothing to read, since it may be we who were stopped. */
-static void doubt_agent(struct loadshare_process *process)
-{
-	if (process->failure || !process->asked_ns || clock_ns() - process->asked_ns < ABSENCE_NS)
-		return;
-	process->failure = error_set(&process->why, ECONNRESET,
-				     "the agent at %s has gone or is stopped; see its log",
-				     process->socket);
-	process_announce(process);
-}
-
-static void *tend(void *context)
-{
-	struct loadshare_process *process = context;
-	int ready = 1;
-
-	process_lock(process);
-	while (!process->is_stopping) {
-		struct pollfd fds[] = { process->link ? link_pollfd(process->link) :
-							(struct pollfd){ -1 },
-					{ process->wake_fd, POLLIN } };
-		eventfd_t count;
-
-		process->awaits_room = fds[0].events & POLLOUT;
-		process_unlock(process, 0);
-		ready = poll(fds, ARRAY_SIZE(fds), ready ? BUSY_MS : TICK_MS);
-		if (fds[1].revents)
-			eventfd_read(process->wake_fd, &count);
-		process_lock(process);
-		if (!ready)
-			doubt_agent(process);
-		event_base_loop(process->loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
-	}
-	process_unlock(process, 0);
-	return NULL;
 }
 
 int agent_line_open(struct loadshare_process *process)
@@ -206,31 +176,18 @@ int agent_line_open(struct loadshare_process *process)
 
 	if (err)
 		return err;
-	process->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (process->wake_fd < 0)
-		return fail(errno, "cannot make a descriptor: %m");
 	watch_timer(&process->tick, process->loop, tick, process);
 	watch_after(&process->tick, TICK_MS * NSEC_PER_MSEC);
 	err = connect_to_agent(process, last_error());
-	err = err ?: thread_start(&process->thread, tend, process);
-	process->has_thread = !err;
-	return err;
+	return err ?: tender_start(process);
 }
 
 void agent_line_close(struct loadshare_process *process)
 {
-	process_lock(process);
-	process->is_stopping = true;
-	process_unlock(process, 0);
-	if (process->has_thread) {
-		eventfd_write(process->wake_fd, 1);
-		pthread_join(process->thread, NULL);
-	}
+	tender_stop(process);
 	conversations_exit(process);
 	link_free(process->link);
 	watch_stop(&process->tick);
-	if (process->wake_fd >= 0)
-		close(process->wake_fd);
 	if (process->loop)
 		event_base_free(process->loop);
 }

@@ -81,13 +81,14 @@ static int join(struct loadshare *handle, const char *index, const char *id, boo
 	*joined = NULL;
 	if (!process)
 		return fail_for_memory();
-	*process = (struct loadshare_process){ PTHREAD_MUTEX_INITIALIZER,
-					       PTHREAD_COND_INITIALIZER,
-					       .counts = WIRE(counts),
-					       .socket = strdup(handle ? handle->socket :
-									 default_socket()),
-					       .wake_fd = -1,
-					       .ready_fd = -1 };
+	*process = (struct loadshare_process){
+		PTHREAD_MUTEX_INITIALIZER,
+		PTHREAD_COND_INITIALIZER,
+		.counts = WIRE(counts),
+		.socket = strdup(handle ? handle->socket : default_socket()),
+		.tender = TENDER_STOPPED,
+		.ready_fd = -1
+	};
 	err = process->socket ? take_name(process, index, id, is_listed) : fail_for_memory();
 	err = err ?: agent_line_open(process);
 	if (!err) {

@@ -3,7 +3,6 @@
 #include "lib/process.h"
 
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <sys/random.h>
 
 #define SETUP_NS NSEC_PER_SEC
@@ -55,15 +54,12 @@ void process_lock(struct loadshare_process *process)
 	pthread_mutex_lock(&process->lock);
 }
 
-/* Returns whether there is news. The thread must learn of what the socket would not take. */
+/* Returns whether there was news. */
 static bool settle(struct loadshare_process *process)
 {
 	bool has_news = process->has_news;
 
-	if (process->link && !process->awaits_room && link_pollfd(process->link).events & POLLOUT) {
-		process->awaits_room = true;
-		eventfd_write(process->wake_fd, 1);
-	}
+	tender_settle(process);
 	process->has_news = false;
 	return has_news;
 }
@@ -81,14 +77,16 @@ int process_unlock(struct loadshare_process *process, int err)
 
 int process_sleep(struct loadshare_process *process, struct deadline deadline, const char *what)
 {
-	struct timespec until = { (time_t)(deadline.ns / NSEC_PER_SEC),
-				  (long)(deadline.ns % NSEC_PER_SEC) };
+	struct timespec until = timespec_of(deadline.ns);
 
 	if (clock_ns() >= deadline.ns)
 		return deadline.is_now ? fail(EAGAIN, "it would have to wait for %s", what) :
 					 fail(ETIMEDOUT, "timed out waiting for %s", what);
-	if (settle(process))
+	if (process->has_news && settle(process))
 		pthread_cond_broadcast(&process->changed);
+	if (tender_stand_in(process, deadline.ns))
+		return 0;
+	settle(process);
 	if (deadline.ns == ~0ULL)
 		pthread_cond_wait(&process->changed, &process->lock);
 	else

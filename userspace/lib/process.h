@@ -2,10 +2,10 @@
 /*
  * A process as the library holds it: one connection to the agent, and a thread that tends it.
  *
- * One lock covers all of it, the event loop included. The thread waits outside the loop and without
- * the lock, so a caller's thread can send by itself, with no one to wake. Functions here and in the
- * headers that build on this are called with the lock held, and any that take a deadline may drop
- * it.
+ * One lock covers all of it, the event loop included. Whoever waits does so outside the loop and
+ * without the lock, so a caller's thread can send by itself, with no one to wake. Functions here
+ * and in the headers that build on this are called with the lock held, and any that take a deadline
+ * may drop it.
  */
 #ifndef LOADSHARE_LIB_PROCESS_H
 #define LOADSHARE_LIB_PROCESS_H
@@ -24,12 +24,28 @@
 /* For how long the agent, or another process's node, may be away. */
 #define ABSENCE_NS (30 * NSEC_PER_SEC)
 
+#define TICK_MS 200
+
 /* A public name with room for its words. */
 struct whole_name {
 	struct loadshare_name name;
 	struct address_key address;
 	char index[NAME_SIZE], id[NAME_SIZE];
 };
+
+struct tender {
+	pthread_t thread;
+	bool has_thread, is_stopping, has_worked, is_dozing;
+	/* What the thread waits on, what wakes it, and what wakes a caller who stands in for it. */
+	int epoll_fd, wake_fd, reader_fd;
+	/* What each of them watches the link for. */
+	struct pollfd watched, reading;
+};
+
+#define TENDER_STOPPED                                                           \
+	{                                                                        \
+		.epoll_fd = -1, .wake_fd = -1, .reader_fd = -1, .watched.fd = -1 \
+	}
 
 struct loadshare_process {
 	pthread_mutex_t lock;
@@ -47,9 +63,7 @@ struct loadshare_process {
 
 	/* agent_line.c */
 	char *socket;
-	pthread_t thread;
-	bool has_thread, is_stopping, awaits_room;
-	int wake_fd;
+	struct tender tender;
 	struct event_base *loop;
 	/* NULL while there is no agent. Each new one has the next number. */
 	struct link *link;
@@ -89,6 +103,11 @@ struct deadline deadline_after(int timeout_ms);
 /* For the agent's answer or a first greeting, which a time-out of zero does not rule out. */
 struct deadline deadline_for_setup(struct deadline deadline);
 
+static inline struct timespec timespec_of(u64 ns)
+{
+	return (struct timespec){ (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
+}
+
 /* This thread's. */
 struct error *last_error(void);
 #define fail(code, ...) error_set(last_error(), code, __VA_ARGS__)
@@ -123,6 +142,15 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* join.c, without the lock: leaves with no wait. */
 void process_free(struct loadshare_process *process);
+
+/* tender.c. The first two are called without the lock. */
+int tender_start(struct loadshare_process *process);
+void tender_stop(struct loadshare_process *process);
+/* Before the lock is dropped: wakes whoever has to learn of a change. */
+void tender_settle(struct loadshare_process *process);
+void tender_drop_link(struct loadshare_process *process);
+/* Waits for news as the link's reader. Returns false if that is not for this caller to do. */
+bool tender_stand_in(struct loadshare_process *process, u64 deadline_ns);
 
 /* agent_line.c. The first two are called without the lock. */
 int agent_line_open(struct loadshare_process *process);
