@@ -32,6 +32,9 @@ build/selftests/library/%: selftests/library/%.c build/sanitized/obj/parts.a | b
 build/selftests/kmod/%: selftests/kmod/%.c | build/kselftest
 	$(call link_test)
 
+build/selftests/lib/actor: selftests/lib/actor.c build/lib/libloadshare.so
+	$(call link_as_user,../../lib)
+
 build/selftests/lib/in_step: private LIBRARIES = $(shell pkg-config --libs ompi-c)
 build/selftests/lib/in_step: private CFLAGS += $(MPI_FLAGS)
 

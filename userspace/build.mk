@@ -75,14 +75,18 @@ build/lib/libloadshare.so: $(call objects,build,$(LIBRARY_SOURCES)) userspace/li
 		-Wl,--no-undefined,-soname,$(SONAME),--version-script,$(filter %.map,$^)
 	$(Q)ln -sf $(SONAME) $@
 
-# As a user's program would be, but that it finds the library where it was built.
+# As a user's program would be, but that it finds the library at $(1) from its own directory.
+define link_as_user
+	$(call say,CC,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -Iuserspace/lib -o $@ $< -Lbuild/lib \
+		-lloadshare -Wl,-rpath,'$$ORIGIN/$(1)',--as-needed -ljansson
+endef
+
 EXAMPLES := $(patsubst Documentation/%.c,build/%,$(wildcard Documentation/examples/*.c))
 
 build/examples/%: Documentation/examples/%.c build/lib/libloadshare.so
-	$(call say,CC,$@)
-	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -Iuserspace/lib -o $@ $< -Lbuild/lib -lloadshare \
-		-Wl,-rpath,'$$ORIGIN/../lib',--as-needed -ljansson
+	$(call link_as_user,../lib)
 
 build/generated/%.pb-c.c build/generated/%.pb-c.h: userspace/%.proto
 	$(call say,PROTOC,$<)

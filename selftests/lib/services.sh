@@ -17,3 +17,11 @@ names() {
 received_by() {
 	lsctl service list "$@" | awk 'NR == 2 { print $6 }'
 }
+
+# shellcheck disable=SC2034 # for the tests
+actor=$(realpath ../lib/actor)
+
+# act NODE ROLE [WORD]...: lib/actor.c there, in the background as $!, until the test ends.
+act() {
+	LOADSHARE_SOCKET=${nodes:?}/$1.sock spawn "$actor" "${@:2}"
+}
