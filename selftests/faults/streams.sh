@@ -4,37 +4,7 @@
 # A running job's streams lose and repeat no byte when the network fails under them.
 
 source ../lib/faults.sh
-
-feed() {
-	until [[ -e enough ]]; do
-		head -c 100000 /dev/urandom
-		sleep 0.02
-	done
-}
-
-has_passed() {
-	(($(stat -c %s returned) > $1))
-}
-
-# More than had been fed in so far has to come back.
-await_flow() {
-	await has_passed "$(stat -c %s sent)"
-}
-
-start_stream() {
-	touch sent returned
-	defer touch "$PWD/enough"
-	feed | tee sent | timeout 200 lsctl run --on n2 tee received >returned &
-	client=$!
-	await_flow
-}
-
-expect_whole_stream() {
-	touch enough
-	wait "$client"
-	cmp sent received
-	cmp sent returned
-}
+source ../lib/flow.sh
 
 test_connections_are_reset() {
 	own_machines 2

@@ -22,20 +22,29 @@ host_of() {
 	echo "$network.${1#n}"
 }
 
+# The same on each of its networks, so that a filter need not know its addresses.
+hardware_of() {
+	printf '02:00:00:00:00:%02x\n' "${1#n}"
+}
+
 add_machine() {
 	touch "$scratch/$1.net"
 	unshare --net="$scratch/$1.net" true
 	defer umount --lazy "$scratch/$1.net"
-	ip link add name "$1" type veth peer name eth0 netns "$scratch/$1.net"
-	ip link set dev "$1" master hub up
-	on "$1" ip -batch - <<-EOF
-		link set dev lo up
-		link set dev eth0 up
-		address add $(host_of "$1")/24 dev eth0
-	EOF
+	on "$1" ip link set dev lo up
 	on "$1" nft 'add table inet faults
 		add chain inet faults input { type filter hook input priority 0; }'
 	machines+=("$1")
+}
+
+# plug NODE DEVICE BRIDGE ADDRESS/LENGTH [FLAG]
+plug() {
+	ip link add name "$1-$2" up master "$3" type veth \
+		peer name "$2" address "$(hardware_of "$1")" netns "$scratch/$1.net"
+	on "$1" ip -batch - <<-EOF
+		link set dev $2 up
+		address add $4 dev $2 ${5:-}
+	EOF
 }
 
 # make_network COUNT: once for the whole script.
@@ -44,13 +53,14 @@ make_network() {
 
 	ip link add name hub up type bridge || fail "cannot make a bridge"
 	for node in $(seq -f n%g "$1"); do
-		add_machine "$node" || fail "cannot make a network for $node"
+		add_machine "$node" || fail "cannot make a machine for $node"
+		plug "$node" eth0 hub "$(host_of "$node")/24" || fail "cannot connect $node"
 	done
 }
 
 # filter FROM TO RULE...
 filter() {
-	on "$2" nft add rule inet faults input ip saddr "$(host_of "$1")" "${@:3}"
+	on "$2" nft add rule inet faults input ether saddr "$(hardware_of "$1")" "${@:3}"
 }
 
 # block_calls FROM TO: as a firewall does. Connections that TO makes still work.

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
@@ -38,4 +39,29 @@ bool address_numeric_host(const struct addrinfo *result, char host[ADDRESS_SIZE]
 {
 	return !getnameinfo(result->ai_addr, result->ai_addrlen, host, ADDRESS_SIZE, NULL, 0,
 			    NI_NUMERICHOST);
+}
+
+bool address_source(const char *address, char host[INET6_ADDRSTRLEN])
+{
+	static const struct addrinfo hints = { AI_NUMERICHOST, .ai_socktype = SOCK_DGRAM };
+	struct sockaddr_storage source;
+	socklen_t size = sizeof(source);
+	struct addrinfo *target;
+	struct host_port parsed;
+	bool found;
+	int fd;
+
+	/* Routes do not depend on the port. */
+	if (!address_parse(address, &parsed) || getaddrinfo(parsed.host, "9", &hints, &target))
+		return false;
+	fd = socket(target->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	found = fd >= 0 && !connect(fd, target->ai_addr, target->ai_addrlen) &&
+		!getsockname(fd, (struct sockaddr *)&source, &size) &&
+		!getnameinfo((struct sockaddr *)&source, size, host, INET6_ADDRSTRLEN, NULL, 0,
+			     NI_NUMERICHOST);
+	if (fd >= 0)
+		close(fd);
+	freeaddrinfo(target);
+	return found && strncmp(host, "127.", 4) != 0 && strcmp(host, "::1") != 0 &&
+	       !strchr(host, '%');
 }

@@ -22,4 +22,10 @@ void address_format(char address[ADDRESS_SIZE], const char *numeric_host, u32 po
 /* The host of one result of getaddrinfo(). */
 bool address_numeric_host(const struct addrinfo *result, char host[ADDRESS_SIZE]);
 
+/*
+ * Our own address on the way to the numeric @address. It sends nothing. False if there is no way,
+ * or if the result would mean something else on another machine.
+ */
+bool address_source(const char *address, char host[INET6_ADDRSTRLEN]);
+
 #endif

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "base/program.h"
+#include "cluster/detour.h"
 #include "cluster/member.h"
 
 /* The oldest rises only when keeping up with older agents is no longer possible. */
@@ -15,13 +16,16 @@
 #define COMPLAIN_NS (60 * NSEC_PER_SEC)
 /* A lookup that finds no more than this does not wait behind the output of jobs. */
 #define FEW_ENTRIES 16
+/* That may wait for one member's route. */
+#define LETTERS_MAX 256
 
 struct letter {
 	ProtobufCBinaryData bytes;
+	enum lane lane;
 	struct letter *prev, *next;
 };
 
-static ProtobufCBinaryData seal(struct cluster *cluster, Wire__Peer message)
+ProtobufCBinaryData cluster_seal(struct cluster *cluster, Wire__Peer message)
 {
 	ProtobufCBinaryData bytes;
 
@@ -55,7 +59,7 @@ static ProtobufCBinaryData seal_with_status(struct cluster *cluster, Wire__Peer 
 	message.status = &status;
 	message.gossip = gossip.pointers;
 	message.n_gossip = gossip.count;
-	bytes = seal(cluster, message);
+	bytes = cluster_seal(cluster, message);
 	gossip_free(&gossip);
 	return bytes;
 }
@@ -73,20 +77,63 @@ static bool is_bulk(const Wire__Peer *message)
 		(answer->n_records || answer->data.len || answer->n_entries > FEW_ENTRIES));
 }
 
-static void send_to_peer(struct member *to, Wire__Peer *message)
+static void transmit(struct member *to, enum lane lane, ProtobufCBinaryData bytes)
 {
+	if (to->route.path.length)
+		detour_send(&to->route.path, to->name,
+			    lane == LANE_BULK ? WIRE__DETOUR__KIND__BULK : WIRE__DETOUR__KIND__CONTROL,
+			    bytes);
+	else
+		dialer_send(member_dialer(to), lane, bytes.data, bytes.len);
+}
+
+static void add_letter(struct letter **letters, enum lane lane, ProtobufCBinaryData bytes)
+{
+	struct letter *letter = allocate(struct letter);
+
+	*letter = (struct letter){ bytes, lane };
+	DL_APPEND(*letters, letter);
+}
+
+void cluster_clear_letters(struct member *member)
+{
+	struct letter *letters = member->letters, *letter, *next;
+
+	member->letters = NULL;
+	member->letter_count = 0;
+	DL_FOREACH_SAFE(letters, letter, next) {
+		if (member->fresh)
+			transmit(member, letter->lane, letter->bytes);
+		else
+			free(letter->bytes.data);
+		free(letter);
+	}
+}
+
+static void send_to_peer(struct member *to, Wire__Peer message)
+{
+	bool has_business = message.dealing || message.waiting || message.errand || message.post;
+	enum lane lane = is_bulk(&message) ? LANE_BULK : LANE_CONTROL;
 	struct cluster *cluster = to->cluster;
-	bool bulk = is_bulk(message);
 	ProtobufCBinaryData bytes;
 
-	message->to = to->name;
-	bytes = bulk ? seal(cluster, *message) : seal_with_status(cluster, *message, to);
-	/* A contact's connection is there already, and may still be carrying our greeting. */
-	to->dialer = to->dialer ?: contacts_take(&cluster->contacts, to->address);
-	to->dialer = to->dialer ?: dialer_new(cluster->transport, to->address);
-	to->sent_ns = clock_ns();
-	dialer_use_key(to->dialer, to->key_id);
-	dialer_send(to->dialer, bulk ? LANE_BULK : LANE_CONTROL, bytes.data, bytes.len);
+	/* Only a watcher finds out that it needs another route. */
+	if (has_business && !to->fresh)
+		member_linger(to);
+	message.to = to->name;
+	if (lane == LANE_CONTROL) {
+		message.echo = to->route.echo;
+		to->route.echo = 0;
+		bytes = seal_with_status(cluster, message, to);
+	} else {
+		bytes = cluster_seal(cluster, message);
+	}
+	if (!has_business || !(to->letters || route_is_in_doubt(to)))
+		transmit(to, lane, bytes);
+	else if (to->letter_count++ < LETTERS_MAX)
+		add_letter(&to->letters, lane, bytes);
+	else
+		free(bytes.data);
 }
 
 void cluster_send(struct member *to, Wire__Peer *message)
@@ -94,13 +141,10 @@ void cluster_send(struct member *to, Wire__Peer *message)
 	struct cluster *cluster = to->cluster;
 
 	if (to == cluster->self) {
-		struct letter *letter = allocate(struct letter);
-
-		letter->bytes = seal(cluster, *message);
-		DL_APPEND(cluster->letters, letter);
+		add_letter(&cluster->letters, LANE_CONTROL, cluster_seal(cluster, *message));
 		watch_soon(&cluster->deliver);
 	} else if (to->up) {
-		send_to_peer(to, message);
+		send_to_peer(to, *message);
 	}
 }
 
@@ -211,7 +255,7 @@ static bool is_namesake(struct member *member, const Wire__Peer *message, const 
 	struct cluster *cluster = member->cluster;
 
 	if (message->incarnation == member->incarnation ||
-	    (member != cluster->self && (!member->up || !strcmp(address, member->address))))
+	    (member != cluster->self && (!member->up || hosts_have_address(member, address))))
 		return false;
 	if (may_complain(cluster))
 		say("ignoring a second node called %s, at %s; give it another node.name",
@@ -226,16 +270,19 @@ static void answer_greeting(struct cluster *cluster, const Wire__Peer *greeting,
 	Wire__Peer answer = WIRE(peer, .to = greeting->from, .greeted = greeting->greeting);
 	struct member *member = cluster_find(cluster, greeting->from);
 	ProtobufCBinaryData bytes;
+	bool is_known = member && member->up && member->incarnation == greeting->incarnation;
 	struct dialer *dialer;
 
-	if (member && member->up && member->incarnation == greeting->incarnation) {
+	/* The answer must go directly, and the address that we have may be no more than hearsay. */
+	if (is_known && !member->route.path.length &&
+	    (!strcmp(address, member->address) || (member->fresh && member->route.met))) {
 		if (member->dialer)
 			dialer_refresh(member->dialer);
 		member->told = 0;
-		send_to_peer(member, &answer);
+		send_to_peer(member, answer);
 		return;
 	}
-	if (member && member->up) {
+	if (member && member->up && !is_known) {
 		/* It has restarted. */
 		member->fresh = false;
 		gossip_note(member, member->version, WIRE__PROFILE__HEALTH__DOWN);
@@ -250,7 +297,7 @@ static void answer_greeting(struct cluster *cluster, const Wire__Peer *greeting,
 }
 
 static struct member *take_status(struct cluster *cluster, const Wire__Peer *message,
-				  const char *host, const char *address)
+				  const char *host, const char *address, const struct path *path)
 {
 	struct member *member = cluster_find(cluster, message->from);
 	bool was_known = member && member->up && member->incarnation == message->incarnation;
@@ -276,18 +323,35 @@ static struct member *take_status(struct cluster *cluster, const Wire__Peer *mes
 		member->told = 0;
 		member->lag = (struct lag){};
 	}
+	route_heard(member, message, path, address);
 	if (message->status->timing)
 		gang_clock_hear(&cluster->clock, &member->lag, message->status->timing, clock_ns());
 	member_heard(member, message->status);
 	for (size_t i = 0; i < message->n_gossip; i++)
 		gossip_merge(cluster, message->gossip[i], "");
 	gossip_compare(member, message->status->digest);
-	if (!was_known || *message->greeted)
+	if (!was_known || *message->greeted || message->echo)
 		cluster_tell(member);
 	return member;
 }
 
-static void take_message(struct cluster *cluster, Wire__Peer *message, const char *host)
+/* Answers a probe, and says whether anything else that came by @path is to be taken. */
+static bool take_detour(struct cluster *cluster, const Wire__Peer *message, const struct path *path)
+{
+	Wire__Peer echo = WIRE(peer, .to = message->from, .echo = message->probe,
+			       .probe = clock_ns());
+
+	if (!*message->to)
+		return false;
+	if (!message->probe || message->echo)
+		return route_admits(cluster_find(cluster, message->from), message, path);
+	detour_send(path, message->from, WIRE__DETOUR__KIND__ECHO,
+		    seal_with_status(cluster, echo, NULL));
+	return false;
+}
+
+static void take_message(struct cluster *cluster, Wire__Peer *message, const char *host,
+			 const struct path *path)
 {
 	const Wire__Profile *profile = message->profile;
 	char address[ADDRESS_SIZE] = "";
@@ -296,33 +360,44 @@ static void take_message(struct cluster *cluster, Wire__Peer *message, const cha
 	if (profile)
 		address_format(address, *profile->host ? profile->host : host, profile->port);
 	if (!speaks_our_protocol(cluster, message, address) ||
-	    (*message->to && strcmp(message->to, cluster->self->name) != 0))
+	    (*message->to && strcmp(message->to, cluster->self->name) != 0) ||
+	    (path->length && !take_detour(cluster, message, path)))
 		return;
 	if (profile && message->status && !strcmp(profile->name, message->from))
-		from = take_status(cluster, message, host, address);
+		from = take_status(cluster, message, host, address, path);
 	else
 		from = cluster_find(cluster, message->from);
 	if (from && from != cluster->self && from->incarnation == message->incarnation)
 		cluster->ops->receive(cluster->context, from, message);
 }
 
-void cluster_receive(void *context, const u8 *bytes, size_t size, const char *host)
+void cluster_receive_by(struct cluster *cluster, const u8 *bytes, size_t size, const char *host,
+			const struct path *path)
 {
 	Wire__Peer *message = wire_unpack(&wire__peer__descriptor, size, bytes);
 
 	if (!message)
 		return;
-	take_message(context, message, host);
+	take_message(cluster, message, host, path);
 	wire__peer__free_unpacked(message, NULL);
+}
+
+void cluster_receive(void *context, const u8 *bytes, size_t size, const char *host)
+{
+	cluster_receive_by(context, bytes, size, host, &(struct path){});
 }
 
 static bool is_member(void *context, const char *address)
 {
 	const struct cluster *cluster = context;
 
-	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (cluster->members[i]->up && !strcmp(cluster->members[i]->address, address))
+	for (unsigned int i = 0; i < cluster->member_count; i++) {
+		const struct member *member = cluster->members[i];
+
+		/* One that we have not met may have that address on another network. */
+		if (member->up && member->route.met && !strcmp(member->address, address))
 			return true;
+	}
 	return false;
 }
 
@@ -357,6 +432,7 @@ int cluster_join(struct cluster *cluster, const struct keys *keys, const char *l
 					   cluster_receive, cluster, error);
 	if (!cluster->transport)
 		return -EIO;
+	transport_accept_parcels(cluster->transport, detour_receive);
 	contacts_init(&cluster->contacts, cluster->loop, cluster->transport, seeds, &contacts_ops,
 		      cluster);
 	cluster_announce(cluster);
@@ -368,7 +444,7 @@ void cluster_init(struct cluster *cluster, struct event_base *loop, const char *
 {
 	*cluster = (struct cluster){ loop, ops, context };
 	cluster->self = member_new(cluster, name);
-	cluster->self->up = cluster->self->fresh = true;
+	cluster->self->up = cluster->self->fresh = cluster->self->route.met = true;
 	cluster->self->incarnation = random_u64();
 	/* Above the last run's, most likely. If not, we will hear of that one and go higher. */
 	gossip_note(cluster->self, wall_clock_ms(), WIRE__PROFILE__HEALTH__UP);
@@ -385,9 +461,14 @@ void cluster_exit(struct cluster *cluster)
 	contacts_exit(&cluster->contacts);
 	HASH_CLEAR(hh, cluster->by_name);
 	for (unsigned int i = 0; i < cluster->member_count; i++) {
-		watch_stop(&cluster->members[i]->silence);
-		dialer_free(cluster->members[i]->dialer);
-		free(cluster->members[i]);
+		struct member *member = cluster->members[i];
+
+		member->fresh = false;
+		cluster_clear_letters(member);
+		watch_stop(&member->route.search);
+		watch_stop(&member->silence);
+		member_hang_up(member);
+		free(member);
 	}
 	free(cluster->members);
 	transport_free(cluster->transport);

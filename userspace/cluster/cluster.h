@@ -11,6 +11,9 @@
  * A watcher that hears nothing spreads word that the member is down. If it is not, the member hears
  * that too, and contradicts it with a higher version of its profile. The watcher itself only greets
  * it until it answers. So a link that fails one way is soon down from both ends, as leases require.
+ *
+ * A member that cannot be reached directly is reached through others, before it would count as
+ * down. route.h says how. Nothing outside cluster/ need know.
  */
 #ifndef LOADSHARE_CLUSTER_CLUSTER_H
 #define LOADSHARE_CLUSTER_CLUSTER_H
@@ -19,6 +22,8 @@
 
 #include "cluster/clock.h"
 #include "cluster/contacts.h"
+#include "cluster/hosts.h"
+#include "cluster/route.h"
 #include "cluster/status.h"
 #include "policy/horizon.h"
 
@@ -48,6 +53,11 @@ struct member {
 	struct lag lag;
 	struct watch silence;
 	struct dialer *dialer;
+	struct hosts hosts;
+	struct route route;
+	/* Messages that wait for the route. */
+	struct letter *letters;
+	unsigned int letter_count;
 	UT_hash_handle hh;
 };
 
@@ -75,6 +85,10 @@ struct cluster {
 	u64 changes, chosen;
 	u64 digest, changed_ns;
 	struct gang_clock clock;
+	/* Some node is on several networks, or some member has long been out of direct reach. */
+	bool has_gateways;
+	/* The first through which to look for a member. It may be NULL. */
+	struct member *last_gateway;
 
 	/* Messages to ourselves. */
 	struct letter *letters;
@@ -128,6 +142,12 @@ static inline bool member_gets_our_status(const struct member *member)
 static inline bool member_is_distant(const struct member *member)
 {
 	return member->watched && !member->neighbour;
+}
+
+/* The first node that our messages to @member go through, or NULL if they go directly. */
+static inline const struct member *member_gateway(const struct member *member)
+{
+	return member->route.path.length ? member->route.path.gateways[0] : NULL;
 }
 
 /* Whether it is this node, or another agent on the same running kernel. */

@@ -14,6 +14,7 @@
 #define LOOKUP_AGAIN_NS (30 * NSEC_PER_SEC)
 #define LOOKUP_RETRY_NS (2 * NSEC_PER_SEC)
 #define PATIENCE_NS (LOOKUP_AGAIN_NS + 2 * ROUND_NS)
+#define TRIAL_NS (4 * ROUND_NS)
 
 struct contact {
 	char address[ADDRESS_SIZE];
@@ -31,7 +32,7 @@ struct seed {
 	struct seed *next;
 };
 
-struct dialer *contacts_add(struct contacts *contacts, const char *address, bool for_ever)
+static struct dialer *add_until(struct contacts *contacts, const char *address, u64 until_ns)
 {
 	struct contact *contact;
 
@@ -45,8 +46,18 @@ struct dialer *contacts_add(struct contacts *contacts, const char *address, bool
 		HASH_ADD_STR(contacts->table, address, contact);
 		contacts->ops->greet(contacts->context, contact->dialer, address);
 	}
-	contact->until_ns = max(contact->until_ns, for_ever ? ~0ULL : clock_ns() + PATIENCE_NS);
+	contact->until_ns = max(contact->until_ns, until_ns);
 	return contact->dialer;
+}
+
+struct dialer *contacts_add(struct contacts *contacts, const char *address, bool for_ever)
+{
+	return add_until(contacts, address, for_ever ? ~0ULL : clock_ns() + PATIENCE_NS);
+}
+
+void contacts_try(struct contacts *contacts, const char *address)
+{
+	add_until(contacts, address, clock_ns() + TRIAL_NS);
 }
 
 static void contact_free(struct contacts *contacts, struct contact *contact)

@@ -10,7 +10,7 @@
 #include "cluster/transport.h"
 
 struct contacts_ops {
-	/* Whether a member that is up is already known to be there. */
+	/* Whether a member that is up has been heard from there. */
 	bool (*is_member)(void *context, const char *address);
 	void (*greet)(void *context, struct dialer *dialer, const char *address);
 };
@@ -31,6 +31,8 @@ void contacts_exit(struct contacts *contacts);
 
 /* Returns the contact's dialer, or NULL if a member is there. */
 struct dialer *contacts_add(struct contacts *contacts, const char *address, bool for_ever);
+/* Adds one that lapses in a few seconds, unless this is called again. */
+void contacts_try(struct contacts *contacts, const char *address);
 /* Removes the contact, if there is one, and hands over its dialer. */
 struct dialer *contacts_take(struct contacts *contacts, const char *address);
 void contacts_remove(struct contacts *contacts, const char *address);

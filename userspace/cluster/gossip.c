@@ -45,27 +45,29 @@ void gossip_describe(struct member *member, struct wire_profile *profile)
 	message->key = member->key_id;
 	message->host = profile->address.host;
 	message->port = profile->address.port;
+	message->hosts = profile->hosts;
+	message->n_hosts = member_is_gateway(member) ? member->hosts.count : 0;
+	for (size_t i = 0; i < message->n_hosts; i++)
+		profile->hosts[i] = member->hosts.names[i];
 }
 
 static void take_profile(struct member *member, const Wire__Profile *profile, const char *host)
 {
 	char address[ADDRESS_SIZE];
 
-	address_format(address, *profile->host ? profile->host : host, profile->port);
-	/* An address that we have heard it from is better than hearsay. */
-	if (member->incarnation != profile->incarnation || (*host && !member->fresh)) {
-		if (strcmp(address, member->address) != 0) {
-			contacts_remove(&member->cluster->contacts, member->address);
-			copy_text(member->address, address);
-		}
-	}
+	/* Within one run, only hearing it from another address changes that. */
 	if (member->incarnation != profile->incarnation) {
-		dialer_free(member->dialer);
-		member->dialer = NULL;
+		address_format(address, *profile->host ? profile->host : host, profile->port);
+		member_move(member, address);
+		member_hang_up(member);
+		member->route.met = false;
+		member->hosts.count = 0;
 		member->incarnation = profile->incarnation;
 		member->fresh = false;
 		member->watching_us_until_ns = 0;
 		member->told = member->cluster->changes;
+		if (!*host && profile->health == WIRE__PROFILE__HEALTH__UP)
+			hosts_explore(member);
 	}
 	member->key_id = profile->key;
 	profile_from_wire(&member->profile, profile);
@@ -91,7 +93,9 @@ struct member *gossip_merge(struct cluster *cluster, const Wire__Profile *profil
 	if (member == cluster->self) {
 		if (is_news)
 			gossip_note(member, profile->version + 1, WIRE__PROFILE__HEALTH__UP);
-	} else if (is_news || (*host && is_doubted)) {
+		return member;
+	}
+	if (is_news || (*host && is_doubted)) {
 		take_profile(member, profile, host);
 		if (is_news)
 			gossip_note(member, profile->version, health);
@@ -100,6 +104,10 @@ struct member *gossip_merge(struct cluster *cluster, const Wire__Profile *profil
 			member->told = min(member->told, member->changed - 1);
 		member_settle(member);
 	}
+	/* Even if it is no news, since an older release passes a profile on without them. */
+	if (profile->n_hosts && profile->incarnation == member->incarnation &&
+	    (profile->version >= member->version || !member->hosts.count))
+		hosts_from_wire(member, profile);
 	return member;
 }
 

@@ -51,10 +51,32 @@ u64 member_silence_ns(const struct member *member)
 	       (member->fresh ? member->heard_ns : max(member->heard_ns, member->watched_since_ns));
 }
 
-static void hang_up(struct member *member)
+struct dialer *member_dialer(struct member *member)
+{
+	struct cluster *cluster = member->cluster;
+
+	/* A contact's connection is there already, and may still be carrying our greeting. */
+	member->dialer = member->dialer ?: contacts_take(&cluster->contacts, member->address);
+	member->dialer = member->dialer ?: dialer_new(cluster->transport, member->address);
+	member->sent_ns = clock_ns();
+	dialer_use_key(member->dialer, member->key_id);
+	return member->dialer;
+}
+
+void member_hang_up(struct member *member)
 {
 	dialer_free(member->dialer);
 	member->dialer = NULL;
+}
+
+void member_move(struct member *member, const char *address)
+{
+	if (!strcmp(address, member->address))
+		return;
+	contacts_remove(&member->cluster->contacts, member->address);
+	member_hang_up(member);
+	copy_text(member->address, address);
+	member->route.met = false;
 }
 
 void member_settle(struct member *member)
@@ -71,8 +93,10 @@ void member_settle(struct member *member)
 			watch_after(&member->silence, DOWN_AFTER_NS);
 	} else if (was_up && !member->up) {
 		say("%s is down", member->name);
-		hang_up(member);
+		member_hang_up(member);
+		cluster_clear_letters(member);
 	}
+	route_settle(member, was_up);
 	/* Someone has to go on calling, since it may come back with no seed that is alive. */
 	if (!member_is_listed(member))
 		contacts_remove(&cluster->contacts, member->address);
@@ -111,6 +135,7 @@ struct member *member_new(struct cluster *cluster, const char *name)
 	cluster->members[member->index] = member;
 	HASH_ADD_STR(cluster->by_name, name, member);
 	watch_timer(&member->silence, cluster->loop, fall_silent, member);
+	route_init(member);
 	return member;
 }
 
@@ -121,6 +146,7 @@ void member_heard(struct member *member, const Wire__Status *status)
 	member->heard_ns = clock_ns();
 	member->fresh = true;
 	member->unreachable = false;
+	cluster_clear_letters(member);
 	watch_after(&member->silence, DOWN_AFTER_NS);
 	status_from_wire(&member->status, status);
 	if (status->watching)
@@ -137,7 +163,14 @@ static void start_watching(struct member *member)
 	member->watched = true;
 	member->watched_since_ns = clock_ns();
 	watch_within(&member->silence, DOWN_AFTER_NS);
+	route_expect(member);
 	cluster_tell(member);
+}
+
+void member_linger(struct member *member)
+{
+	member->watched_until_ns = clock_ns() + LINGER_NS;
+	start_watching(member);
 }
 
 bool member_shares_machine(const struct member *member)
@@ -210,6 +243,22 @@ void members_review(struct cluster *cluster)
 		if (!member->neighbour && !member->holds && now_ns >= member->watched_until_ns)
 			member->watched = false;
 		if (member->dialer && now_ns > member->sent_ns + IDLE_DIALER_NS)
-			hang_up(member);
+			member_hang_up(member);
+		route_tend(member);
 	}
+}
+
+unsigned int members_pick(const struct cluster *cluster, bool (*fits)(const struct member *member),
+			  struct member **picked, unsigned int count)
+{
+	unsigned int others = cluster->member_count - 1, found = 0;
+	u64 start = (u32)random_u64();
+
+	for (unsigned int i = 0; i < others && found < count; i++) {
+		struct member *member = cluster->members[1 + (start + i) % others];
+
+		if (fits(member))
+			picked[found++] = member;
+	}
+	return found;
 }

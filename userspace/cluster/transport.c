@@ -32,6 +32,7 @@ struct transport {
 	/* The first is the router's. Both are the same when there is one key. */
 	struct key_pair pairs[2];
 	transport_receive_fn *receive;
+	transport_parcel_fn *receive_parcel;
 	void *context;
 };
 
@@ -41,6 +42,10 @@ struct dialer {
 	void *socket[LANE_COUNT];
 	u64 key_id;
 	u64 dialed_ns;
+};
+
+struct parcel {
+	zmq_msg_t frame;
 };
 
 static int set_option(void *socket, int option, int value)
@@ -113,6 +118,7 @@ static void receive_batch(void *context)
 	enum {
 		IDENTITY,
 		BODY,
+		PARCEL,
 		FRAMES
 	};
 	struct transport *transport = context;
@@ -120,11 +126,15 @@ static void receive_batch(void *context)
 
 	for (unsigned int i = 0; i < BATCH; i++) {
 		size_t count = receive_frames(transport->router, frames, FRAMES);
+		const char *host = zmq_msg_gets(&frames[BODY], "Peer-Address") ?: "";
+		const u8 *bytes = zmq_msg_data(&frames[BODY]);
+		size_t size = zmq_msg_size(&frames[BODY]);
 
-		if (count == FRAMES)
-			transport->receive(transport->context, zmq_msg_data(&frames[BODY]),
-					   zmq_msg_size(&frames[BODY]),
-					   zmq_msg_gets(&frames[BODY], "Peer-Address") ?: "");
+		if (count == BODY + 1)
+			transport->receive(transport->context, bytes, size, host);
+		else if (count == PARCEL + 1 && transport->receive_parcel)
+			transport->receive_parcel(transport->context, bytes, size,
+						  (struct parcel *)&frames[PARCEL], host);
 		close_frames(frames, FRAMES);
 		if (!count)
 			return;
@@ -240,6 +250,11 @@ struct transport *transport_new(struct event_base *loop, const struct keys *keys
 	return transport;
 }
 
+void transport_accept_parcels(struct transport *transport, transport_parcel_fn *receive)
+{
+	transport->receive_parcel = receive;
+}
+
 void transport_free(struct transport *transport)
 {
 	if (!transport)
@@ -324,14 +339,66 @@ static void free_bytes(void *bytes, void *hint)
 	free(bytes);
 }
 
-void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size)
+static bool send_frame(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size, int flags)
 {
 	void **socket = &dialer->socket[lane];
-	zmq_msg_t message;
+	zmq_msg_t frame;
 
 	*socket = *socket ?: dial(dialer);
-	if (zmq_msg_init_data(&message, bytes, size, free_bytes, NULL))
+	if (zmq_msg_init_data(&frame, bytes, size, free_bytes, NULL))
 		free(bytes);
-	else if (zmq_msg_send(&message, *socket, ZMQ_DONTWAIT) < 0)
-		zmq_msg_close(&message);
+	else if (zmq_msg_send(&frame, *socket, ZMQ_DONTWAIT | flags) < 0)
+		zmq_msg_close(&frame);
+	else
+		return true;
+	return false;
+}
+
+void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size)
+{
+	send_frame(dialer, lane, bytes, size, 0);
+}
+
+void dialer_send_parcel(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
+			const struct parcel *parcel)
+{
+	zmq_msg_t shared;
+	int sent;
+
+	if (!send_frame(dialer, lane, label, label_size, ZMQ_SNDMORE))
+		return;
+	/* This only counts a reference. */
+	zmq_msg_init(&shared);
+	zmq_msg_copy(&shared, (zmq_msg_t *)&parcel->frame);
+	/* Or the next message would be taken for this label's parcel. */
+	while ((sent = zmq_msg_send(&shared, dialer->socket[lane], ZMQ_DONTWAIT)) < 0 &&
+	       errno == EINTR)
+		;
+	if (sent < 0) {
+		zmq_msg_close(&shared);
+		hang_up(dialer);
+	}
+}
+
+struct parcel *parcel_new(u8 *bytes, size_t size)
+{
+	struct parcel *parcel = allocate(struct parcel);
+
+	if (zmq_msg_init_data(&parcel->frame, bytes, size, free_bytes, NULL)) {
+		free(bytes);
+		zmq_msg_init(&parcel->frame);
+	}
+	return parcel;
+}
+
+void parcel_free(struct parcel *parcel)
+{
+	zmq_msg_close(&parcel->frame);
+	free(parcel);
+}
+
+const u8 *parcel_open(const struct parcel *parcel, size_t *size)
+{
+	*size = zmq_msg_size(&parcel->frame);
+	return zmq_msg_data((zmq_msg_t *)&parcel->frame);
 }

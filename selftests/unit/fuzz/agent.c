@@ -7,6 +7,7 @@
 
 #include "agent/switchboard.h"
 #include "base/program.h"
+#include "cluster/detour.h"
 #include "cluster/member.h"
 #include "invent.h"
 
@@ -17,6 +18,10 @@ struct transport *transport_new(struct event_base *loop, const struct keys *keys
 				struct error *error)
 {
 	return context;
+}
+
+void transport_accept_parcels(struct transport *transport, transport_parcel_fn *receive)
+{
 }
 
 void transport_free(struct transport *transport)
@@ -56,6 +61,56 @@ void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size)
 	free(bytes);
 }
 
+void dialer_send_parcel(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
+			const struct parcel *parcel)
+{
+	free(label);
+}
+
+struct parcel {
+	u8 *bytes;
+	size_t size;
+};
+
+struct parcel *parcel_new(u8 *bytes, size_t size)
+{
+	struct parcel *parcel = allocate(struct parcel);
+
+	parcel->bytes = bytes;
+	parcel->size = size;
+	return parcel;
+}
+
+void parcel_free(struct parcel *parcel)
+{
+	free(parcel->bytes);
+	free(parcel);
+}
+
+const u8 *parcel_open(const struct parcel *parcel, size_t *size)
+{
+	*size = parcel->size;
+	return parcel->bytes;
+}
+
+/* With more nodes than an invented list has. The words of gossip can make "root" a member. */
+static void hear_parcel(struct invention *from, struct cluster *cluster, struct parcel parcel)
+{
+	static char *const names[] = { "n1", "n2", "root", "local" };
+	Wire__Detour *label = invent(from, &wire__detour__descriptor);
+	ProtobufCBinaryData bytes;
+	char *nodes[PATH_GATEWAYS_MAX + 3];
+
+	label->nodes = nodes;
+	label->n_nodes = next_byte(from) % (ARRAY_SIZE(nodes) + 1);
+	label->at %= ARRAY_SIZE(nodes);
+	for (size_t i = 0; i < label->n_nodes; i++)
+		nodes[i] = names[i == label->at ? 0 : next_byte(from) % ARRAY_SIZE(names)];
+	bytes = wire_pack(&label->base);
+	detour_receive(cluster, bytes.data, bytes.len, &parcel, "127.0.0.3");
+	free(bytes.data);
+}
+
 static void hear_peer(struct invention *from, struct cluster *cluster)
 {
 	Wire__Peer *message = invent(from, &wire__peer__descriptor);
@@ -74,7 +129,10 @@ static void hear_peer(struct invention *from, struct cluster *cluster)
 						    .capacity = message->profile->capacity);
 	}
 	bytes = wire_pack(&message->base);
-	cluster_receive(cluster, bytes.data, bytes.len, "127.0.0.2");
+	if (next_byte(from) < 192)
+		cluster_receive(cluster, bytes.data, bytes.len, "127.0.0.2");
+	else
+		hear_parcel(from, cluster, (struct parcel){ bytes.data, bytes.len });
 	free(bytes.data);
 }
 

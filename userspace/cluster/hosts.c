@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cluster/hosts.h"
+
+#include <arpa/inet.h>
+
+#include "base/program.h"
+#include "cluster/member.h"
+
+static bool is_numeric(const char *host)
+{
+	struct in6_addr parsed;
+
+	return inet_pton(strchr(host, ':') ? AF_INET6 : AF_INET, host, &parsed) == 1;
+}
+
+void hosts_from_wire(struct member *member, const Wire__Profile *profile)
+{
+	struct hosts *hosts = &member->hosts;
+
+	hosts->count = 0;
+	for (size_t i = 0; i < profile->n_hosts && hosts->count < HOSTS_MAX; i++)
+		if (is_numeric(profile->hosts[i]))
+			snprintf(hosts->names[hosts->count++], INET6_ADDRSTRLEN, "%s",
+				 profile->hosts[i]);
+	member->cluster->has_gateways |= member_is_gateway(member);
+}
+
+static void address_at(const struct member *member, unsigned int index, char address[ADDRESS_SIZE])
+{
+	struct host_port known;
+
+	address_format(address, member->hosts.names[index],
+		       address_parse(member->address, &known) ? known.port : DEFAULT_PORT);
+}
+
+bool hosts_have_address(const struct member *member, const char *address)
+{
+	char other[ADDRESS_SIZE];
+
+	for (unsigned int i = 0; i < member->hosts.count; i++) {
+		address_at(member, i, other);
+		if (!strcmp(other, address))
+			return true;
+	}
+	return !strcmp(member->address, address);
+}
+
+/* If we name no host, the answer goes to the address that we called from. */
+static bool could_answer(const struct cluster *cluster, const char *address)
+{
+	return *cluster->listening.host || *cluster->self->address == '[' || *address != '[';
+}
+
+/* Whether we would call @member from an address that is worth listing, and is not listed yet. */
+static bool is_on_new_network(const struct member *member, char host[INET6_ADDRSTRLEN])
+{
+	const struct cluster *cluster = member->cluster;
+	const struct hosts *ours = &cluster->self->hosts;
+
+	if (*cluster->listening.host || !could_answer(cluster, member->address) ||
+	    !address_source(member->address, host))
+		return false;
+	for (unsigned int i = 0; i < ours->count; i++)
+		if (!strcmp(ours->names[i], host))
+			return false;
+	return true;
+}
+
+void hosts_explore(struct member *member)
+{
+	char host[INET6_ADDRSTRLEN];
+
+	if (is_on_new_network(member, host))
+		contacts_try(&member->cluster->contacts, member->address);
+}
+
+void hosts_note_peer(struct member *member)
+{
+	struct member *self = member->cluster->self;
+	struct hosts *ours = &self->hosts;
+	char host[INET6_ADDRSTRLEN];
+
+	if (!is_on_new_network(member, host))
+		return;
+	/* Addresses come and go, so the oldest makes room. */
+	if (ours->count == HOSTS_MAX)
+		memmove(ours->names, ours->names + 1, --ours->count * sizeof(*ours->names));
+	memcpy(ours->names[ours->count++], host, sizeof(host));
+	if (!member_is_gateway(self))
+		return;
+	member->cluster->has_gateways = true;
+	gossip_note(self, self->version + 1, WIRE__PROFILE__HEALTH__UP);
+}
+
+static void greet_at(struct cluster *cluster, const char *address)
+{
+	/* Another private network may have given it one of ours. */
+	if (could_answer(cluster, address) && !hosts_have_address(cluster->self, address))
+		contacts_try(&cluster->contacts, address);
+}
+
+void hosts_greet(struct member *member)
+{
+	char address[ADDRESS_SIZE];
+
+	if (member->route.path.length || !member->up)
+		greet_at(member->cluster, member->address);
+	for (unsigned int i = 0; i < member->hosts.count; i++) {
+		address_at(member, i, address);
+		if (strcmp(address, member->address) != 0)
+			greet_at(member->cluster, address);
+	}
+}
