@@ -27,5 +27,7 @@ bool address_numeric_host(const struct addrinfo *result, char host[ADDRESS_SIZE]
  * or if the result would mean something else on another machine.
  */
 bool address_source(const char *address, char host[INET6_ADDRSTRLEN]);
+/* Whether the numeric @address is within the subnet of one of our interfaces. */
+bool address_is_on_link(const char *address);
 
 #endif

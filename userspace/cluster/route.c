@@ -8,7 +8,7 @@
 #define ROUND_NS (250 * NSEC_PER_MSEC)
 /* This leaves time for seven rounds before the member is down. */
 #define LATE_NS (HEARTBEAT_NS + ROUND_NS)
-/* For a direct answer, in a cluster where there is often none. */
+/* For the first answer of a member that may well need another route. */
 #define HEAD_START_NS (100 * NSEC_PER_MSEC)
 /* After these rounds it is likely of an older release, or behind one. */
 #define QUICK_ROUNDS 12
@@ -79,11 +79,17 @@ void route_init(struct member *member)
 	watch_timer(&member->route.search, member->cluster->loop, search, member);
 }
 
+/* Probing for those that are only slow to connect would load a cluster just when it is busy. */
+static bool may_be_far(const struct member *member)
+{
+	return member->cluster->has_gateways && !member->fresh && !member->route.met &&
+	       (member->route.path.length || !address_is_on_link(member->address));
+}
+
 void route_expect(struct member *member)
 {
 	member->route.rounds = 0;
-	watch_after(&member->route.search,
-		    member->cluster->has_gateways && !member->fresh ? HEAD_START_NS : LATE_NS);
+	watch_after(&member->route.search, may_be_far(member) ? HEAD_START_NS : LATE_NS);
 }
 
 void route_settle(struct member *member, bool was_up)
