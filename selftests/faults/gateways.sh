@@ -9,11 +9,13 @@ source ../lib/agents.sh
 source ../lib/flow.sh
 source ../lib/subnets.sh
 
+# shellcheck disable=SC2034
 poll_s=0.05
 
-# own_machines NODE...: once their networks are there.
+# own_machines [NODE]...: once the networks are there. It starts these.
 own_machines() {
 	defer clear_machines
+	# shellcheck disable=SC2119
 	own_cluster
 	start_machines "$@"
 }
@@ -98,6 +100,19 @@ test_a_way_that_fails_in_one_direction_is_down_from_both_ends() {
 	await has_logged n2 'n1 is down'
 }
 
+test_words_that_a_gateway_sat_on_are_not_heard() {
+	two_subnets n1 n2 n3
+	own_machines n3 n1 n2
+	signal_agent n3 STOP
+	await has_logged n2 'n1 is down'
+	stop_agent n1 KILL
+	: >"$nodes/n2.log"
+	signal_agent n3 CONT
+	await has_logged n2 'n3 is up'
+	expect_job n2 n3
+	expect_exit 1 '' has_logged n2 'n1 is up'
+}
+
 test_direct_is_preferred() {
 	subnet 10.1.0. n3 n1 n2
 	own_machines n3 n1 n2
@@ -132,10 +147,36 @@ test_a_chain_whose_ends_share_addresses() {
 	expect_never_down 'n.'
 }
 
+# Those between go on telling each end that the other is up.
+test_three_gateways_in_a_row_are_the_limit() {
+	for i in 1 2 3 4 5; do
+		subnet 10.$i.0. n$i n$((i + 1))
+	done
+	own_machines n1 n2 n3 n4 n5
+	expect_job n1 n5
+	expect_equal 'through n2, n3, n4' "$(way n1 n5)"
+	configure_machine n6
+	start_agent n6
+	await has_logged n1 'n6 is down'
+	await has_logged n6 'n1 is down'
+	expect_job n6 n2
+	expect_match 'n6:down$' "$(health n1)"
+}
+
+# No node watches all the others, so some first hear from each other when there is a job to run.
+test_more_nodes_than_are_watched() {
+	local all
+
+	mapfile -t all < <(seq -f n%g 20)
+	two_subnets "${all[*]:2:9}" "${all[*]:11}" 'n1 n2'
+	own_machines "${all[@]}"
+	expect_equal 20 "$(at n3 each printenv LOADSHARE_NODE | grep -cE '^(n[0-9]+): \1$')"
+	expect_never_down 'n[0-9]+'
+}
+
 test_the_key_changes_on_both_sides() {
 	two_subnets n1 n2 n3
-	defer clear_machines
-	own_cluster
+	own_machines
 	lsctl keygen old
 	for node in n3 n1 n2; do
 		install -m 600 old $node.key

@@ -56,11 +56,13 @@ test_the_node_loses_power() {
 test_the_node_runs_on_unheard() {
 	start_jobs
 	block_calls n2 n1
+	block_calls n2 n3
 	expect_the_lease_ends
 	flock -n attached true
 	# With no retries it had no reason to stop, and its real end replaces the guess.
 	expect_exit 1 '' flock -n plain true
 	touch enough
+	heal
 	await prints 'done' eval 'LOADSHARE_SOCKET=$nodes/n3.sock job_state "$plain"'
 }
 

@@ -79,16 +79,16 @@ test_a_node_that_is_cut_off_is_avoided() {
 	expect_n2_is_back
 }
 
-# n3 hears both, and goes on telling each that the other is up.
+# From n3 too, or it would be a gateway.
 test_a_one_way_block_is_down_from_both_ends() {
 	start_with_a_client
 	: >"$nodes/n1.log"
 	: >"$nodes/n2.log"
 	block_calls n1 n2
-	await prints 'n1:down n2:up n3:up' health n2
+	block_calls n3 n2
+	await prints 'n1:down n2:up n3:down' health n2
 	await prints 'n1:up n2:down n3:up' health n1
 	expect_n2_is_avoided
-	await prints 'n1:up n2:up n3:up' health n3
 	expect_exit 1 '' has_logged n1 'n2 is up'
 	expect_exit 1 '' has_logged n2 'n1 is up'
 	heal

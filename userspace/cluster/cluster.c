@@ -81,7 +81,8 @@ static void transmit(struct member *to, enum lane lane, ProtobufCBinaryData byte
 {
 	if (to->route.path.length)
 		detour_send(&to->route.path, to->name,
-			    lane == LANE_BULK ? WIRE__DETOUR__KIND__BULK : WIRE__DETOUR__KIND__CONTROL,
+			    lane == LANE_BULK ? WIRE__DETOUR__KIND__BULK :
+						WIRE__DETOUR__KIND__CONTROL,
 			    bytes);
 	else
 		dialer_send(member_dialer(to), lane, bytes.data, bytes.len);
