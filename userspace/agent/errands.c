@@ -6,6 +6,8 @@
 #include "base/program.h"
 
 #define REPEAT_NS (500 * NSEC_PER_MSEC)
+/* How long a survey waits for news of a node whose last status will do. */
+#define REFRESH_NS (100 * NSEC_PER_MSEC)
 #define PATIENCE_NS (5 * NSEC_PER_SEC)
 #define QUERY_MAX 4096
 /* What a gang's query may have besides. */
@@ -26,6 +28,7 @@ struct errand {
 	errand_done_fn *done;
 	void *context;
 	Wire__Local *request;
+	bool refreshes;
 	struct watch repeat;
 	struct errand *prev, *next;
 };
@@ -82,12 +85,14 @@ static void ask(void *context)
 	struct errand *errand = context;
 	Wire__Errand message = WIRE(errand, .id = errand->id, .user = errand->user,
 				    .query = errand->query);
+	u64 waited_ns = clock_ns() - errand->since_ns;
 	struct error error;
 
 	for (unsigned int i = errand->count; i--;) {
 		struct member *node = errand->nodes[i];
 
-		if (node->up && clock_ns() - errand->since_ns < PATIENCE_NS) {
+		if (node->up &&
+		    waited_ns < (errand->refreshes && node->fresh ? REFRESH_NS : PATIENCE_NS)) {
 			cluster_tell(node, .errand = &message);
 			continue;
 		}
@@ -96,7 +101,8 @@ static void ask(void *context)
 		take_answer(errand, i,
 			    (Wire__Answer)WIRE(answer, .error = EHOSTDOWN, .text = error.text));
 	}
-	watch_after(&errand->repeat, REPEAT_NS);
+	watch_after(&errand->repeat,
+		    errand->refreshes && waited_ns < REFRESH_NS ? REFRESH_NS : REPEAT_NS);
 	finish_if_answered(errand);
 }
 
@@ -194,17 +200,18 @@ struct errand *errands_ask_all(struct errands *errands, const char *user, const 
 }
 
 void errands_survey(struct errands *errands, struct client *client, const Wire__Local *request,
-		    errand_done_fn *done, void *context)
+		    bool refreshes, errand_done_fn *done, void *context)
 {
 	struct errand *errand = errand_new(
 		errands, client, &(Wire__Query)WIRE(query, .topic = WIRE__QUERY__TOPIC__PING));
 	struct cluster *cluster = errands->orders->cluster;
 
+	errand->refreshes = refreshes;
 	errand->done = done;
 	errand->context = context;
 	errand->request = must(wire_copy(&request->base));
 	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (cluster->members[i]->up && !cluster->members[i]->fresh)
+		if (cluster->members[i]->up && (refreshes || !cluster->members[i]->fresh))
 			address_to(errand, cluster->members[i]);
 	ask(errand);
 }

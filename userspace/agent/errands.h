@@ -28,9 +28,11 @@ struct errand *errands_ask_all(struct errands *errands, const char *user, const 
 			       errand_answer_fn *take, void *context);
 watch_fn errand_cancel;
 
-/* Gives @done a copy of @request once every member that is up is heard from, or has had its time.
+/*
+ * Gives @done a copy of @request once every member that is up is heard from, or has had its time.
+ * With @refreshes, even those that we watch are asked for their latest.
  */
 void errands_survey(struct errands *errands, struct client *client, const Wire__Local *request,
-		    errand_done_fn *done, void *context);
+		    bool refreshes, errand_done_fn *done, void *context);
 
 #endif

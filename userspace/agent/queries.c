@@ -37,6 +37,7 @@ static json_t *describe_member(const struct member *member)
 	json_t *load = json_object(), *labels = json_array();
 	json_t *node = describe_room(profile->capacity);
 	const char *list = profile->labels;
+	const struct member *via = member_gateway(member);
 	char label[PATH_MAX];
 
 	for_each_descriptor(d)
@@ -61,6 +62,7 @@ static json_t *describe_member(const struct member *member)
 			       json_pack("{so sI sI}", "arch", json_text(profile->architecture),
 					 "disk_rate", (json_int_t)status->traffic.disk_kib,
 					 "packet_rate", (json_int_t)status->traffic.packets));
+	json_object_set_new(node, "via", via ? json_text(via->name) : json_null());
 	return node;
 }
 

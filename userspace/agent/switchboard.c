@@ -51,16 +51,18 @@ static bool needs_survey(const struct cluster *cluster, const Wire__Local *reque
 				     topic == WIRE__QUERY__TOPIC__PLACE ? request->query->wishes :
 									  NULL;
 
-	return topic == WIRE__QUERY__TOPIC__NODES || topic == WIRE__QUERY__TOPIC__CANDIDATES ||
+	return topic == WIRE__QUERY__TOPIC__NODES ||
 	       (wishes && wishes_need_survey(wishes, cluster));
 }
 
 static void take_request(void *context, struct client *client, Wire__Local *request)
 {
 	struct switchboard *board = context;
+	/* A scheduler that is shown a burst's jobs late would send them all to one node. */
+	bool refreshes = request->query && request->query->topic == WIRE__QUERY__TOPIC__CANDIDATES;
 
-	if (needs_survey(&board->cluster, request))
-		errands_survey(&board->errands, client, request, route_request, board);
+	if (refreshes || needs_survey(&board->cluster, request))
+		errands_survey(&board->errands, client, request, refreshes, route_request, board);
 	else
 		route_request(board, client, request);
 }
