@@ -34,7 +34,7 @@ test_it_is_handed_the_job_and_the_load_and_is_obeyed() {
 	expect_equal "[\"n1\",8388608,\"sh -c 'echo \$LOADSHARE_NODE'\"]" \
 		"$(jq -c '.job | [.origin, .memory, .command]' request)"
 	expect_equal '[["n1","underloaded",0],["n3","overloaded",1]]' \
-		"$(jq -c '[.nodes[] | [.name, .state, .load.jobs]]' request)"
+		"$(jq -c '[.nodes[] | [.name, .state, .running]]' request)"
 }
 
 test_every_command_that_places_can_ask() {
