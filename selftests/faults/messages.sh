@@ -9,13 +9,11 @@ source ../lib/agents.sh
 source ../lib/services.sh
 source ../lib/subnets.sh
 
-poll_s=0.05
-
 # own_subnets [PREFIX]
 own_subnets() {
 	two_subnets n1 n2 'n3 n4' "$@"
 	defer clear_machines
-	own_cluster
+	own_cluster 0
 	start_machines n3 n4 n1 n2
 }
 
@@ -41,8 +39,8 @@ pour() {
 expect_all_to_arrive() {
 	pour 3M
 	exec 3>&-
-	expect_status 0 $sender
-	expect_status 0 $receiver
+	expect_status 0 "$sender"
+	expect_status 0 "$receiver"
 	cmp sent received
 }
 

@@ -69,6 +69,7 @@ counts_of() {
 test_jobs_shows_each_processes_messages() {
 	mkfifo input
 	spawn lsctl run -n --on n2 "$actor" drain >output
+	# shellcheck disable=SC2016
 	spawn sh -c 'exec lsctl run --on n3 "$0" pour <input' "$actor"
 	exec 3>input
 	echo first >&3
@@ -80,6 +81,7 @@ test_jobs_shows_each_processes_messages() {
 
 test_a_log_is_switched_while_it_runs() {
 	mkfifo input
+	# shellcheck disable=SC2016
 	spawn sh -c 'exec "$0" logger <input >log' "$actor"
 	exec 3>input
 	echo detail 1 >&3

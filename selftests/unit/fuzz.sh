@@ -32,6 +32,10 @@ test_streams() {
 	fuzz streams 10000 100
 }
 
+test_letters() {
+	fuzz letters 10000 200
+}
+
 test_files() {
 	fuzz files 20000 250
 }

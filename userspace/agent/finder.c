@@ -7,7 +7,7 @@
 #include "wire/naming.h"
 
 #define CACHED_FINDINGS_MAX 1024
-#define CACHED_ENTRIES_MAX (8 * ENTRIES_MAX)
+#define CACHED_ENTRIES_MAX (8UL * ENTRIES_MAX)
 /* Of one user's lookups. */
 #define AWAITED_MAX 1024
 
