@@ -433,7 +433,7 @@ int cluster_join(struct cluster *cluster, const struct keys *keys, const char *l
 					   cluster_receive, cluster, error);
 	if (!cluster->transport)
 		return -EIO;
-	transport_accept_parcels(cluster->transport, detour_receive);
+	transport_accept_bundles(cluster->transport, detour_receive);
 	contacts_init(&cluster->contacts, cluster->loop, cluster->transport, seeds, &contacts_ops,
 		      cluster);
 	cluster_announce(cluster);

@@ -32,7 +32,7 @@ struct transport {
 	/* The first is the router's. Both are the same when there is one key. */
 	struct key_pair pairs[2];
 	transport_receive_fn *receive;
-	transport_parcel_fn *receive_parcel;
+	transport_bundle_fn *receive_bundle;
 	void *context;
 };
 
@@ -44,7 +44,7 @@ struct dialer {
 	u64 dialed_ns;
 };
 
-struct parcel {
+struct bundle {
 	zmq_msg_t frame;
 };
 
@@ -118,7 +118,7 @@ static void receive_batch(void *context)
 	enum {
 		IDENTITY,
 		BODY,
-		PARCEL,
+		BUNDLE,
 		FRAMES
 	};
 	struct transport *transport = context;
@@ -132,9 +132,9 @@ static void receive_batch(void *context)
 
 		if (count == BODY + 1)
 			transport->receive(transport->context, bytes, size, host);
-		else if (count == PARCEL + 1 && transport->receive_parcel)
-			transport->receive_parcel(transport->context, bytes, size,
-						  (struct parcel *)&frames[PARCEL], host);
+		else if (count == BUNDLE + 1 && transport->receive_bundle)
+			transport->receive_bundle(transport->context, bytes, size,
+						  (struct bundle *)&frames[BUNDLE], host);
 		close_frames(frames, FRAMES);
 		if (!count)
 			return;
@@ -250,9 +250,9 @@ struct transport *transport_new(struct event_base *loop, const struct keys *keys
 	return transport;
 }
 
-void transport_accept_parcels(struct transport *transport, transport_parcel_fn *receive)
+void transport_accept_bundles(struct transport *transport, transport_bundle_fn *receive)
 {
-	transport->receive_parcel = receive;
+	transport->receive_bundle = receive;
 }
 
 void transport_free(struct transport *transport)
@@ -359,8 +359,8 @@ void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size)
 	send_frame(dialer, lane, bytes, size, 0);
 }
 
-void dialer_send_parcel(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
-			const struct parcel *parcel)
+void dialer_send_bundle(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
+			const struct bundle *bundle)
 {
 	zmq_msg_t shared;
 	int sent;
@@ -369,8 +369,8 @@ void dialer_send_parcel(struct dialer *dialer, enum lane lane, u8 *label, size_t
 		return;
 	/* This only counts a reference. */
 	zmq_msg_init(&shared);
-	zmq_msg_copy(&shared, (zmq_msg_t *)&parcel->frame);
-	/* Or the next message would be taken for this label's parcel. */
+	zmq_msg_copy(&shared, (zmq_msg_t *)&bundle->frame);
+	/* Or the next message would be taken for this label's bundle. */
 	while ((sent = zmq_msg_send(&shared, dialer->socket[lane], ZMQ_DONTWAIT)) < 0 &&
 	       errno == EINTR)
 		;
@@ -380,25 +380,25 @@ void dialer_send_parcel(struct dialer *dialer, enum lane lane, u8 *label, size_t
 	}
 }
 
-struct parcel *parcel_new(u8 *bytes, size_t size)
+struct bundle *bundle_new(u8 *bytes, size_t size)
 {
-	struct parcel *parcel = allocate(struct parcel);
+	struct bundle *bundle = allocate(struct bundle);
 
-	if (zmq_msg_init_data(&parcel->frame, bytes, size, free_bytes, NULL)) {
+	if (zmq_msg_init_data(&bundle->frame, bytes, size, free_bytes, NULL)) {
 		free(bytes);
-		zmq_msg_init(&parcel->frame);
+		zmq_msg_init(&bundle->frame);
 	}
-	return parcel;
+	return bundle;
 }
 
-void parcel_free(struct parcel *parcel)
+void bundle_free(struct bundle *bundle)
 {
-	zmq_msg_close(&parcel->frame);
-	free(parcel);
+	zmq_msg_close(&bundle->frame);
+	free(bundle);
 }
 
-const u8 *parcel_open(const struct parcel *parcel, size_t *size)
+const u8 *bundle_open(const struct bundle *bundle, size_t *size)
 {
-	*size = zmq_msg_size(&parcel->frame);
-	return zmq_msg_data((zmq_msg_t *)&parcel->frame);
+	*size = zmq_msg_size(&bundle->frame);
+	return zmq_msg_data((zmq_msg_t *)&bundle->frame);
 }

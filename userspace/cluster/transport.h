@@ -17,7 +17,7 @@
 struct transport;
 struct dialer;
 /* Bytes that travel behind a label, and can be sent on under another without being copied. */
-struct parcel;
+struct bundle;
 
 /* Separate connections, so that a job's output cannot delay a heartbeat. Each keeps its order. */
 enum lane {
@@ -28,15 +28,15 @@ enum lane {
 
 typedef void transport_receive_fn(void *context, const u8 *bytes, size_t size,
 				  const char *sender_host);
-typedef void transport_parcel_fn(void *context, const u8 *label, size_t label_size,
-				 const struct parcel *parcel, const char *sender_host);
+typedef void transport_bundle_fn(void *context, const u8 *label, size_t label_size,
+				 const struct bundle *bundle, const char *sender_host);
 
 /* @address is numeric, as is a dialer's. @keys stay the caller's. This starts threads. */
 struct transport *transport_new(struct event_base *loop, const struct keys *keys,
 				const char *address, transport_receive_fn *receive, void *context,
 				struct error *error);
 /* Without this they are dropped, as they are by releases that have no gateways. */
-void transport_accept_parcels(struct transport *transport, transport_parcel_fn *receive);
+void transport_accept_bundles(struct transport *transport, transport_bundle_fn *receive);
 /* After all its dialers. */
 void transport_free(struct transport *transport);
 
@@ -53,14 +53,14 @@ void dialer_use_key(struct dialer *dialer, u64 id);
 
 /* Takes over @bytes, which are from malloc(). */
 void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size);
-/* Takes over @label likewise. @parcel stays the caller's. */
-void dialer_send_parcel(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
-			const struct parcel *parcel);
+/* Takes over @label likewise. @bundle stays the caller's. */
+void dialer_send_bundle(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
+			const struct bundle *bundle);
 
 /* Takes over @bytes likewise. */
-struct parcel *parcel_new(u8 *bytes, size_t size);
-void parcel_free(struct parcel *parcel);
-const u8 *parcel_open(const struct parcel *parcel, size_t *size);
+struct bundle *bundle_new(u8 *bytes, size_t size);
+void bundle_free(struct bundle *bundle);
+const u8 *bundle_open(const struct bundle *bundle, size_t *size);
 
 /*
  * Call when the other end seems not to hear us. After an outage TCP can take minutes to try again,

@@ -40,10 +40,15 @@ void children_take_greeting(struct conversation *conversation)
 {
 	struct loadshare_child *child;
 
-	DL_FOREACH(conversation->process->children, child)
-		if (!conversation->is_stranger && !child->has_joined &&
-		    child->name.address.serial == conversation->other.address.serial)
-			child->has_joined = true;
+	DL_FOREACH(conversation->process->children, child) {
+		if (conversation->is_stranger || child->has_joined ||
+		    !(child->mode & LOADSHARE_PARALLEL) ||
+		    child->name.address.serial != conversation->other.address.serial)
+			continue;
+		child->has_joined = true;
+		/* Its job may be a script that has run it on yet another node. */
+		copy_text(child->name.address.node, conversation->other.address.node);
+	}
 }
 
 bool children_will_notify(const struct loadshare_process *process, const struct wanted *from)
@@ -187,12 +192,11 @@ static int start_job(struct loadshare_child *child, char *const argv[])
 
 static int start_thread(struct loadshare_child *child)
 {
-	struct address_key address = child->name.address;
 	int err;
 
-	memset(address.node, 0, sizeof(address.node));
-	copy_text(address.node, loadshare_job_fact(child->job, LOADSHARE_FACT_NODE));
-	child->name.address = address;
+	if (!child->has_joined)
+		copy_text(child->name.address.node,
+			  loadshare_job_fact(child->job, LOADSHARE_FACT_NODE));
 	child->handle.timeout_ms = 0;
 	/* The loop drops the watch when the job frees it. */
 	watch_fd(&child->ordered, child->job->session.loop, child->orders_fd, EV_READ, take_orders,

@@ -20,7 +20,7 @@ struct transport *transport_new(struct event_base *loop, const struct keys *keys
 	return context;
 }
 
-void transport_accept_parcels(struct transport *transport, transport_parcel_fn *receive)
+void transport_accept_bundles(struct transport *transport, transport_bundle_fn *receive)
 {
 }
 
@@ -61,40 +61,40 @@ void dialer_send(struct dialer *dialer, enum lane lane, u8 *bytes, size_t size)
 	free(bytes);
 }
 
-void dialer_send_parcel(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
-			const struct parcel *parcel)
+void dialer_send_bundle(struct dialer *dialer, enum lane lane, u8 *label, size_t label_size,
+			const struct bundle *bundle)
 {
 	free(label);
 }
 
-struct parcel {
+struct bundle {
 	u8 *bytes;
 	size_t size;
 };
 
-struct parcel *parcel_new(u8 *bytes, size_t size)
+struct bundle *bundle_new(u8 *bytes, size_t size)
 {
-	struct parcel *parcel = allocate(struct parcel);
+	struct bundle *bundle = allocate(struct bundle);
 
-	parcel->bytes = bytes;
-	parcel->size = size;
-	return parcel;
+	bundle->bytes = bytes;
+	bundle->size = size;
+	return bundle;
 }
 
-void parcel_free(struct parcel *parcel)
+void bundle_free(struct bundle *bundle)
 {
-	free(parcel->bytes);
-	free(parcel);
+	free(bundle->bytes);
+	free(bundle);
 }
 
-const u8 *parcel_open(const struct parcel *parcel, size_t *size)
+const u8 *bundle_open(const struct bundle *bundle, size_t *size)
 {
-	*size = parcel->size;
-	return parcel->bytes;
+	*size = bundle->size;
+	return bundle->bytes;
 }
 
 /* With more nodes than an invented list has. The words of gossip can make "root" a member. */
-static void hear_parcel(struct invention *from, struct cluster *cluster, struct parcel parcel)
+static void hear_bundle(struct invention *from, struct cluster *cluster, struct bundle bundle)
 {
 	static char *const names[] = { "n1", "n2", "root", "local" };
 	Wire__Detour *label = invent(from, &wire__detour__descriptor);
@@ -107,7 +107,7 @@ static void hear_parcel(struct invention *from, struct cluster *cluster, struct 
 	for (size_t i = 0; i < label->n_nodes; i++)
 		nodes[i] = names[i == label->at ? 0 : next_byte(from) % ARRAY_SIZE(names)];
 	bytes = wire_pack(&label->base);
-	detour_receive(cluster, bytes.data, bytes.len, &parcel, "127.0.0.3");
+	detour_receive(cluster, bytes.data, bytes.len, &bundle, "127.0.0.3");
 	free(bytes.data);
 }
 
@@ -132,7 +132,7 @@ static void hear_peer(struct invention *from, struct cluster *cluster)
 	if (next_byte(from) < 192)
 		cluster_receive(cluster, bytes.data, bytes.len, "127.0.0.2");
 	else
-		hear_parcel(from, cluster, (struct parcel){ bytes.data, bytes.len });
+		hear_bundle(from, cluster, (struct bundle){ bytes.data, bytes.len });
 	free(bytes.data);
 }
 
