@@ -24,6 +24,8 @@ test_a_job_goes_only_where_its_program_runs() {
 	chmod +x script
 	expect_equal n1 "$(lsctl run ./script)"
 	await_idle n1 n2 n3
+	expect_equal n1 "$(lsctl run printenv LOADSHARE_NODE)"
+	await_idle n1 n2 n3
 	expect_match '^n[23]$' "$(lsctl run ./own-sh -c "$where")"
 	expect_match '^n[23]$' "$(PATH=/none::$PATH lsctl run own-sh -c "$where")"
 	id=$(lsctl submit ./own-sh -c "$where")

@@ -59,7 +59,8 @@ FIXTURE_TEARDOWN(service)
 	loadshare_send(self->client, NAME(.id = "r2"), LOADSHARE_DATA(STOP), PATIENCE_MS);
 	pthread_join(self->replicas[0], NULL);
 	pthread_join(self->replicas[1], NULL);
-	EXPECT_EQ(0, loadshare_leave(self->client, PATIENCE_MS));
+	/* A replica that was to die may have been told to stop too. */
+	loadshare_leave(self->client, PATIENCE_MS);
 	EXPECT_EQ(0, __lsan_do_recoverable_leak_check());
 }
 

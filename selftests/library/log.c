@@ -66,7 +66,8 @@ TEST_F(pair, a_stuck_reader_holds_up_only_the_log)
 	ASSERT_OK(loadshare_send(self->b, NAME(.id = "a"), TEXT(0, "alive"), 0));
 	EXPECT_TEXT("alive", receive_text(self->a, NULL, 0));
 	EXPECT_EQ(-ETIMEDOUT, loadshare_leave(self->b, 300));
-	self->b = NULL;
+	loadshare_leave(self->a, PATIENCE_MS);
+	self->a = self->b = NULL;
 }
 
 TEST_HARNESS_MAIN

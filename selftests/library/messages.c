@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Messages by name: order, selection, back-pressure, threads and the other end's death. */
+#include <signal.h>
+#include <sys/prctl.h>
+
 #include "fixture.h"
 
 #define TO_A NAME(.id = "a")
@@ -134,7 +137,69 @@ TEST_F(pair, a_receiver_that_does_not_read_holds_up_only_its_sender)
 	EXPECT_TEXT("past", receive_text(self->b, NULL, 1));
 	EXPECT_TEXT("", receive_text(self->b, TO_A, 0));
 	ASSERT_OK(loadshare_send(self->a, TO_B, data, PATIENCE_MS));
-	EXPECT_EQ(0, loadshare_leave(other, 0));
+	EXPECT_EQ(0, loadshare_leave(other, PATIENCE_MS));
+}
+
+TEST_F(pair, reading_one_small_message_makes_room)
+{
+	while (!loadshare_send(self->a, TO_B, NULL, 0))
+		;
+	EXPECT_FAILURE(EAGAIN, "to read", loadshare_send(self->a, TO_B, NULL, 0));
+	EXPECT_TEXT("", receive_text(self->b, TO_A, 0));
+	ASSERT_OK(loadshare_send(self->a, TO_B, NULL, PATIENCE_MS));
+}
+
+TEST_F(pair, a_second_name_is_for_sending_to)
+{
+	struct loadshare_message *message;
+
+	ASSERT_OK(loadshare_register(self->a, NAME("second", "1"), 0, 0));
+	ASSERT_OK(loadshare_send(self->b, NAME("second", "1"), TEXT(0, "found"), 0));
+	EXPECT_TEXT("found", receive_text(self->a, NULL, 0));
+	EXPECT_FAILURE(ESRCH, "is a second name",
+		       loadshare_receive(self->b, NAME("second"), 0, &message, LOADSHARE_FOREVER));
+}
+
+TEST_F(pair, a_child_of_fork_does_not_keep_a_process_alive)
+{
+	struct loadshare_message *message;
+	pid_t holder = fork();
+
+	while (!holder)
+		pause();
+	ASSERT_OK(loadshare_leave(self->a, PATIENCE_MS));
+	self->a = NULL;
+	EXPECT_EQ(-ESRCH, loadshare_receive(self->b, TO_A, 0, &message, PATIENCE_MS));
+	kill(holder, SIGKILL);
+}
+
+/* It joins, forks a child that holds its socket, and stops itself. */
+TEST(a_crash_is_seen_through_a_fork_and_leaving_tells_of_the_loss)
+{
+	struct loadshare_process *process;
+	struct loadshare_message *message;
+	int alive[2], status;
+	pid_t crasher;
+
+	ASSERT_EQ(0, pipe(alive));
+	crasher = fork();
+	if (!crasher) {
+		receive_text(JOIN(2, "b"), NULL, 0);
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		if (fork())
+			raise(SIGSTOP);
+		/* Until the test ends. */
+		close(alive[1]);
+		_exit(read(alive[0], &status, 1) < 0);
+	}
+	process = JOIN(1, "a");
+	while (loadshare_send(process, TO_B, NULL, PATIENCE_MS))
+		poll(NULL, 0, 10);
+	ASSERT_EQ(crasher, waitpid(crasher, &status, WUNTRACED));
+	ASSERT_OK(loadshare_send(process, TO_B, TEXT(0, "lost"), 0));
+	kill(crasher, SIGKILL);
+	EXPECT_EQ(-ESRCH, loadshare_receive(process, TO_B, 0, &message, PATIENCE_MS));
+	EXPECT_FAILURE(ESRCH, "may not have had all", loadshare_leave(process, PATIENCE_MS));
 }
 
 TEST_F(pair, the_largest_message_and_one_beyond)
@@ -200,6 +265,9 @@ TEST_F(pair, a_sender_that_waits_for_room_learns_of_the_death)
 		i++;
 	EXPECT_EQ(-ESRCH, err);
 	pthread_join(thread, NULL);
+	/* Whether any was on its way depends on the timing. */
+	loadshare_leave(self->a, PATIENCE_MS);
+	self->a = NULL;
 }
 
 TEST_F(pair, a_name_must_mean_one_process)

@@ -50,6 +50,7 @@ test_odd_names_stay_text() {
 test_bad_usage() {
 	expect_exit 125 'expected -- and a command' lsctl service register a b sleep 1
 	expect_exit 125 "'port' is not KEY=VALUE" lsctl service register a b port -- touch ran
+	expect_exit 125 'more than 16 attributes' lsctl service register a b k{1..17}=v -- touch ran
 	expect_exit 125 'is for templates' lsctl service register 'a*' b -- touch ran
 	expect_exit 127 "cannot run 'missing'" lsctl service register a b -- missing
 	expect_exit 2 "expected KEY=VALUE, not 'c'" lsctl service list a b c

@@ -7,7 +7,9 @@
 #include "wire/naming.h"
 
 #define CACHED_FINDINGS_MAX 1024
-#define CACHED_ENTRIES_MAX (8UL * ENTRIES_MAX)
+#define CACHED_ENTRIES_MAX (4UL * ENTRIES_MAX)
+/* With those that are still being gathered. */
+#define HELD_ENTRIES_MAX (16UL * ENTRIES_MAX)
 /* Of one user's lookups. */
 #define AWAITED_MAX 1024
 
@@ -19,7 +21,7 @@ struct finding {
 	u64 asked_ns;
 	Wire__Entry **entries;
 	size_t count;
-	bool is_cached, is_too_large;
+	bool is_cached, is_too_large, is_refused;
 
 	/* Until all nodes have answered. */
 	struct errand *errand;
@@ -35,6 +37,16 @@ int finder_complain_of_size(struct error *error)
 {
 	return error_set(error, E2BIG, "more than %d entries match; narrow the template",
 			 ENTRIES_MAX);
+}
+
+int finder_complain_of_load(struct error *error)
+{
+	return error_set(error, EAGAIN, "lookups take too much of an agent's time; slow down");
+}
+
+static bool has_failed(const struct finding *finding)
+{
+	return finding->is_too_large || finding->is_refused;
 }
 
 static void uncache(struct finding *finding)
@@ -97,7 +109,7 @@ static void respond(const struct finding *finding, struct client *client, u64 id
 				       .entries = allocate_array(Wire__Entry *, finding->count));
 	struct error error;
 
-	for (size_t i = 0; i < finding->count && !finding->is_too_large; i++) {
+	for (size_t i = 0; i < finding->count && !has_failed(finding); i++) {
 		Wire__Entry *entry = finding->entries[i];
 		const struct member *node = cluster_find(cluster, entry->address->node);
 
@@ -106,11 +118,14 @@ static void respond(const struct finding *finding, struct client *client, u64 id
 		entry->load = node->status.backlog * 1000 / max(node->profile.capacity.cpus, 1U);
 		response.entries[response.n_entries++] = entry;
 	}
-	if (finding->is_too_large) {
-		response.error = -finder_complain_of_size(&error);
+	if (has_failed(finding)) {
+		response.error = finding->is_too_large ? -finder_complain_of_size(&error) :
+							 -finder_complain_of_load(&error);
 		response.text = error.text;
 	}
-	link_tell(client->link, .response = &response);
+	/* A process that loses its link asks again. */
+	if (link_tell(client->link, .response = &response))
+		link_shut(client->link);
 	free(response.entries);
 }
 
@@ -130,7 +145,8 @@ static void conclude(void *context)
 		respond(finding, finding->asker, finding->request);
 		dismiss_asker(finding);
 	}
-	if (finding->errand || !finding->count || !finding->is_cached || is_old(finding))
+	if (finding->errand || !finding->count || !finding->is_cached || is_old(finding) ||
+	    has_failed(finding))
 		discard(finding);
 	else
 		watch_after(&finding->due, FINDING_LIFE_NS);
@@ -142,7 +158,10 @@ static void take_answer(void *context, const Wire__Answer *answer)
 
 	finding->is_too_large |= answer->error == E2BIG ||
 				 finding->count + answer->n_entries > ENTRIES_MAX;
-	for (size_t i = 0; i < answer->n_entries && !finding->is_too_large; i++) {
+	finding->is_refused |= answer->error == EAGAIN ||
+			       (answer->n_entries > 1 &&
+				finding->finder->entry_count > HELD_ENTRIES_MAX);
+	for (size_t i = 0; i < answer->n_entries && !has_failed(finding); i++) {
 		if (!answer->entries[i]->address)
 			continue;
 		finding->entries = grow_array(finding->entries, finding->count,
@@ -237,8 +256,11 @@ void finder_forget(struct finder *finder, const Wire__Entry *entry)
 {
 	struct finding *finding, *next;
 
+	/* Forgetting too much does no harm, and attributes are slow to match. */
 	HASH_ITER(hh, finder->cache, finding, next)
-		if (template_matches(finding->template, entry))
+		if (name_matches(finding->template->index, entry->index) &&
+		    name_matches(finding->template->id, entry->id) &&
+		    name_matches(finding->template->user, entry->address->user))
 			discard(finding);
 }
 

@@ -6,9 +6,18 @@
 /* An agent that restarts is down for a moment, which its processes' peers need not know. */
 #define OUTAGE_NS (250 * NSEC_PER_MSEC)
 
+/* Of all one user's processes on a node. */
+#define USER_CONVERSATIONS_MAX (64 * CONVERSATIONS_MAX)
+/* What other users may begin with a public process, all together and each; and queue for it. */
+#define STRANGERS_MAX (CONVERSATIONS_MAX * 3 / 4)
+#define EACH_STRANGER_MAX (CONVERSATIONS_MAX / 4)
+#define STRANGERS_BACKLOG_MAX (8U << 20)
+
 struct correspondent {
 	struct address_key key;
 	struct member *node;
+	/* It is another user's, and began the conversation. */
+	bool is_uninvited;
 	UT_hash_handle hh;
 };
 
@@ -22,31 +31,51 @@ static struct correspondent *find(const struct resident *resident, const struct 
 
 static void forget(struct resident *resident, struct correspondent *correspondent)
 {
+	resident->client->quota->conversations -= !correspondent->is_uninvited;
 	member_release(correspondent->node);
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash. */
 	HASH_DEL(resident->correspondents, correspondent);
 	free(correspondent);
 }
 
-/* Notes that @post passes between @resident and @other. Returns whether it may. */
+static bool has_room(const struct resident *resident, const char *user, bool is_uninvited)
+{
+	unsigned int all = 0, theirs = 0;
+
+	if (HASH_COUNT(resident->correspondents) >= CONVERSATIONS_MAX)
+		return false;
+	if (!is_uninvited)
+		return resident->client->quota->conversations < USER_CONVERSATIONS_MAX;
+	/* To a stranger, a private process is one that does not exist. */
+	if (!resident->is_public)
+		return false;
+	for (const struct correspondent *it = resident->correspondents; it; it = it->hh.next) {
+		all += it->is_uninvited;
+		theirs += it->is_uninvited && !strcmp(it->key.user, user);
+	}
+	return all < STRANGERS_MAX && theirs < EACH_STRANGER_MAX;
+}
+
+/* Notes that @post passes between @resident and @other, on @node or NULL. Returns whether it may.
+ */
 static bool note(struct resident *resident, const Wire__Address *other, struct member *node,
-		 const Wire__Post *post, bool may_begin)
+		 const Wire__Post *post, bool is_uninvited)
 {
 	struct address_key key = address_key(other);
 	struct correspondent *correspondent = find(resident, &key);
 
-	if (post->fate) {
-		if (correspondent)
-			forget(resident, correspondent);
-		return correspondent || may_begin;
+	if (correspondent && (post->fate || !node)) {
+		forget(resident, correspondent);
+		return node;
 	}
 	if (correspondent)
 		return true;
-	if (!may_begin || HASH_COUNT(resident->correspondents) >= CONVERSATIONS_MAX)
+	if (post->fate || !node || !has_room(resident, key.user, is_uninvited))
 		return false;
 	correspondent = allocate(struct correspondent);
-	*correspondent = (struct correspondent){ key, node };
+	*correspondent = (struct correspondent){ key, node, is_uninvited };
 	HASH_ADD(hh, resident->correspondents, key, address_key_size(&key), correspondent);
+	resident->client->quota->conversations += !is_uninvited;
 	member_hold(node);
 	return true;
 }
@@ -79,7 +108,7 @@ void post_send(struct resident *sender, const Wire__Post *post)
 		relay = wire_vet_relay(post->relay);
 		vetted.relay = &relay;
 	}
-	if (node && note(sender, &to, node, &vetted, true)) {
+	if (note(sender, &to, node, &vetted, false)) {
 		post_member_changed(registry, node);
 		cluster_tell(node, .post = &vetted);
 	} else if (post->relay && !may_yet_appear(registry, post)) {
@@ -90,12 +119,15 @@ void post_send(struct resident *sender, const Wire__Post *post)
 void post_receive(struct registry *registry, struct member *from, const Wire__Post *post)
 {
 	struct resident *receiver = post->to ? registry_find(registry, post->to) : NULL;
+	bool is_stranger;
 
 	if (!post->to || !post->from || strcmp(post->from->node, from->name) != 0)
 		return;
-	/* To a stranger, a private process is one that does not exist. */
-	if (receiver && note(receiver, post->from, from, post,
-			     receiver->is_public || !strcmp(post->from->user, receiver->name.user)))
+	is_stranger = receiver && strcmp(post->from->user, receiver->name.user) != 0;
+	if (is_stranger && post->relay &&
+	    link_backlog(receiver->client->link) > STRANGERS_BACKLOG_MAX)
+		return;
+	if (receiver && note(receiver, post->from, from, post, is_stranger))
 		link_tell(receiver->client->link, .post = (Wire__Post *)post);
 	else if (post->relay && !may_yet_appear(registry, post))
 		cluster_tell(from,

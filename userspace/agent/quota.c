@@ -46,15 +46,27 @@ struct quota *quota_of(struct quota **table, uid_t uid)
 	return quota;
 }
 
-int quota_request(struct quota *quota, struct error *error)
+int quota_check(const struct quota *quota, struct error *error)
+{
+	if (quota->paid_ns <= clock_ns() + REQUESTS_BURST * REQUEST_COST_NS)
+		return 0;
+	return error_set(error, EAGAIN,
+			 "you have passed the limit of %d requests a second; slow down",
+			 REQUESTS_PER_SECOND);
+}
+
+void quota_charge(struct quota *quota, u64 since_ns)
 {
 	u64 now_ns = clock_ns();
 
-	if (quota->paid_ns > now_ns + REQUESTS_BURST * REQUEST_COST_NS)
-		return error_set(error, EAGAIN,
-				 "you have passed the limit of %d requests a second; slow down",
-				 REQUESTS_PER_SECOND);
-	quota->paid_ns = max(quota->paid_ns, now_ns) + REQUEST_COST_NS;
+	quota->paid_ns = max(quota->paid_ns, now_ns) + (now_ns - since_ns) * QUOTA_MARKUP;
+}
+
+int quota_request(struct quota *quota, struct error *error)
+{
+	if (quota_check(quota, error))
+		return -EAGAIN;
+	quota->paid_ns = max(quota->paid_ns, clock_ns()) + REQUEST_COST_NS;
 	return 0;
 }
 

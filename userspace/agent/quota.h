@@ -19,6 +19,8 @@ struct quota {
 	unsigned int connections;
 	/* In the registry, and of it that are not yet answered. */
 	unsigned int entries, lookups;
+	/* Those that the user's processes have, but for other users' who began it. */
+	unsigned int conversations;
 	/* When the requests so far will have been paid for, and when the name was looked up. */
 	u64 paid_ns, named_ns;
 	UT_hash_handle hh;
@@ -27,6 +29,14 @@ struct quota {
 /* Never NULL. A quota lasts as long as @table does. */
 struct quota *quota_of(struct quota **table, uid_t uid);
 void quotas_free(struct quota **table);
+
+/* Work that a request can make long costs this many times its own time. */
+#define QUOTA_MARKUP 5
+
+/* Whether there is anything left to pay with, or why not; and paying for what began at @since_ns.
+ */
+int quota_check(const struct quota *quota, struct error *error);
+void quota_charge(struct quota *quota, u64 since_ns);
 
 /* Counts a request, or says why not. */
 int quota_request(struct quota *quota, struct error *error);

@@ -1,10 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/registry.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "agent/finder.h"
 #include "agent/orders.h"
 #include "agent/post.h"
 #include "base/program.h"
+
+/* How far a user's searches may run ahead of what they have paid for. */
+#define SEARCH_BURST_NS NSEC_PER_SEC
+
+/* A user who searches here, from any node. */
+struct seeker {
+	char user[USER_NAME_SIZE];
+	u64 paid_ns;
+	UT_hash_handle hh;
+};
 
 struct resident *registry_find(const struct registry *registry, const Wire__Address *address)
 {
@@ -77,6 +90,7 @@ static void take_request(struct resident *resident, const Wire__Request *request
 	const Wire__Counts *counts = request->counts;
 	struct client *client = resident->client;
 	struct error error = {};
+	u64 since_ns = clock_ns();
 	int err = 0;
 
 	if (counts)
@@ -88,10 +102,13 @@ static void take_request(struct resident *resident, const Wire__Request *request
 		err = quota_request(client->quota, &error);
 		err = err ?: take_presence(resident, request->presence, &error);
 	} else if (request->lookup) {
-		err = finder_look_up(resident->registry->finder, client, request, &error);
-		if (!err)
-			return;
+		err = quota_check(client->quota, &error);
+		err = err ?: finder_look_up(resident->registry->finder, client, request, &error);
 	}
+	if (!err)
+		quota_charge(client->quota, since_ns);
+	if (!err && request->lookup && !request->presence)
+		return;
 	response.error = -err;
 	response.text = error.text;
 	link_tell(client->link, .response = &response);
@@ -110,6 +127,9 @@ static void resident_free(struct resident *resident, bool has_gone)
 	resident->client->ops = NULL;
 	finder_cancel(resident->registry->finder, resident->client);
 	post_part(resident, has_gone);
+	watch_stop(&resident->exited);
+	if (resident->pid_fd >= 0)
+		close(resident->pid_fd);
 	drop_entries(resident);
 	HASH_DEL(resident->registry->residents, resident);
 	free(resident);
@@ -118,6 +138,25 @@ static void resident_free(struct resident *resident, bool has_gone)
 static void resident_closed(void *context)
 {
 	resident_free(context, true);
+}
+
+/* What it sent is still read, and then its end. */
+static void resident_exited(void *context)
+{
+	struct resident *resident = context;
+
+	watch_stop(&resident->exited);
+	link_shut(resident->client->link);
+}
+
+static void watch_process(struct resident *resident)
+{
+	resident->pid_fd = (int)syscall(SYS_pidfd_open, resident->client->pid, 0);
+	if (resident->pid_fd < 0)
+		return;
+	watch_fd(&resident->exited, resident->registry->cluster->loop, resident->pid_fd, EV_READ,
+		 resident_exited, resident);
+	watch_start(&resident->exited);
 }
 
 void registry_join(struct registry *registry, struct client *client, const Wire__Request *request)
@@ -138,7 +177,8 @@ void registry_join(struct registry *registry, struct client *client, const Wire_
 	}
 	resident = allocate(struct resident);
 	*resident = (struct resident){ job_name(address.serial, client->user), registry, client,
-				       address, WIRE(counts) };
+				       .address = address, .counts = WIRE(counts) };
+	watch_process(resident);
 	HASH_ADD(hh, registry->residents, name, job_name_size(&resident->name), resident);
 	client->ops = &ops;
 	client->context = resident;
@@ -156,15 +196,11 @@ static void list_entry(Wire__Answer *answer, Wire__Entry entry, bool is_theirs)
 	answer->entries[answer->n_entries++] = must(wire_copy(&entry.base));
 }
 
-int order_find(const struct order *order, struct reply *reply)
+static int search(const struct order *order, struct reply *reply)
 {
 	const Wire__Template *template = order->query->lookup;
 	struct resident *resident = order->orders->registry->residents;
 
-	if (!template)
-		return error_set(&reply->text, EINVAL, "the request is garbled");
-	if (template_check(template, &reply->text))
-		return -EINVAL;
 	for (; resident; resident = resident->hh.next) {
 		bool is_theirs = order->is_admin || !strcmp(resident->name.user, order->user);
 
@@ -181,6 +217,35 @@ int order_find(const struct order *order, struct reply *reply)
 	return 0;
 }
 
+int order_find(const struct order *order, struct reply *reply)
+{
+	struct registry *registry = order->orders->registry;
+	Wire__Answer *answer = &reply->answer;
+	u64 since_ns = clock_ns();
+	struct seeker *seeker;
+	int err;
+
+	if (!order->query->lookup || strlen(order->user) >= USER_NAME_SIZE)
+		return error_set(&reply->text, EINVAL, "the request is garbled");
+	if (template_check(order->query->lookup, &reply->text))
+		return -EINVAL;
+	HASH_FIND_STR(registry->seekers, order->user, seeker);
+	if (!seeker) {
+		seeker = allocate(struct seeker);
+		copy_text(seeker->user, order->user);
+		HASH_ADD_STR(registry->seekers, user, seeker);
+	}
+	if (seeker->paid_ns > since_ns + SEARCH_BURST_NS)
+		return finder_complain_of_load(&reply->text);
+	err = search(order, reply);
+	while (err && answer->n_entries)
+		wire__entry__free_unpacked(answer->entries[--answer->n_entries], NULL);
+	/* Twice, since packing and sending the answer take as long again. */
+	seeker->paid_ns = max(seeker->paid_ns, since_ns) +
+			  2 * (clock_ns() - since_ns) * QUOTA_MARKUP;
+	return err;
+}
+
 void registry_init(struct registry *registry, struct cluster *cluster, struct finder *finder)
 {
 	*registry = (struct registry){ cluster, finder, .since_ns = clock_ns() };
@@ -189,9 +254,15 @@ void registry_init(struct registry *registry, struct cluster *cluster, struct fi
 
 void registry_exit(struct registry *registry)
 {
+	struct seeker *seeker = registry->seekers, *following;
 	struct resident *resident, *next;
 
 	HASH_ITER(hh, registry->residents, resident, next)
 		resident_free(resident, false);
 	watch_stop(&registry->outage);
+	HASH_CLEAR(hh, registry->seekers);
+	for (; seeker; seeker = following) {
+		following = seeker->hh.next;
+		free(seeker);
+	}
 }

@@ -19,6 +19,7 @@ struct registry {
 	struct cluster *cluster;
 	struct finder *finder;
 	struct resident *residents;
+	struct seeker *seekers;
 	u64 since_ns;
 	/* For post.c. */
 	struct watch outage;
@@ -28,6 +29,10 @@ struct resident {
 	struct job_name name;
 	struct registry *registry;
 	struct client *client;
+	/* A child of fork() may hold the connection open. Negative if we cannot watch the process.
+	 */
+	int pid_fd;
+	struct watch exited;
 	Wire__Address address;
 	Wire__Counts counts;
 	u64 application, job;

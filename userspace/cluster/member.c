@@ -113,7 +113,8 @@ static void fall_silent(void *context)
 	member->fresh = false;
 	if (member->watched && watched_ns < DOWN_AFTER_NS) {
 		watch_after(&member->silence, DOWN_AFTER_NS - watched_ns);
-	} else if (member->watched && member->up) {
+	} else if (member->watched && (member->up || member->holds)) {
+		/* Even one that was never up: what a gateway has held must not renew its leases. */
 		member->unreachable = true;
 		if (member->health == WIRE__PROFILE__HEALTH__UP)
 			gossip_note(member, member->version, WIRE__PROFILE__HEALTH__DOWN);

@@ -109,6 +109,12 @@ static const struct format *format_of(const char *path)
 	return NULL;
 }
 
+/* These run even where uname(2) says otherwise, as under setarch(8). */
+static bool is_the_systems(const char *path)
+{
+	return !fnmatch("?(/usr)/?(s)bin/*", path, FNM_EXTMATCH | FNM_PATHNAME);
+}
+
 int executable_check(const Wire__Command *command, struct error *error)
 {
 	char expanded[PATH_MAX], path[PATH_MAX];
@@ -118,7 +124,7 @@ int executable_check(const Wire__Command *command, struct error *error)
 	if (!find(command, name, path))
 		return name == expanded ? error_set(error, ENOENT, "it has no program %s", name) :
 					  0;
-	format = format_of(path);
+	format = is_the_systems(path) ? NULL : format_of(path);
 	if (!format || !fnmatch(format->nodes, own_architecture(), FNM_EXTMATCH))
 		return 0;
 	return error_set(error, ENOEXEC, "it is %s, and %s is built for %s", own_architecture(),

@@ -5,6 +5,8 @@
 /* How often it makes sure of the agent. */
 #define CHECK_NS (3 * NSEC_PER_SEC)
 
+#define SLOW_DOWN_NS (50 * NSEC_PER_MSEC)
+
 struct question {
 	u64 id;
 	bool is_answered;
@@ -35,8 +37,8 @@ static Wire__Presence presence_of(struct loadshare_process *process)
 				    .entries = process->entries, .n_entries = process->entry_count);
 }
 
-int agent_line_ask(struct loadshare_process *process, Wire__Request request,
-		   Wire__Response **response, struct deadline deadline)
+static int ask_once(struct loadshare_process *process, Wire__Request request,
+		    Wire__Response **response, struct deadline deadline)
 {
 	struct question question = { ++process->sequence };
 	u64 link_number = 0;
@@ -61,6 +63,21 @@ int agent_line_ask(struct loadshare_process *process, Wire__Request request,
 	err = fail((int)min((*response)->error, 4095U), "%s", (*response)->text);
 	wire__response__free_unpacked(*response, NULL);
 	*response = NULL;
+	return err;
+}
+
+int agent_line_ask(struct loadshare_process *process, Wire__Request request,
+		   Wire__Response **response, struct deadline deadline)
+{
+	int err;
+
+	while ((err = ask_once(process, request, response, deadline)) == -EAGAIN &&
+	       !deadline.is_now) {
+		err = process_pause(process, SLOW_DOWN_NS, deadline,
+				    "an agent that is asked too much");
+		if (err)
+			break;
+	}
 	return err;
 }
 
@@ -186,6 +203,7 @@ void agent_line_close(struct loadshare_process *process)
 {
 	tender_stop(process);
 	conversations_exit(process);
+	link_shut(process->link);
 	link_free(process->link);
 	watch_stop(&process->tick);
 	if (process->loop)

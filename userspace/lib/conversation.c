@@ -50,6 +50,25 @@ static void channel_broke(void *context, int err)
 	conversation->is_broken = true;
 }
 
+static u64 acknowledged(const struct conversation *conversation)
+{
+	return conversation->channel.sent - channel_in_flight(&conversation->channel);
+}
+
+/* A call has an outcome of its own, and no one waits for the reply to a caller who has gone. */
+static void note_loss(const struct conversation *conversation)
+{
+	bool is_lost = acknowledged(conversation) < conversation->last_message;
+	const struct parcel *parcel;
+
+	DL_FOREACH(conversation->outbox, parcel)
+		is_lost |= !parcel->call;
+	if (is_lost)
+		error_set(&conversation->process->loss, 0,
+			  "(%s, %s) has ended, and may not have had all that it was sent",
+			  conversation->other.index, conversation->other.id);
+}
+
 static void conversation_free(struct conversation *conversation)
 {
 	struct loadshare_process *process = conversation->process;
@@ -61,11 +80,12 @@ static void conversation_free(struct conversation *conversation)
 	if (conversation->by_number.tbl)
 		HASH_DELETE(by_number, process->by_number, conversation);
 	/* NOLINTEND(clang-analyzer-unix.Malloc) */
+	note_loss(conversation);
 	channel_exit(&conversation->channel);
 	DL_FOREACH_SAFE(conversation->outbox, parcel, next)
 		free(parcel);
-	if (conversation->arriving && conversation->is_stranger)
-		process->strangers_cost -= parcel_cost(conversation->arriving);
+	if (conversation->arriving)
+		parcel_discount(conversation->arriving);
 	free(conversation->arriving);
 	free(conversation);
 	process_announce(process);
@@ -78,11 +98,30 @@ static void abandon(struct conversation *conversation)
 	conversation_free(conversation);
 }
 
+/* NULL if memory runs out. */
+static struct stranger *stranger_of(struct loadshare_process *process, const char *user)
+{
+	struct stranger *stranger;
+
+	LL_FOREACH(process->strangers, stranger)
+		if (!strcmp(stranger->user, user))
+			return stranger;
+	stranger = calloc(1, sizeof(*stranger));
+	if (!stranger)
+		return NULL;
+	copy_text(stranger->user, user);
+	LL_PREPEND(process->strangers, stranger);
+	return stranger;
+}
+
 static struct conversation *conversation_new(struct loadshare_process *process,
 					     const struct address_key *address, u64 their_number)
 {
 	static const struct channel_ops ops = { transmit, letters_deliver, channel_broke };
-	struct conversation *conversation = calloc(1, sizeof(*conversation));
+	bool is_own = !strcmp(address->user, process->self.address.user);
+	struct stranger *stranger = is_own ? NULL : stranger_of(process, address->user);
+	struct conversation *conversation = is_own || stranger ? calloc(1, sizeof(*conversation)) :
+								 NULL;
 	Wire__Hello hello = WIRE(hello, .index = process->self.index, .id = process->self.id,
 				 .application = process->application);
 
@@ -91,7 +130,7 @@ static struct conversation *conversation_new(struct loadshare_process *process,
 	conversation->process = process;
 	conversation->number = random_serial();
 	conversation->their_number = their_number;
-	conversation->is_stranger = strcmp(address->user, process->self.address.user) != 0;
+	conversation->stranger = stranger;
 	whole_name_set(&conversation->other, address, "", "");
 	channel_init(&conversation->channel, process->loop, &ops, conversation);
 	HASH_ADD(by_address, process->by_address, other.address, address_key_size(address),
@@ -194,6 +233,7 @@ void conversations_take_post(struct loadshare_process *process, const Wire__Post
 {
 	struct address_key address = address_key(post->from);
 	struct conversation *conversation = conversation_with(process, &address);
+	Wire__Relay relay;
 
 	if (conversation && post->fate)
 		take_fate(conversation, post);
@@ -211,7 +251,10 @@ void conversations_take_post(struct loadshare_process *process, const Wire__Post
 		return;
 	}
 	conversation->their_number = post->speaker;
-	channel_receive(&conversation->channel, post->relay);
+	relay = *post->relay;
+	if (letters_must_wait(conversation))
+		relay.sequence = 0;
+	channel_receive(&conversation->channel, &relay);
 	if (conversation->is_broken) {
 		abandon(conversation);
 		return;
@@ -249,8 +292,7 @@ static struct conversation *find_unsettled(struct loadshare_process *process, bo
 	for_each_conversation(conversation, next, process)
 		if (!!conversation->unreachable_ns == unreachable &&
 		    (conversation->outbox ||
-		     conversation->channel.sent - channel_in_flight(&conversation->channel) <
-			     conversation->last_letter))
+		     acknowledged(conversation) < conversation->last_letter))
 			return conversation;
 	return NULL;
 }
@@ -263,15 +305,22 @@ int conversations_flush(struct loadshare_process *process, struct deadline deadl
 	while (!err && find_unsettled(process, false))
 		err = process_wait(process, deadline, "messages to arrive");
 	conversation = find_unsettled(process, true);
-	return err		    ?:
-		       conversation ? conversation_check(conversation, &conversation->other.name) :
-				      0;
+	if (!err && conversation)
+		err = conversation_check(conversation, &conversation->other.name);
+	return err ?: *process->loss.text ? fail(ESRCH, "%s", process->loss.text) : 0;
 }
 
 void conversations_exit(struct loadshare_process *process)
 {
 	struct conversation *conversation, *next;
+	struct stranger *stranger, *following;
 
-	for_each_conversation(conversation, next, process)
+	for_each_conversation(conversation, next, process) {
+		/* Or the other end would think its last messages lost. */
+		if (conversation->unacknowledged)
+			channel_acknowledge(&conversation->channel);
 		conversation_free(conversation);
+	}
+	LL_FOREACH_SAFE(process->strangers, stranger, following)
+		free(stranger);
 }

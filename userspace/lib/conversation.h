@@ -24,15 +24,17 @@ struct conversation {
 	 */
 	u64 number, their_number;
 	struct channel channel;
-	bool is_greeted, is_stranger, is_broken;
+	bool is_greeted, is_broken;
+	/* NULL if it is our own user's. */
+	struct stranger *stranger;
 	/* Zero while its node is not known to be down. */
 	u64 unreachable_ns;
 
 	struct parcel *outbox;
 	/* Costs: of what is in the outbox; and since the start, of ours and of theirs. */
 	u64 queued, sent, they_read, received, read, read_told;
-	/* The sequence number of our last event that had any. */
-	u64 last_letter;
+	/* The sequence number of our last event that had any; and that had a message or a line. */
+	u64 last_letter, last_message;
 	struct parcel *arriving;
 	/* Events that have come since we last said so. */
 	u32 unacknowledged;
@@ -90,6 +92,8 @@ void conversations_exit(struct loadshare_process *process);
 
 /* letters.c, for the channel. Events to be sent are made only as there is room in flight. */
 void letters_send(struct conversation *conversation);
+/* Whether its next event must wait, and be sent again, because its user has too much unread. */
+bool letters_must_wait(const struct conversation *conversation);
 void letters_deliver(void *conversation, const Wire__Event *event);
 
 /* Those who hear of a reply, which they take over, and of a greeting. */

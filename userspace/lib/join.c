@@ -105,7 +105,11 @@ static int join(struct loadshare *handle, const char *index, const char *id, boo
 int loadshare_join(struct loadshare *handle, const char *index, const char *id,
 		   struct loadshare_process **process, int timeout_ms)
 {
-	return join(handle, index, id, true, process, timeout_ms);
+	int err = join(handle, index, id, true, process, timeout_ms);
+
+	/* The child that the environment is meant for has joined, and we are a program that it
+	 * runs. */
+	return err == -EEXIST && !id ? join(handle, index, "0", true, process, timeout_ms) : err;
 }
 
 int loadshare_join_unlisted(struct loadshare *handle, struct loadshare_process **process,

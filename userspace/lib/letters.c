@@ -3,8 +3,9 @@
 #include "lib/conversation.h"
 
 #define WINDOW (4U << 20)
-/* What all other users together may have unread in a public process. */
-#define STRANGERS_MAX (256U << 20)
+/* What another user may have unread before they wait, and before their conversations are ended. */
+#define STRANGER_WINDOW (128U << 20)
+#define STRANGER_MAX (1U << 30)
 
 #define IN_FLIGHT_MAX 32
 #define ACKNOWLEDGE_EVERY 8
@@ -61,6 +62,8 @@ static void send_event(struct conversation *conversation)
 	DL_FOREACH_SAFE(conversation->outbox, parcel, next) {
 		if (!parcel->is_begun || parcel->done < parcel->size)
 			break;
+		if (!parcel->call)
+			conversation->last_message = conversation->channel.sent;
 		if (conversation->queued >= WINDOW)
 			process_announce(conversation->process);
 		conversation->queued -= parcel_cost(parcel);
@@ -69,11 +72,19 @@ static void send_event(struct conversation *conversation)
 	}
 }
 
+/* In good time; and as soon as a sender who thinks the window full would find it not so. */
+static bool owes_credit(const struct conversation *conversation)
+{
+	return conversation->read - conversation->read_told >= WINDOW / 4 ||
+	       (conversation->received - conversation->read_told >= WINDOW &&
+		conversation->received - conversation->read < WINDOW);
+}
+
 void letters_send(struct conversation *conversation)
 {
 	while (!conversation->is_broken &&
 	       channel_in_flight(&conversation->channel) < IN_FLIGHT_MAX &&
-	       (conversation->outbox || conversation->read - conversation->read_told >= WINDOW / 4))
+	       (conversation->outbox || owes_credit(conversation)))
 		send_event(conversation);
 	if (conversation->unacknowledged >= ACKNOWLEDGE_EVERY)
 		channel_acknowledge(&conversation->channel);
@@ -117,36 +128,35 @@ int conversation_send(struct conversation *conversation, const struct outgoing *
 	return conversation->is_broken ? fail_for_memory() : 0;
 }
 
-static void discount(struct loadshare_process *process, const struct parcel *parcel)
-{
-	if (strcmp(parcel->from.address.user, process->self.address.user) != 0)
-		process->strangers_cost -= parcel_cost(parcel);
-}
-
 void conversations_consume(struct loadshare_process *process, struct parcel *parcel)
 {
 	struct conversation *conversation = conversation_find(process, parcel->conversation);
 
 	inbox_remove(process, parcel);
-	discount(process, parcel);
+	parcel_discount(parcel);
 	if (!conversation)
 		return;
 	conversation->read += parcel_cost(parcel);
 	letters_send(conversation);
 }
 
+bool letters_must_wait(const struct conversation *conversation)
+{
+	return conversation->stranger && conversation->stranger->cost >= STRANGER_WINDOW &&
+	       conversation->is_greeted && !conversation->arriving && !conversation->calls;
+}
+
 /* The other end may be any program of any user's, so none of its limits is taken on trust. */
 static bool begin_parcel(struct conversation *conversation, const Wire__Letter *letter)
 {
-	struct loadshare_process *process = conversation->process;
 	const struct whole_name *other = &conversation->other;
 	struct parcel *parcel;
 
 	if (conversation->arriving || (u32)letter->kind > WIRE__LETTER__KIND__LOG ||
 	    (letter->kind != WIRE__LETTER__KIND__REPLY &&
 	     conversation->received - conversation->read >= WINDOW) ||
-	    (conversation->is_stranger &&
-	     (letter->kind == WIRE__LETTER__KIND__LOG || process->strangers_cost >= STRANGERS_MAX)))
+	    (conversation->stranger && (letter->kind == WIRE__LETTER__KIND__LOG ||
+					conversation->stranger->cost >= STRANGER_MAX)))
 		return false;
 	parcel = conversation->arriving = parcel_from_letter(letter);
 	if (!parcel)
@@ -155,7 +165,9 @@ static bool begin_parcel(struct conversation *conversation, const Wire__Letter *
 	parcel->application = conversation->application;
 	parcel->conversation = conversation->number;
 	conversation->received += is_reply(parcel) ? 0 : parcel_cost(parcel);
-	process->strangers_cost += conversation->is_stranger ? parcel_cost(parcel) : 0;
+	parcel->stranger = conversation->stranger;
+	if (parcel->stranger)
+		parcel->stranger->cost += parcel_cost(parcel);
 	return true;
 }
 
@@ -180,7 +192,7 @@ static bool take_letter(struct conversation *conversation, const Wire__Letter *l
 	process->counts.received_bytes += parcel->kind != WIRE__LETTER__KIND__LOG ? parcel->size :
 										    0;
 	if (is_reply(parcel)) {
-		discount(process, parcel);
+		parcel_discount(parcel);
 		calls_take_reply(conversation, parcel, letter->backlog);
 	} else {
 		inbox_add(process, parcel);
@@ -196,7 +208,7 @@ static bool take_hello(struct conversation *conversation, const Wire__Hello *hel
 	    name_check("id", hello->id, &error))
 		return false;
 	whole_name_set(&conversation->other, &conversation->other.address, hello->index, hello->id);
-	conversation->application = conversation->is_stranger ? 0 : hello->application;
+	conversation->application = conversation->stranger ? 0 : hello->application;
 	conversation->is_greeted = true;
 	children_take_greeting(conversation);
 	process_announce(conversation->process);

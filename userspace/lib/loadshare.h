@@ -198,7 +198,8 @@ int loadshare_gang_join(struct loadshare_gang *gang, const char *name);
  *   -ECONNRESET  this node's agent has been away for 30 s. A shorter absence is only a delay
  */
 
-/* A name; or a template, in which a word that ends in * stands for all that begin so. */
+/* A name; or a template, in which a word that ends in * stands for all that begin so, even the
+ * caller. */
 struct loadshare_name {
 	/* NULL for the caller's own. */
 	const char *index;
@@ -223,9 +224,9 @@ const char *loadshare_last_error(void);
 
 /*
  * Makes the caller a process, with an entry in the registry and a thread to carry its messages.
- * @handle only names the agent, and NULL is the default one. With no @id, a program that was
- * spawned in parallel takes the name that its parent gave it, and any other is "0". With no @index
- * it is the parent's, or else the program's name. A child of fork() must not use its parent's
+ * @handle only names the agent, and NULL is the default one. A program that was spawned in parallel
+ * takes the name that its parent gave it, if it gives no @id, and no @index or its parent's. For
+ * any other the defaults are the program's name and "0". A child of fork() must not use the
  * process.
  */
 int loadshare_join(struct loadshare *handle, const char *index, const char *id,
@@ -237,8 +238,9 @@ int loadshare_join_unlisted(struct loadshare *handle, struct loadshare_process *
 
 /*
  * Waits until all that it has sent has arrived, and its log is written; then kills its children and
- * frees it, whatever it returns. No other call may be under way. A program that exits without this
- * has the same clean-up, but may lose its last messages.
+ * frees it, whatever it returns. That is -ESRCH if any receiver has ended with messages on their
+ * way. No other call may be under way. A program that exits without this has the same clean-up, but
+ * may lose its last messages.
  */
 int loadshare_leave(struct loadshare_process *process, int timeout_ms);
 
@@ -329,7 +331,8 @@ struct loadshare_message {
 void loadshare_message_free(struct loadshare_message *message);
 
 /*
- * Copies @data and sends it. This waits only while the receiver has 4 MiB of ours unread.
+ * Copies @data and sends it. This waits only while the receiver has 4 MiB of ours unread, in which
+ * each message counts as 1 KiB more than its size.
  *
  * @to must mean one process, or this fails with -ENOTUNIQ. Where an application is run twice, its
  * names mean its own processes. A name keeps its meaning until a send has failed with -ESRCH.
@@ -340,9 +343,9 @@ int loadshare_send(struct loadshare_process *process, const struct loadshare_nam
 #define LOADSHARE_ANY_TAG (-1)
 
 /*
- * Takes the oldest message or call that has @tag and whose sender matches @from, but for
- * attributes. It fails once no such sender lives. With no @from it takes anyone's, and waits even
- * for no one.
+ * Takes the oldest message or call that has @tag, and whose sender matches @from by the name that
+ * it joined with. It fails once no such sender lives. With no @from it takes anyone's, and waits
+ * even for no one.
  */
 int loadshare_receive(struct loadshare_process *process, const struct loadshare_name *from, int tag,
 		      struct loadshare_message **message, int timeout_ms);

@@ -178,8 +178,15 @@ static int greet_any(struct loadshare_process *process, const struct wanted *wan
 
 	for (size_t i = 0; i < found->n_entries && (err == -ESRCH || err == -EHOSTDOWN); i++) {
 		struct loadshare_name name = entry_name(found->entries[i]);
+		const struct conversation *greeted;
 
 		err = conversation_greet(process, &name, number, deadline);
+		greeted = err ? NULL : conversation_find(process, *number);
+		if (greeted &&
+		    !wanted_means(wanted, process, &greeted->other.name, greeted->application))
+			err = fail(ESRCH,
+				   "(%s, %s) is a second name, and its messages come from (%s, %s)",
+				   name.index, name.id, greeted->other.index, greeted->other.id);
 	}
 	return err;
 }

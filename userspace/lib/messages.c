@@ -36,7 +36,7 @@ struct selection {
 	/* NULL for anyone. */
 	const struct wanted *from;
 	int tag;
-	/* A conversation with one such sender, who may have been found under a second name. */
+	/* A conversation with one such sender. */
 	u64 witness;
 };
 
@@ -50,7 +50,6 @@ static struct parcel *select_parcel(const struct loadshare_process *process,
 		    parcel->message.data.tag != selection->tag)
 			continue;
 		if (!selection->from ||
-		    (selection->witness && parcel->conversation == selection->witness) ||
 		    wanted_means(selection->from, process, &parcel->from.name, parcel->application))
 			break;
 	}

@@ -5,6 +5,13 @@
 
 #include "lib/process.h"
 
+/* Another user, and the cost of what they have unread here. It lasts as long as the process. */
+struct stranger {
+	char user[USER_NAME_SIZE];
+	u64 cost;
+	struct stranger *next;
+};
+
 struct parcel {
 	/* What the caller is given. */
 	struct loadshare_message message;
@@ -12,6 +19,8 @@ struct parcel {
 	u64 application;
 	/* The number of its conversation, or zero. */
 	u64 conversation;
+	/* What it counts against, if it is another user's. */
+	struct stranger *stranger;
 
 	Wire__Letter__Kind kind;
 	u64 call;
@@ -38,6 +47,13 @@ Wire__Letter parcel_to_letter(const struct parcel *parcel);
 static inline u64 parcel_cost(const struct parcel *parcel)
 {
 	return parcel->size + 1024;
+}
+
+static inline void parcel_discount(struct parcel *parcel)
+{
+	if (parcel->stranger)
+		parcel->stranger->cost -= parcel_cost(parcel);
+	parcel->stranger = NULL;
 }
 
 /* Makes it fit for the caller. This needs no lock. */

@@ -101,6 +101,17 @@ int process_wait(struct loadshare_process *process, struct deadline deadline, co
 	return process_sleep(process, deadline, what);
 }
 
+int process_pause(struct loadshare_process *process, u64 pause_ns, struct deadline deadline,
+		  const char *what)
+{
+	struct deadline pause = { min(clock_ns() + pause_ns, deadline.ns), deadline.is_now };
+	int err;
+
+	while (!(err = process_wait(process, pause, what)))
+		;
+	return err == -ETIMEDOUT && pause.ns < deadline.ns ? 0 : err;
+}
+
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
 	sigset_t all, mask;

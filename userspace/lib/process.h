@@ -79,8 +79,9 @@ struct loadshare_process {
 	/* conversation.c */
 	struct conversation *by_address, *by_number;
 	struct parcel *inbox, *lines;
-	/* The cost of what other users have in the inbox, and how many calls there are. */
-	u64 strangers_cost;
+	struct stranger *strangers;
+	/* Why some message may not have arrived, or empty. */
+	struct error loss;
 	u32 calls_waiting;
 	/* Negative until it is asked for. */
 	int ready_fd;
@@ -136,6 +137,10 @@ static inline void process_announce(struct loadshare_process *process)
 int process_wait(struct loadshare_process *process, struct deadline deadline, const char *what);
 /* The same, for what does not depend on the agent. */
 int process_sleep(struct loadshare_process *process, struct deadline deadline, const char *what);
+
+/* Waits for all of @pause_ns, or fails at the deadline. */
+int process_pause(struct loadshare_process *process, u64 pause_ns, struct deadline deadline,
+		  const char *what);
 
 /* Starts one that takes no signals. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -166,16 +166,6 @@ static int hand_over(Wire__Response *found, struct loadshare_entry **entries)
 	return 0;
 }
 
-static int pause_for(struct loadshare_process *process, u64 pause_ns, struct deadline deadline)
-{
-	struct deadline pause = { min(clock_ns() + pause_ns, deadline.ns), deadline.is_now };
-	int err;
-
-	while (!(err = process_wait(process, pause, "entries to be registered")))
-		;
-	return err == -ETIMEDOUT && pause.ns < deadline.ns ? 0 : err;
-}
-
 int loadshare_find(struct loadshare_process *process, const struct loadshare_name *pattern,
 		   size_t least, struct loadshare_entry **entries, int timeout_ms)
 {
@@ -191,7 +181,9 @@ int loadshare_find(struct loadshare_process *process, const struct loadshare_nam
 	     pause_ns = min(2 * pause_ns ?: RETRY_FIRST_NS, RETRY_SLOWEST_NS)) {
 		wire__response__free_unpacked(found, NULL);
 		found = NULL;
-		err = pause_ns ? pause_for(process, pause_ns, deadline) : 0;
+		err = pause_ns ? process_pause(process, pause_ns, deadline,
+					       "entries to be registered") :
+				 0;
 		err = err ?: lookup(process, &wanted, true, &found, deadline);
 	}
 	process_unlock(process, 0);

@@ -41,7 +41,7 @@ void children_take_greeting(struct conversation *conversation)
 	struct loadshare_child *child;
 
 	DL_FOREACH(conversation->process->children, child) {
-		if (conversation->is_stranger || child->has_joined ||
+		if (conversation->stranger || child->has_joined ||
 		    !(child->mode & LOADSHARE_PARALLEL) ||
 		    child->name.address.serial != conversation->other.address.serial)
 			continue;
@@ -72,8 +72,10 @@ static void take_orders(void *context)
 	for (int number = 1; child->signals; number++, child->signals >>= 1)
 		if (child->signals & 1)
 			channel_tell(&child->job->channel, SIGNAL, .number = number);
-	if (child->is_unwanted)
+	if (child->is_unwanted) {
+		link_shut(child->job->session.link);
 		session_finish(&child->job->session, -ECANCELED);
+	}
 	process_unlock(child->process, 0);
 }
 

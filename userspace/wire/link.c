@@ -235,6 +235,17 @@ void link_hand_over(struct link *link, const struct link_ops *ops, void *context
 	link->context = context;
 }
 
+size_t link_backlog(const struct link *link)
+{
+	return link->queued;
+}
+
+void link_shut(struct link *link)
+{
+	if (link)
+		shutdown(link->fd, SHUT_RDWR);
+}
+
 void link_free(struct link *link)
 {
 	if (!link)

@@ -37,7 +37,12 @@ void link_charge_to(struct link *link, struct link_budget *budget);
 /* For a process's, which many may write to at once. */
 void link_enlarge(struct link *link);
 void link_hand_over(struct link *link, const struct link_ops *ops, void *context);
+/* Ends it even if a child of fork() shares the socket. What has been sent can still be read. */
+void link_shut(struct link *link);
 void link_free(struct link *link);
+
+/* Bytes that the socket has yet to take. */
+size_t link_backlog(const struct link *link);
 
 /* For an owner that waits by itself, and runs the loop only when there is something to do. */
 struct pollfd link_pollfd(const struct link *link);

@@ -60,12 +60,17 @@ static const char *next_line(const char *line)
 
 static int attributes_check(const char *attributes, struct error *error)
 {
+	int count = 0;
+
 	if (strlen(attributes) >= ATTRIBUTES_SIZE)
 		return error_set(error, EINVAL, "the attributes have more than %d bytes together",
 				 ATTRIBUTES_SIZE - 1);
 	for (const char *line = attributes; *line; line = next_line(line)) {
 		size_t length = line_length(line), key = strcspn(line, "=");
 
+		if (++count > ATTRIBUTES_MAX)
+			return error_set(error, EINVAL, "there are more than %d attributes",
+					 ATTRIBUTES_MAX);
 		if (has_controls(line, length))
 			return error_set(error, EINVAL, "an attribute has a control character");
 		if (!key || key >= length)

@@ -12,6 +12,8 @@
 /* Of an index, an id or a log's stream; and of all an entry's attributes. Each with its NUL. */
 #define NAME_SIZE 128
 #define ATTRIBUTES_SIZE 1024
+/* Matching takes the square of this. */
+#define ATTRIBUTES_MAX 16
 
 /* Of one process; and of one user on one node, or that one lookup finds. */
 #define PROCESS_ENTRIES_MAX 64

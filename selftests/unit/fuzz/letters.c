@@ -43,15 +43,15 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 		}
 		post_event(&from, &process);
 	}
-	conversations_exit(&process);
 	while (process.inbox) {
 		struct parcel *parcel = process.inbox;
 
 		conversations_consume(&process, parcel);
 		free(parcel);
 	}
-	if (process.strangers_cost || process.calls_waiting)
+	if (process.calls_waiting)
 		abort();
+	conversations_exit(&process);
 	inbox_exit(&process);
 	event_base_free(process.loop);
 	return 0;
