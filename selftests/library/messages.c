@@ -165,8 +165,8 @@ TEST_F(pair, a_child_of_fork_does_not_keep_a_process_alive)
 	struct loadshare_message *message;
 	pid_t holder = fork();
 
-	while (!holder)
-		pause();
+	if (!holder)
+		_exit(pause());
 	ASSERT_OK(loadshare_leave(self->a, PATIENCE_MS));
 	self->a = NULL;
 	EXPECT_EQ(-ESRCH, loadshare_receive(self->b, TO_A, 0, &message, PATIENCE_MS));

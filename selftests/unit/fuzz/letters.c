@@ -11,7 +11,7 @@ static void post_event(struct invention *from, struct loadshare_process *process
 	struct address_key key = address_key(&sender);
 	const struct conversation *known = conversation_with(process, &key);
 	Wire__Event *event = invent(from, &wire__event__descriptor);
-	Wire__Hello hello = WIRE(hello, .index = "index", .id = "0");
+	static Wire__Hello hello = WIRE(hello, .index = "index", .id = "0");
 	Wire__Relay relay = WIRE(relay, .sequence = known ? known->channel.received + 1 : 1);
 	Wire__Post post = WIRE(post, .from = &sender, .relay = &relay, .speaker = 1);
 
