@@ -2,8 +2,8 @@
 /* A process's beginning and end. */
 #include <errno.h>
 
+#include "lib/children.h"
 #include "lib/log.h"
-#include "lib/spawn.h"
 
 void process_free(struct loadshare_process *process)
 {

@@ -2,7 +2,7 @@
 /* Sending and receiving by name. */
 #include "lib/messages.h"
 
-#include "lib/spawn.h"
+#include "lib/children.h"
 
 int messages_send(struct loadshare_process *process, const struct loadshare_name *to,
 		  Wire__Letter__Kind kind, const struct loadshare_data *data, int timeout_ms)

@@ -3,8 +3,8 @@
  * A process's children. Each is an attached job, with a thread to carry its streams. So it ends as
  * such a job does when its client goes, and a whole tree of them follows its root.
  */
-#ifndef LOADSHARE_LIB_SPAWN_H
-#define LOADSHARE_LIB_SPAWN_H
+#ifndef LOADSHARE_LIB_CHILDREN_H
+#define LOADSHARE_LIB_CHILDREN_H
 
 #include "lib/lookup.h"
 

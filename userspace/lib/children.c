@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "lib/spawn.h"
+#include "lib/children.h"
 
 #include <limits.h>
 #include <signal.h>
