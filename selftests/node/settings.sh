@@ -39,4 +39,18 @@ test_restart_does_not_undo_a_sysfs_write() {
 	expect_equal 33 "$(lsctl get load.hysteresis)"
 }
 
+test_saved_values_come_back_to_a_new_module_and_agent() {
+	defer lsctl set --save load.threshold.idle "$(<"$sysfs/threshold/idle")"
+	lsctl set --save load.threshold.idle 12.5
+	write_sysfs threshold/idle 13
+	restart_agent
+	expect_sysfs threshold/idle 13
+
+	/run/vm/stop-agent
+	rmmod loadshare
+	insmod "$LOADSHARE_MODULE"
+	/run/vm/start-agent 3>&- 4>&-
+	await sysfs_is threshold/idle 12.5
+}
+
 run_tests

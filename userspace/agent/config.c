@@ -55,7 +55,7 @@ static const struct key keys[] = {
 	{ "node.cpus", "0", AT(cpus), .min = 1, .max = LOADSHARE_CPUS_MAX },
 	{ "node.speed", "100", AT(speed), .min = 1, .max = 10000, .live = true },
 	{ "node.memory", "0", AT(memory), .unit = &size },
-	{ "node.role", "server", AT(role), .words = { "server", "workstation", "client" } },
+	{ "node.role", "server", AT(role), .words = { ROLE_NAMES } },
 	{ "node.labels", "", AT(labels), check_labels },
 	{ "node.admin_group", "", AT(admin_group), check_nothing },
 	{ "cluster.listen", "", AT(listen), check_address },
@@ -254,7 +254,7 @@ int config_read(struct config *config, const char *path, struct error *error)
 	FILE *file;
 	int err = 0;
 
-	*config = (struct config){ .reserve_memory = NOT_GIVEN };
+	*config = (struct config){ .path = path, .reserve_memory = NOT_GIVEN };
 	ls_settings_init(&config->load);
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
 		/* An initial value that the file could not give is one for fill_in(). */

@@ -9,7 +9,6 @@
 #include "kmod/settings.h"
 #include "policy/tuning.h"
 
-#define DEFAULT_CONFIG "/etc/loadshare/loadshare.conf"
 #define CONFIG_KEY_SIZE (LOADSHARE_TEXT_SIZE + 8)
 
 enum source {
@@ -20,6 +19,9 @@ enum source {
 
 /* No string is NULL. A choice is the index of its word, and "no" comes first. */
 struct config {
+	/* As given to config_read(), and so the one string that may be NULL. */
+	const char *path;
+
 	char *name, *socket, *state_dir, *user, *labels, *admin_group;
 	u32 cpus, speed, role;
 	u64 memory;

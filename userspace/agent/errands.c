@@ -224,8 +224,9 @@ void errands_receive(struct errands *errands, struct member *from, const Wire__E
 	if (message->query) {
 		orders_carry_out(errands->orders, from, message->user, message->query, &reply);
 		reply.answer.error_name = (char *)error_name((int)reply.answer.error);
-		cluster_tell(from, .errand = &(Wire__Errand)WIRE(errand, .id = message->id,
-								 .answer = &reply.answer));
+		if (reply.answer.error != EINPROGRESS)
+			cluster_tell(from, .errand = &(Wire__Errand)WIRE(errand, .id = message->id,
+									 .answer = &reply.answer));
 		reply_exit(&reply);
 		return;
 	}

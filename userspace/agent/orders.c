@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/orders.h"
 
-#include "agent/criteria.h"
 #include "base/program.h"
 
 enum rank {
@@ -28,23 +27,6 @@ bool orders_is_admin(const struct orders *orders, const char *user)
 static int order_ping(const struct order *order, struct reply *reply)
 {
 	return 0;
-}
-
-static int order_set(const struct order *order, struct reply *reply)
-{
-	const Wire__Query *query = order->query;
-	int setting = config_load_setting(query->key);
-
-	/* Unlike the configuration file, we know the cluster's labels. */
-	if (!strcmp(query->key, "placement.order") &&
-	    order_check(query->value, order->orders->cluster, &reply->text))
-		return -EINVAL;
-	/* The setting may be one that the policy goes by, or a limit on what is kept. */
-	watch_soon(&order->orders->origin->decide);
-	watch_within(&order->orders->host->prune, 0);
-	if (setting >= 0)
-		return load_set(order->orders->host->load, setting, query->value, &reply->text);
-	return config_change(order->orders->config, query->key, query->value, &reply->text);
 }
 
 static int order_drain(const struct order *order, struct reply *reply)
@@ -87,7 +69,9 @@ static const struct {
 	[WIRE__QUERY__TOPIC__GANG_END] = { order_gang_end },
 	[WIRE__QUERY__TOPIC__GANG_LIST] = { order_gang_list },
 	[WIRE__QUERY__TOPIC__GANG_PAGING] = { order_gang_paging },
+	[WIRE__QUERY__TOPIC__CHECKUP] = { order_checkup },
 	[WIRE__QUERY__TOPIC__SET] = { order_set, RANK_ADMIN, "set " },
+	[WIRE__QUERY__TOPIC__SAVE] = { order_save, RANK_ADMIN, "save " },
 	[WIRE__QUERY__TOPIC__DRAIN] = { order_drain, RANK_ADMIN, "drain" },
 	[WIRE__QUERY__TOPIC__UNDRAIN] = { order_drain, RANK_ADMIN, "undrain" },
 	[WIRE__QUERY__TOPIC__FORGET] = { order_forget, RANK_ADMIN, "forget " },

@@ -17,6 +17,8 @@ struct orders {
 	/* The key file, open for writing; or -errno. */
 	int key_fd;
 	struct registry *registry;
+	/* What the file gave for each config_key(). */
+	char **filed;
 };
 
 struct order {
@@ -40,9 +42,16 @@ void reply_exit(struct reply *reply);
 
 bool orders_is_admin(const struct orders *orders, const char *user);
 
-/* Each returns 0, or -errno with the reason in the reply's text. */
+/*
+ * Each returns 0, or -errno with the reason in the reply's text. With -EINPROGRESS nothing is
+ * answered, and so the errand comes again.
+ */
 typedef int order_fn(const struct order *order, struct reply *reply);
 
+/* settings.c */
+order_fn order_set, order_save;
+/* checkup.c */
+order_fn order_checkup;
 /* records.c */
 order_fn order_jobs, order_kill, order_logs;
 /* paging.c */

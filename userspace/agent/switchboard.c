@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/switchboard.h"
 
+#include <signal.h>
+
 #include "agent/attached.h"
 #include "agent/detached.h"
 #include "agent/post.h"
 #include "agent/queries.h"
 #include "agent/runtimes.h"
+#include "agent/settings.h"
 #include "base/program.h"
 
 static void send_errand(struct switchboard *board, struct client *client, Wire__Query *query)
@@ -89,12 +92,18 @@ static void member_changed(void *context, struct member *member)
 
 	origin_member_changed(&board->origin, member);
 	post_member_changed(&board->registry, member);
+	acquaintances_review(&board->acquaintances);
 	/* Clients wait for the first measurement, rather than be told that nothing is known. */
 	if (!board->serving && board->cluster.self->status.load.measured) {
 		board->serving = true;
 		server_start(&board->means->server, board->means->loop, take_request, board);
 		say("%s is ready on %s", board->means->config->name, board->means->config->socket);
 	}
+}
+
+static void reload(void *context)
+{
+	settings_reload(context);
 }
 
 int switchboard_init(struct switchboard *board, struct means *means, struct error *error)
@@ -107,6 +116,7 @@ int switchboard_init(struct switchboard *board, struct means *means, struct erro
 	board->means = means;
 	board->serving = false;
 	cluster_init(cluster, means->loop, config->name, &cluster_ops, board);
+	acquaintances_init(&board->acquaintances, cluster, &means->journal);
 	registry_init(&board->registry, cluster, &board->finder);
 	origin_init(&board->origin, cluster, config, &means->journal);
 	load_init(&board->load, config, means->telemetry, cluster);
@@ -119,17 +129,24 @@ int switchboard_init(struct switchboard *board, struct means *means, struct erro
 	};
 	board->errands = (struct errands){ &board->orders };
 	board->finder = (struct finder){ &board->errands };
+	settings_restore(&board->orders);
+	watch_fd(&board->hangup, means->loop, SIGHUP, EV_SIGNAL, reload, &board->orders);
+	watch_start(&board->hangup);
 
 	err = load_check_rule(&board->load, &config->load, error);
 	err = err ?: keeping_recover(&board->host, error);
 	err = err ?: detached_recover(&board->origin, error);
 	if (!err && *config->key_file)
 		err = cluster_join(cluster, &means->keys, config->listen, config->peers, error);
+	if (cluster->transport)
+		acquaintances_greet(&board->acquaintances);
 	return err;
 }
 
 void switchboard_exit(struct switchboard *board)
 {
+	watch_stop(&board->hangup);
+	settings_exit(&board->orders);
 	host_exit(&board->host);
 	paging_exit(&board->host.paging);
 	load_exit(&board->load);
@@ -138,5 +155,6 @@ void switchboard_exit(struct switchboard *board)
 	registry_exit(&board->registry);
 	finder_exit(&board->finder);
 	server_exit(&board->means->server);
+	acquaintances_exit(&board->acquaintances);
 	cluster_exit(&board->cluster);
 }

@@ -3,6 +3,7 @@
 #ifndef LOADSHARE_AGENT_SWITCHBOARD_H
 #define LOADSHARE_AGENT_SWITCHBOARD_H
 
+#include "agent/acquaintances.h"
 #include "agent/finder.h"
 #include "agent/registry.h"
 
@@ -29,6 +30,8 @@ struct switchboard {
 	struct errands errands;
 	struct finder finder;
 	struct registry registry;
+	struct acquaintances acquaintances;
+	struct watch hangup;
 	bool serving;
 };
 

@@ -38,16 +38,6 @@ int check_not_empty(const char *value, struct error *why)
 	return *value ? 0 : error_set(why, EINVAL, "expected a value");
 }
 
-int check_node_name(const char *value, struct error *why)
-{
-	if (consists_of(value, WORD_CHARACTERS ".-") && *value != '-' &&
-	    strlen(value) < NODE_NAME_SIZE)
-		return 0;
-	return error_set(why, EINVAL,
-			 "expected up to %d letters, digits, dots, dashes and underscores",
-			 NODE_NAME_SIZE - 1);
-}
-
 int check_socket(const char *value, struct error *why)
 {
 	struct sockaddr_un address;

@@ -14,4 +14,16 @@ typedef int inifile_entry_fn(void *context, const char *key, const char *value, 
 int inifile_read(FILE *file, const char *path, inifile_entry_fn *entry, void *context,
 		 struct error *error);
 
+struct inifile_change {
+	/* With its section. A NULL value leaves the key as it is. */
+	const char *key, *value;
+};
+
+/*
+ * Sets keys in the file at @path, which need not exist. Their old lines become comments, and the
+ * rest stays as it is. The new file takes the old one's place whole or not at all.
+ */
+int inifile_edit(const char *path, const struct inifile_change *changes, size_t count,
+		 struct error *error);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/program.h"
 #include "cluster/detour.h"
 #include "cluster/member.h"
+#include "cluster/network.h"
 
 /* The oldest rises only when keeping up with older agents is no longer possible. */
 #define PROTOCOL_VERSION 1
@@ -227,13 +228,25 @@ void cluster_announce(struct cluster *cluster)
 	cluster->ops->member_changed(cluster->context, self);
 }
 
-/* Others' mistakes arrive with every heartbeat. */
-static bool may_complain(struct cluster *cluster)
+/* Others' mistakes arrive with every heartbeat, so few are logged. Returns whether this one was. */
+static bool complain(struct complaint *complaint, const char *topic, const char *cure)
 {
-	if (cluster->complained_ns && clock_ns() - cluster->complained_ns < COMPLAIN_NS)
+	complaint->topic = topic;
+	complaint->cure = cure;
+	complaint->heard_ns = clock_ns();
+	if (complaint->logged_ns && clock_ns() - complaint->logged_ns < COMPLAIN_NS)
 		return false;
-	cluster->complained_ns = clock_ns();
+	complaint->logged_ns = clock_ns();
+	say("%s; %s", complaint->what.text, cure);
 	return true;
+}
+
+const struct complaint *cluster_complaint(const struct cluster *cluster)
+{
+	const struct complaint *complaint = &cluster->complaint;
+
+	return complaint->topic && clock_ns() - complaint->heard_ns < DOWN_AFTER_NS ? complaint :
+										      NULL;
 }
 
 static bool speaks_our_protocol(struct cluster *cluster, const Wire__Peer *message,
@@ -241,12 +254,12 @@ static bool speaks_our_protocol(struct cluster *cluster, const Wire__Peer *messa
 {
 	if (message->version >= PROTOCOL_OLDEST && message->oldest <= PROTOCOL_VERSION)
 		return true;
-	if (!may_complain(cluster))
-		return false;
-	say("ignoring %s, which speaks protocols %u to %u while we speak %u to %u; upgrade the older",
-	    message->from, message->oldest, message->version, PROTOCOL_OLDEST, PROTOCOL_VERSION);
+	error_set(&cluster->complaint.what, 0,
+		  "ignoring %s, which speaks protocols %u to %u while we speak %u to %u",
+		  message->from, message->oldest, message->version, PROTOCOL_OLDEST,
+		  PROTOCOL_VERSION);
 	/* Our greeting lets it say the same. */
-	if (*address)
+	if (complain(&cluster->complaint, "version", "upgrade the older") && *address)
 		contacts_add(&cluster->contacts, address, false);
 	return false;
 }
@@ -258,9 +271,9 @@ static bool is_namesake(struct member *member, const Wire__Peer *message, const 
 	if (message->incarnation == member->incarnation ||
 	    (member != cluster->self && (!member->up || hosts_have_address(member, address))))
 		return false;
-	if (may_complain(cluster))
-		say("ignoring a second node called %s, at %s; give it another node.name",
-		    member->name, address);
+	error_set(&cluster->complaint.what, 0, "ignoring a second node called %s, at %s",
+		  member->name, address);
+	complain(&cluster->complaint, "peers", "give it another node.name");
 	return true;
 }
 

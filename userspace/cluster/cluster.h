@@ -67,6 +67,13 @@ struct cluster_ops {
 	void (*receive)(void *context, struct member *from, Wire__Peer *message);
 };
 
+/* Why some node that has our key is being ignored. */
+struct complaint {
+	const char *topic, *cure;
+	struct error what;
+	u64 logged_ns, heard_ns;
+};
+
 struct cluster {
 	struct event_base *loop;
 	const struct cluster_ops *ops;
@@ -80,7 +87,8 @@ struct cluster {
 	/* With no host if we listen on all addresses. */
 	struct host_port listening;
 	struct watch broadcast;
-	u64 broadcast_ns, chosen_ns, complained_ns;
+	u64 broadcast_ns, chosen_ns;
+	struct complaint complaint;
 	/* How many changes of profile we know of, and as of when the neighbours were chosen. */
 	u64 changes, chosen;
 	u64 digest, changed_ns;
@@ -105,6 +113,9 @@ void cluster_exit(struct cluster *cluster);
 /* Call after changing this node's profile, or the keys. */
 void cluster_announce(struct cluster *cluster);
 void cluster_publish(struct cluster *cluster, const struct node_status *status);
+
+/* NULL unless such a node has called in the last few seconds. */
+const struct complaint *cluster_complaint(const struct cluster *cluster);
 
 /* Returns the gang clock's offset, and keeps it precise for the next second or so. */
 u64 cluster_keep_time(struct cluster *cluster);

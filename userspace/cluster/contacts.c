@@ -7,6 +7,7 @@
 
 #include "base/program.h"
 #include "base/words.h"
+#include "cluster/network.h"
 
 #define ROUND_NS NSEC_PER_SEC
 #define LOOKUP_POLL_NS (10 * NSEC_PER_MSEC)
@@ -15,11 +16,19 @@
 #define LOOKUP_RETRY_NS (2 * NSEC_PER_SEC)
 #define PATIENCE_NS (LOOKUP_AGAIN_NS + 2 * ROUND_NS)
 #define TRIAL_NS (4 * ROUND_NS)
+/* For how long a probe's result stands, and how many contacts get one. */
+#define FINDING_NS (4 * ROUND_NS)
+#define PROBES_MAX 64
 
 struct contact {
 	char address[ADDRESS_SIZE];
 	struct dialer *dialer;
 	u64 until_ns;
+	/* It should answer, unlike one that is only hearsay. */
+	bool is_expected;
+	struct probe probe;
+	enum reach reach;
+	u64 probed_ns;
 	UT_hash_handle hh;
 };
 
@@ -32,7 +41,8 @@ struct seed {
 	struct seed *next;
 };
 
-static struct dialer *add_until(struct contacts *contacts, const char *address, u64 until_ns)
+static struct dialer *add_until(struct contacts *contacts, const char *address, u64 until_ns,
+				bool is_expected)
 {
 	struct contact *contact;
 
@@ -47,23 +57,25 @@ static struct dialer *add_until(struct contacts *contacts, const char *address, 
 		contacts->ops->greet(contacts->context, contact->dialer, address);
 	}
 	contact->until_ns = max(contact->until_ns, until_ns);
+	contact->is_expected |= is_expected;
 	return contact->dialer;
 }
 
 struct dialer *contacts_add(struct contacts *contacts, const char *address, bool for_ever)
 {
-	return add_until(contacts, address, for_ever ? ~0ULL : clock_ns() + PATIENCE_NS);
+	return add_until(contacts, address, for_ever ? ~0ULL : clock_ns() + PATIENCE_NS, for_ever);
 }
 
 void contacts_try(struct contacts *contacts, const char *address)
 {
-	add_until(contacts, address, clock_ns() + TRIAL_NS);
+	add_until(contacts, address, clock_ns() + TRIAL_NS, false);
 }
 
 static void contact_free(struct contacts *contacts, struct contact *contact)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash. */
 	HASH_DEL(contacts->table, contact);
+	probe_finish(&contact->probe);
 	dialer_free(contact->dialer);
 	free(contact);
 }
@@ -87,6 +99,12 @@ void contacts_remove(struct contacts *contacts, const char *address)
 	dialer_free(contacts_take(contacts, address));
 }
 
+static void tend_probe(struct contact *contact)
+{
+	if (contact->probe.socket && clock_ns() - contact->probed_ns >= PROBE_NS)
+		contact->reach = probe_finish(&contact->probe);
+}
+
 static void greet_all(void *context)
 {
 	struct contacts *contacts = context;
@@ -98,6 +116,7 @@ static void greet_all(void *context)
 			contact_free(contacts, contact);
 			continue;
 		}
+		tend_probe(contact);
 		dialer_refresh(contact->dialer);
 		contacts->ops->greet(contacts->context, contact->dialer, contact->address);
 	}
@@ -121,7 +140,7 @@ static void finish_lookup(struct contacts *contacts, struct seed *seed, int err)
 		if (!address_numeric_host(result, host))
 			continue;
 		address_format(address, host, seed->name.port);
-		contacts_add(contacts, address, false);
+		add_until(contacts, address, clock_ns() + PATIENCE_NS, true);
 	}
 	freeaddrinfo(seed->lookup.ar_result);
 }
@@ -147,6 +166,38 @@ static void tend_lookups(void *context)
 			finish_lookup(contacts, seed, err);
 		watch_within(&contacts->lookups, seed->looking ? LOOKUP_POLL_NS : LOOKUP_RETRY_NS);
 	}
+}
+
+bool contacts_examine(struct contacts *contacts,
+		      void (*visit)(void *context, const char *address, enum reach reach),
+		      void *context)
+{
+	struct contact *chosen[PROBES_MAX], *contact;
+	unsigned int count = 0;
+	bool is_done = true;
+	struct seed *seed;
+
+	for (contact = contacts->table; contact && count < PROBES_MAX; contact = contact->hh.next) {
+		if (!contact->is_expected)
+			continue;
+		chosen[count++] = contact;
+		tend_probe(contact);
+		if (!contact->probed_ns ||
+		    clock_ns() - contact->probed_ns > PROBE_NS + FINDING_NS) {
+			contact->probed_ns = clock_ns();
+			contact->reach = REACH_SILENT;
+			probe_start(&contact->probe, contacts->transport, contact->address);
+		}
+		is_done &= !contact->probe.socket;
+	}
+	if (!is_done)
+		return false;
+	for (unsigned int i = 0; i < count; i++)
+		visit(context, chosen[i]->address, chosen[i]->reach);
+	LL_FOREACH(contacts->seeds, seed)
+		if (seed->complained)
+			visit(context, seed->name.host, REACH_NO_SUCH_NAME);
+	return true;
 }
 
 void contacts_init(struct contacts *contacts, struct event_base *loop, struct transport *transport,

@@ -7,7 +7,7 @@
 #ifndef LOADSHARE_CLUSTER_CONTACTS_H
 #define LOADSHARE_CLUSTER_CONTACTS_H
 
-#include "cluster/transport.h"
+#include "cluster/probe.h"
 
 struct contacts_ops {
 	/* Whether a member that is up has been heard from there. */
@@ -36,5 +36,13 @@ void contacts_try(struct contacts *contacts, const char *address);
 /* Removes the contact, if there is one, and hands over its dialer. */
 struct dialer *contacts_take(struct contacts *contacts, const char *address);
 void contacts_remove(struct contacts *contacts, const char *address);
+
+/*
+ * Shows @visit each seed and silent member that has not answered, with how far a trial connection
+ * got. Returns false, and shows nothing, until all have been tried: call it again.
+ */
+bool contacts_examine(struct contacts *contacts,
+		      void (*visit)(void *context, const char *address, enum reach reach),
+		      void *context);
 
 #endif

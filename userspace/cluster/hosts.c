@@ -5,6 +5,7 @@
 
 #include "base/program.h"
 #include "cluster/member.h"
+#include "cluster/network.h"
 
 static bool is_numeric(const char *host)
 {

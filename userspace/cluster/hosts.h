@@ -9,6 +9,8 @@
 #ifndef LOADSHARE_CLUSTER_HOSTS_H
 #define LOADSHARE_CLUSTER_HOSTS_H
 
+#include <netinet/in.h>
+
 #include "cluster/address.h"
 #include "wire/wire.h"
 

@@ -12,18 +12,10 @@
 
 #define FORMAT_VERSION "1"
 
-static void format(const u8 key[KEY_SIZE], char text[KEY_TEXT_SIZE])
+void key_format(const u8 key[KEY_SIZE], char text[KEY_TEXT_SIZE])
 {
 	for (size_t i = 0; i < KEY_SIZE; i++)
 		snprintf(text + 2 * i, 3, "%02x", key[i]);
-}
-
-void key_generate_text(char text[KEY_TEXT_SIZE])
-{
-	u8 key[KEY_SIZE];
-
-	arc4random_buf(key, sizeof(key));
-	format(key, text);
 }
 
 int key_parse(const char *text, u8 key[KEY_SIZE], struct error *why)
@@ -42,9 +34,9 @@ int keys_write(int fd, const struct keys *keys)
 	struct stat old;
 	int length;
 
-	format(keys->key[0], first);
+	key_format(keys->key[0], first);
 	if (keys->count > 1)
-		format(keys->key[1], second);
+		key_format(keys->key[1], second);
 	length = snprintf(
 		text, sizeof(text),
 		"# A loadshare cluster key. Whoever reads it can run jobs as any user of the cluster.\n"
@@ -60,7 +52,7 @@ int keys_write(int fd, const struct keys *keys)
 	return 0;
 }
 
-int key_generate(const char *path, struct error *error)
+int key_create(const char *path, const u8 key[KEY_SIZE], struct error *error)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), err;
 	struct keys keys = { .count = 1 };
@@ -73,7 +65,7 @@ int key_generate(const char *path, struct error *error)
 	if (fd < 0)
 		return error_set(error, errno, "cannot create %s: %m", path);
 
-	arc4random_buf(keys.key[0], KEY_SIZE);
+	memcpy(keys.key[0], key, KEY_SIZE);
 	err = fchmod(fd, 0600) ? -errno : keys_write(fd, &keys);
 	if (err) {
 		error_set(error, -err, "cannot write %s: %m", path);
@@ -119,8 +111,8 @@ int keys_read(const char *path, struct keys *keys, struct error *error)
 	if (!file)
 		return error_set(
 			error, errno,
-			"cannot read the cluster key %s: %m; copy it from a member, or start a cluster with 'lsctl keygen %s'",
-			path, path);
+			"cannot read the cluster key %s: %m; get one with 'lsctl init', 'lsctl join' or 'lsctl keygen'",
+			path);
 	if (fstat(fileno(file), &status) || (status.st_mode & 077))
 		err = error_set(error, EPERM,
 				"others have access to the cluster key; run 'chmod 600 %s'", path);

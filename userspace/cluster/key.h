@@ -14,9 +14,9 @@ struct keys {
 	unsigned int count;
 };
 
-/* Writes a new key, for its owner only. Never overwrites. */
-int key_generate(const char *path, struct error *error);
-void key_generate_text(char text[KEY_TEXT_SIZE]);
+/* Writes a file with @key, for its owner only. Never overwrites. */
+int key_create(const char *path, const u8 key[KEY_SIZE], struct error *error);
+void key_format(const u8 key[KEY_SIZE], char text[KEY_TEXT_SIZE]);
 int key_parse(const char *text, u8 key[KEY_SIZE], struct error *why);
 
 /* Refuses a file that others can read or write. */

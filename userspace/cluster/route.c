@@ -4,6 +4,7 @@
 #include "base/program.h"
 #include "cluster/detour.h"
 #include "cluster/member.h"
+#include "cluster/network.h"
 
 #define ROUND_NS (250 * NSEC_PER_MSEC)
 /* This leaves time for seven rounds before the member is down. */

@@ -54,3 +54,14 @@ void profile_from_wire(struct node_profile *profile, const Wire__Profile *messag
 	copy_text(profile->labels, message->labels);
 	copy_text(profile->drain_reason, message->drain_reason);
 }
+
+int check_node_name(const char *name, struct error *why)
+{
+	size_t length = strspn(name, HOST_CHARACTERS);
+
+	if (length && !name[length] && *name != '-' && length < NODE_NAME_SIZE)
+		return 0;
+	return error_set(why, EINVAL,
+			 "expected up to %d letters, digits, dots, dashes and underscores",
+			 NODE_NAME_SIZE - 1);
+}

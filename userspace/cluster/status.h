@@ -3,6 +3,7 @@
 #ifndef LOADSHARE_CLUSTER_STATUS_H
 #define LOADSHARE_CLUSTER_STATUS_H
 
+#include "base/error.h"
 #include "cluster/address.h"
 #include "kmod/judge.h"
 #include "node/counters.h"
@@ -18,9 +19,11 @@ enum role {
 	ROLE_CLIENT
 };
 
+#define ROLE_NAMES "server", "workstation", "client"
+
 static inline const char *role_name(enum role role)
 {
-	static const char *const names[] = { "server", "workstation", "client" };
+	static const char *const names[] = { ROLE_NAMES };
 
 	return names[role];
 }
@@ -60,6 +63,8 @@ static inline bool profile_takes_jobs(const struct node_profile *profile)
 {
 	return profile->role != ROLE_CLIENT && !profile->draining;
 }
+
+int check_node_name(const char *name, struct error *why);
 
 /* The messages point into their source, and to @needs. */
 Wire__Status status_to_wire(struct node_status *status, Wire__Needs *needs);

@@ -268,10 +268,9 @@ void transport_free(struct transport *transport)
 	free(transport);
 }
 
-static void *dial(const struct dialer *dialer)
+static void *client_socket(const struct transport *transport, const struct key_pair *pair,
+			   const char *address)
 {
-	const struct transport *transport = dialer->transport;
-	const struct key_pair *pair = &transport->pairs[dialer->key_id == transport->pairs[1].id];
 	void *socket = zmq_socket(transport->zmq, ZMQ_DEALER);
 	int64_t size_max = 1024;
 
@@ -281,8 +280,31 @@ static void *dial(const struct dialer *dialer)
 	    zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
 	    set_option(socket, ZMQ_SNDHWM, QUEUE_MESSAGES) ||
 	    set_option(socket, ZMQ_RECONNECT_IVL_MAX, RECONNECT_SLOWEST_MS) ||
-	    set_option(socket, ZMQ_IPV6, !!strchr(dialer->endpoint, '[')) ||
-	    zmq_connect(socket, dialer->endpoint)) {
+	    set_option(socket, ZMQ_IPV6, !!strchr(address, '['))) {
+		if (socket)
+			zmq_close(socket);
+		return NULL;
+	}
+	return socket;
+}
+
+void *transport_context(const struct transport *transport)
+{
+	return transport->zmq;
+}
+
+void *transport_client_socket(const struct transport *transport, const char *address)
+{
+	return client_socket(transport, &transport->pairs[0], address);
+}
+
+static void *dial(const struct dialer *dialer)
+{
+	const struct transport *transport = dialer->transport;
+	const struct key_pair *pair = &transport->pairs[dialer->key_id == transport->pairs[1].id];
+	void *socket = client_socket(transport, pair, dialer->endpoint);
+
+	if (!socket || zmq_connect(socket, dialer->endpoint)) {
 		say("cannot dial %s: %s", dialer->endpoint, zmq_strerror(errno));
 		zmq_close(socket);
 		return NULL;

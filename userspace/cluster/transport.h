@@ -45,6 +45,10 @@ u64 transport_follow_keys(struct transport *transport);
 /* Names a key, and tells nothing of it. */
 u64 key_id(const u8 key[KEY_SIZE]);
 
+/* For probe.c: ZeroMQ's context, and a socket that has our key and has yet to connect, or NULL. */
+void *transport_context(const struct transport *transport);
+void *transport_client_socket(const struct transport *transport, const char *address);
+
 struct dialer *dialer_new(struct transport *transport, const char *address);
 void dialer_free(struct dialer *dialer);
 

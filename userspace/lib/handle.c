@@ -75,6 +75,11 @@ int loadshare_set(struct loadshare *handle, const char *node, const char *key, c
 		   .value = (char *)value);
 }
 
+int loadshare_save(struct loadshare *handle, const char *node, const char *key)
+{
+	return ASK(handle, NULL, SAVE, .node = (char *)node, .key = (char *)key);
+}
+
 int loadshare_drain(struct loadshare *handle, const char *node, const char *reason)
 {
 	return ASK(handle, NULL, DRAIN, .node = (char *)node, .value = (char *)reason);

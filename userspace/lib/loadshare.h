@@ -59,6 +59,8 @@ int loadshare_get(struct loadshare *handle, const char *key, char **json);
 
 /* NULL for this node. */
 int loadshare_set(struct loadshare *handle, const char *node, const char *key, const char *value);
+/* Keeps the present value of @key, or with NULL of every setting, for the agent's later runs. */
+int loadshare_save(struct loadshare *handle, const char *node, const char *key);
 int loadshare_drain(struct loadshare *handle, const char *node, const char *reason);
 int loadshare_undrain(struct loadshare *handle, const char *node);
 

@@ -6,10 +6,12 @@ static int run(struct invocation *invocation)
 {
 	struct error error;
 	const char *path;
+	u8 key[KEY_SIZE];
 
 	next_option(invocation, "", NULL, NULL);
 	path = operands(invocation, 1, 1)[0];
-	if (key_generate(path, &error)) {
+	arc4random_buf(key, sizeof(key));
+	if (key_create(path, key, &error)) {
 		say("%s", error.text);
 		return EXIT_FAILURE;
 	}
@@ -22,7 +24,8 @@ const struct command command_keygen = {
 	.name = "keygen",
 	.synopsis = "FILE",
 	.summary = "Write a new cluster key",
-	.help = "Only its owner can read FILE, and it is never overwritten. Copy it to every node.\n",
+	.help = "Only its owner can read FILE, and it is never overwritten. Copy it to every\n"
+		"node. 'lsctl init' and 'lsctl join' do all that for you.\n",
 	.example = "sudo lsctl keygen /etc/loadshare/cluster.key",
 	.run = run,
 };

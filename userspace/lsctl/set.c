@@ -3,6 +3,13 @@
 
 #include "lsctl/lsctl.h"
 
+struct change {
+	/* Both NULL if it is only to save. */
+	const char *key, *value;
+	const char *named;
+	bool all, save;
+};
+
 /* The nodes to change, as "lsctl --json nodes" would list them. NULL if the library failed. */
 static json_t *list_nodes(struct loadshare *handle, const char *named, bool all)
 {
@@ -17,8 +24,15 @@ static json_t *list_nodes(struct loadshare *handle, const char *named, bool all)
 	return all ? nodes : json_pack("[o]", nodes);
 }
 
+static int set_one(struct loadshare *handle, const char *node, const struct change *change)
+{
+	int err = change->key ? loadshare_set(handle, node, change->key, change->value) : 0;
+
+	return err || !change->save ? err : loadshare_save(handle, node, change->key);
+}
+
 /* A node that fails does not stop the rest. */
-static int set_each(struct invocation *invocation, const json_t *nodes, char **pair)
+static int set_each(struct invocation *invocation, const json_t *nodes, const struct change *change)
 {
 	json_t *changed = json_array(), *failed = json_array(), *result, *node;
 	int status = EXIT_SUCCESS;
@@ -26,8 +40,7 @@ static int set_each(struct invocation *invocation, const json_t *nodes, char **p
 
 	json_array_foreach(nodes, i, node) {
 		json_t *name = json_object_get(node, "name");
-		int err = loadshare_set(invocation->handle, json_string_value(name), pair[0],
-					pair[1]);
+		int err = set_one(invocation->handle, json_string_value(name), change);
 
 		if (err)
 			status = library_failed(invocation);
@@ -41,60 +54,69 @@ static int set_each(struct invocation *invocation, const json_t *nodes, char **p
 	return status;
 }
 
-static void take_options(struct invocation *invocation, const char **named, bool *all)
+static void take_options(struct invocation *invocation, struct change *change)
 {
 	enum {
 		OPTION_ON = OPTION_OWN,
-		OPTION_ALL
+		OPTION_ALL,
+		OPTION_SAVE
 	};
 	static const struct option options[] = {
 		COMMON_OPTIONS,
 		{ "on", required_argument, NULL, OPTION_ON },
 		{ "all", no_argument, NULL, OPTION_ALL },
+		{ "save", no_argument, NULL, OPTION_SAVE },
 		{},
 	};
 	int option;
 
 	while ((option = next_option(invocation, "", options, NULL)) != -1) {
 		if (option == OPTION_ON)
-			*named = optarg;
+			change->named = optarg;
+		else if (option == OPTION_ALL)
+			change->all = true;
 		else
-			*all = true;
+			change->save = true;
 	}
 }
 
 static int run(struct invocation *invocation)
 {
-	const char *named = NULL;
-	bool all = false;
+	struct change change = {};
 	json_t *nodes;
-	char **pair;
 	int status;
 
 	/* They may stand on either side of the pair, whose value can begin with a minus. */
-	take_options(invocation, &named, &all);
-	pair = operands(invocation, 2, INT_MAX);
-	optind++;
-	shift_arguments(invocation);
-	take_options(invocation, &named, &all);
+	take_options(invocation, &change);
+	if (!change.save || invocation->argv[optind]) {
+		char **pair = operands(invocation, 2, INT_MAX);
+
+		change.key = pair[0];
+		change.value = pair[1];
+		optind++;
+		shift_arguments(invocation);
+		take_options(invocation, &change);
+	}
 	operands(invocation, 0, 0);
-	if (named && (all || !*named))
+	if (change.named && (change.all || !*change.named))
 		bad_usage(invocation, "give either --on with a node, or --all");
 
-	nodes = list_nodes(invocation->handle, named, all);
-	status = nodes ? set_each(invocation, nodes, pair) : library_failed(invocation);
+	nodes = list_nodes(invocation->handle, change.named, change.all);
+	status = nodes ? set_each(invocation, nodes, &change) : library_failed(invocation);
 	json_decref(nodes);
 	return status;
 }
 
 const struct command command_set = {
 	.name = "set",
-	.synopsis = "[--on NODE | --all] KEY VALUE",
+	.synopsis = "[--on NODE | --all] [--save] KEY VALUE",
 	.summary = "Change a load or placement setting while the agent runs",
 	.help = "It needs root or node.admin_group on each node that it changes.\n\n"
 		"  --on NODE  on NODE, rather than here\n"
-		"  --all      on every node\n",
-	.example = "lsctl set --all load.rule 'any runqueue free_memory'",
+		"  --all      on every node\n"
+		"  --save     keep it over restarts and reboots. With no KEY, keep every\n"
+		"             setting as it is now, and so those written to sysfs too\n",
+	.example = "lsctl set --all --save load.rule 'any runqueue free_memory'",
 	.run = run,
 	.takes_command = true,
 };

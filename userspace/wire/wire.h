@@ -8,6 +8,7 @@
 #include "wire/local.pb-c.h"
 #include "wire/peer.pb-c.h"
 
+#define DEFAULT_CONFIG "/etc/loadshare/loadshare.conf"
 #define DEFAULT_SOCKET "/run/loadshare/agent.sock"
 #define SOCKET_VARIABLE "LOADSHARE_SOCKET"
 

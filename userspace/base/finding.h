@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* One result of "lsctl doctor", as the JSON that agents and lsctl both make. */
+#ifndef LOADSHARE_BASE_FINDING_H
+#define LOADSHARE_BASE_FINDING_H
+
+#include "base/base.h"
+#include "base/json.h"
+
+json_t *finding_new(const char *check, const char *status, const char *cure, const char *format,
+		    ...) __printf(4, 5);
+
+#define finding_ok(check, ...) finding_new(check, "ok", NULL, __VA_ARGS__)
+#define finding_skipped(check, ...) finding_new(check, "skipped", NULL, __VA_ARGS__)
+#define finding_problem(check, cure, ...) finding_new(check, "problem", cure, __VA_ARGS__)
+
+#endif
