@@ -45,6 +45,8 @@ test_unshared_directory_keeps_the_job_local() {
 		lsctl run -n "${look[@]}" >seen
 	expect_equal "n1 $PWD" "$(<seen)"
 	expect_equal "n2 $PWD" "$(lsctl run -n --any-dir "${look[@]}")"
+	expect_exit 1 '' lsctl doctor >report
+	grep -E "^problem +directory +n2: $PWD is not shared" report
 	pretend n1 underloaded
 	echo 'echo $LOADSHARE_NODE' >lines
 	expect_exit 0 'staying here though n2 is free' lsctl batch --log log lines >seen

@@ -33,7 +33,7 @@ static void show(json_t *jobs)
 		snprintf(seconds, sizeof(seconds), "%.1f",
 			 json_number_value(json_object_get(job, "cpu_seconds")));
 		printf(ROW, text_of(job, "id"), user_width, text_of(job, "user"),
-		       text_of(job, "state"), node_width, text_of(job, "node"), seconds,
+		       painted(text_of(job, "state"), 7), node_width, text_of(job, "node"), seconds,
 		       text_of(job, "command"));
 		if (json_is_string(json_object_get(job, "note")))
 			printf("  # %s", text_of(job, "note"));

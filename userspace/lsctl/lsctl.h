@@ -46,6 +46,7 @@ extern const struct command command_automaton, command_batch, command_drain, com
 	command_logs, command_nodes, command_place, command_plan, command_rekey, command_rsh,
 	command_run, command_service, command_set, command_sh, command_sim, command_status,
 	command_submit, command_undrain, command_wait;
+extern const struct command command_doctor, command_init, command_invite, command_join;
 
 /* Every command's table starts with these. */
 enum {
@@ -141,6 +142,11 @@ int save_file(const char *path, void (*write)(const void *what, FILE *file), con
 const char *text_of(const json_t *object, const char *key);
 /* Of @key in each of @rows, under @heading. */
 int column_width(const json_t *rows, const char *key, const char *heading);
+
+/* Whether stdout is a terminal, and NO_COLOR and TERM allow it. */
+bool wants_colour(void);
+/* A state such as "up", padded and perhaps in colour. Good for the next few calls. */
+const char *painted(const char *word, int width);
 
 struct manner {
 	bool no_input, verbose;

@@ -10,6 +10,7 @@ static const struct command *const commands[] = {
 	&command_logs,	&command_wait,	    &command_kill,   &command_service, &command_status,
 	&command_nodes, &command_automaton, &command_sim,    &command_get,     &command_set,
 	&command_drain, &command_undrain,   &command_keygen, &command_rekey,   &command_forget,
+	&command_init,	&command_join,	    &command_invite, &command_doctor,
 };
 
 static int show_commands(void)

@@ -3,7 +3,7 @@
 
 #include "lsctl/lsctl.h"
 
-#define ROW "%-*s  %-8s  %-11s %5s %5s %5s %5s %9s %9s %7s%s%s\n"
+#define ROW "%-*s  %s  %s %5s %5s %5s %5s %9s %9s %7s%s%s\n"
 
 static void show(json_t *nodes)
 {
@@ -11,15 +11,15 @@ static void show(json_t *nodes)
 	json_t *node;
 	size_t i;
 
-	printf(ROW, width, "NODE", "HEALTH", "STATE", "CPUS", "JOBS", "RUNQ", "IDLE%", "FREE-MIB",
-	       "SYSCALLS", "FAULTS", "", "");
+	printf(ROW, width, "NODE", painted("HEALTH", 8), painted("STATE", 11), "CPUS", "JOBS",
+	       "RUNQ", "IDLE%", "FREE-MIB", "SYSCALLS", "FAULTS", "", "");
 	json_array_foreach(nodes, i, node) {
 		const json_t *load = json_object_get(node, "load");
 		bool has_reason = json_is_string(json_object_get(node, "drain_reason"));
 
-		printf(ROW, width, text_of(node, "name"), text_of(node, "health"),
-		       text_of(node, "state"), text_of(node, "cpus"), text_of(node, "running"),
-		       text_of(load, "runqueue"), text_of(load, "idle"),
+		printf(ROW, width, text_of(node, "name"), painted(text_of(node, "health"), 8),
+		       painted(text_of(node, "state"), 11), text_of(node, "cpus"),
+		       text_of(node, "running"), text_of(load, "runqueue"), text_of(load, "idle"),
 		       text_of(load, "free_memory"), text_of(load, "syscalls"),
 		       text_of(load, "page_faults"), has_reason ? "  # " : "",
 		       has_reason ? text_of(node, "drain_reason") : "");

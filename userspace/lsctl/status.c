@@ -8,8 +8,8 @@ static void show(json_t *status)
 	const char *descriptor;
 
 	printf("node     %s\n", text_of(status, "name"));
-	printf("state    %s\n", text_of(status, "state"));
-	printf("health   %s\n", text_of(status, "health"));
+	printf("state    %s\n", painted(text_of(status, "state"), 0));
+	printf("health   %s\n", painted(text_of(status, "health"), 0));
 	printf("role     %s\n", text_of(status, "role"));
 	printf("cpus     %s\n", text_of(status, "cpus"));
 	printf("running  %s\n", text_of(status, "running"));
