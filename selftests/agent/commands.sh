@@ -90,6 +90,51 @@ test_bad_usage() {
 	expect_exit 125 'automaton-classic' lsctl run --policy nonesuch true
 }
 
+test_help_fits_80_columns() {
+	local command
+
+	lsctl help >all
+	for command in $(awk '/^  [a-z]+  / { print $1 }' all) 'gang '{run,alloc,join,list,paging} \
+		'service '{register,list,call,log}; do
+		# shellcheck disable=SC2086
+		lsctl help $command >one
+		grep "^Usage: lsctl $command " one
+		cat one >>all
+	done
+	expect_equal '' "$(awk 'length > 80' all)"
+	lsctl help run touch made | grep '^Usage: lsctl run'
+	[[ ! -e made ]]
+}
+
+test_a_mistyped_word_gets_a_suggestion() {
+	expect_exit 2 "did you mean 'nodes'" lsctl ndoes
+	expect_exit 2 "did you mean 'jobs'" lsctl squeue
+	expect_exit 2 "'hostname'; a program goes after 'lsctl run'" lsctl hostname
+	expect_exit 125 "did you mean '--mem'" lsctl run --memory=1G true
+	expect_exit 2 '--all takes no value' lsctl jobs --all=yes
+	expect_exit 2 "did you mean 'call'" lsctl service cal
+	expect_exit 1 "did you mean 'load.threshold.runqueue'" lsctl set threshold.runqueue 2
+	expect_exit 1 "did you mean 'placement.policy'" lsctl get placement.polcy
+}
+
+# on_terminal COMMAND: as one word.
+on_terminal() {
+	script -qec "$1" /dev/null
+}
+
+test_colour_only_on_a_terminal_that_wants_it() {
+	export TERM=xterm NO_COLOR=
+	expect_match $'\e\\[32mup' "$(on_terminal 'lsctl nodes')"
+	{
+		NO_COLOR=1 on_terminal 'lsctl nodes'
+		TERM=dumb on_terminal 'lsctl nodes'
+		on_terminal 'lsctl nodes --json'
+		lsctl nodes
+	} >plain
+	expect_equal 7 "$(grep -c '\bup\b' plain)"
+	expect_exit 1 '' grep $'\e' plain
+}
+
 test_no_agent() {
 	expect_exit 1 'cannot reach the agent at none.*start loadshared' lsctl --socket none status
 	expect_exit 125 'cannot reach the agent' lsctl --socket none run true

@@ -7,6 +7,7 @@
 #include "agent/values.h"
 #include "base/inifile.h"
 #include "base/program.h"
+#include "base/spelling.h"
 #include "base/units.h"
 #include "node/cpus.h"
 #include "policy/policy.h"
@@ -126,6 +127,17 @@ int config_load_setting(const char *key)
 	return -ENOENT;
 }
 
+int config_unknown_key(const char *key, const char *complaint, struct error *why)
+{
+	struct spelling spelling = { key };
+	char candidate[CONFIG_KEY_SIZE];
+
+	for (unsigned int i = 0; config_key(i, candidate); i++)
+		spelling_try(&spelling, candidate);
+	return error_set(why, ENOENT, "%s%s", complaint,
+			 *spelling.hint ? spelling.hint : "; 'lsctl get' lists them");
+}
+
 static void set_text(char **text, const char *value)
 {
 	free(*text);
@@ -174,7 +186,7 @@ int config_change(struct config *config, const char *name, const char *value, st
 	const struct key *key = find_key(name);
 
 	if (!key)
-		return error_set(why, ENOENT, "no such setting; 'lsctl get' lists them");
+		return config_unknown_key(name, "no such setting", why);
 	if (!key->live)
 		return error_set(
 			why, EINVAL,
@@ -197,9 +209,10 @@ static int take_entry(void *context, const char *name, const char *value, struct
 		return strcmp(value, FORMAT_VERSION) == 0 ?
 			       0 :
 			       error_set(why, EINVAL, "this release reads version " FORMAT_VERSION);
+	if (setting < 0 && !strchr(name, '.'))
+		return error_set(why, EINVAL, "unknown key; it needs a [section] above it");
 	if (setting < 0)
-		return error_set(why, EINVAL, "unknown key%s",
-				 strchr(name, '.') ? "" : "; it needs a [section] above it");
+		return config_unknown_key(name, "unknown key", why);
 	if (ls_setting_store(&config->load, setting, value, LOADSHARE_BY_CONFIGURATION,
 			     &complaint) < 0)
 		return error_set(why, EINVAL, "%s", complaint);

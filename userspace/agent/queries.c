@@ -224,10 +224,10 @@ static json_t *answer_get(struct question *question)
 		json_object_set_new(settings, key, json_text(value));
 		free(value);
 	}
-	if (!json_object_size(settings))
-		question->err = error_set(&question->error, ENOENT,
-					  "there is no setting '%s'; 'lsctl get' lists them",
-					  wanted);
+	if (!json_object_size(settings)) {
+		error_set(&question->error, 0, "there is no setting '%s'", wanted);
+		question->err = config_unknown_key(wanted, question->error.text, &question->error);
+	}
 	return settings;
 }
 

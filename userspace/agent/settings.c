@@ -70,7 +70,7 @@ int order_save(const struct order *order, struct reply *reply)
 		err = save(orders, key, orders->filed[i], &reply->text);
 	}
 	if (!found)
-		return error_set(&reply->text, ENOENT, "no such setting; 'lsctl get' lists them");
+		return config_unknown_key(wanted, "no such setting", &reply->text);
 	return err;
 }
 

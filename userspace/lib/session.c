@@ -46,7 +46,7 @@ int session_connect(const char *socket, struct error *error)
 	if (fd < 0)
 		return error_set(
 			error, -fd,
-			"cannot reach the agent at %s: %m; start loadshared, or name its socket in " SOCKET_VARIABLE,
+			"cannot reach the agent at %s: %m; start loadshared, or run 'lsctl doctor'",
 			socket);
 	return fd;
 }

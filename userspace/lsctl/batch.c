@@ -293,17 +293,19 @@ const struct command command_batch = {
 	.name = "batch",
 	.synopsis = "[OPTIONS] [FILE]",
 	.summary = "Run a file of shell commands, one a line, across the cluster",
-	.help = "With no FILE it reads stdin. Each line gets one CPU when one comes free, and its output is\n"
-		"printed when it ends. The job options, --time too, are for each line.\n\n"
+	.help = "With no FILE it reads stdin. Each line gets one CPU when one comes free, and its\n"
+		"output is printed when it ends. The job options, --time too, are for each line.\n\n"
 		"  -k, --keep-order   print the outputs in the order of the lines\n"
 		"  -j, --jobs N       run at most N lines at once\n"
 		"  --retries N        try a line that fails or is lost up to N more times\n"
 		"  --stop-on-failure  start no more lines after one has failed\n"
-		"  --log FILE         keep the job log there, and not under ~/.local/state/loadshare\n"
+		"  --log FILE         keep the job log there, and not under\n"
+		"                     ~/.local/state/loadshare\n"
 		"  --resume           leave out the lines that finished, by the job log\n"
 		"  --resume-failed    leave out only those that succeeded\n"
 		"  --svg FILE         draw a Gantt chart there\n"
-		"  --plan A           plan by what the lines took before; 'lsctl plan --help' lists A\n"
+		"  --plan A           plan by what the lines took before; 'lsctl plan --help'\n"
+		"                     lists A\n"
 		"  --estimates FILE   plan by this CSV, whose tasks are lines' numbers or texts\n"
 		"  --edges FILE       with that, as for 'lsctl plan'\n"
 		"  --dry-run          print the plan, and run nothing\n"

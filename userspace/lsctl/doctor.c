@@ -110,7 +110,7 @@ static int examine(struct examination *examination, const char *user)
 			examination->findings, NULL,
 			finding_problem(
 				"agent",
-				"run 'sudo systemctl start loadshare'; if that fails, 'sudo loadshared --check' or 'journalctl -u loadshare' says why",
+				"run 'sudo systemctl start loadshare'; if that fails, 'sudo loadshared --check' or 'journalctl -u loadshare' says why. For another socket, set " SOCKET_VARIABLE,
 				"%.*s", (int)strcspn(why, ";"), why));
 		return 0;
 	}

@@ -25,8 +25,8 @@ const struct command command_drain = {
 	.name = "drain",
 	.synopsis = "[NODE] [--reason TEXT]",
 	.summary = "Make a node take no new jobs",
-	.help = "Those that it has run on. It lasts until undrain, through restarts, and needs root or\n"
-		"node.admin_group.\n\n"
+	.help = "Those that it has run on. It lasts until undrain, through restarts, and needs\n"
+		"root or node.admin_group.\n\n"
 		"  --reason T   show T in 'lsctl nodes'\n",
 	.example = "sudo lsctl drain n3 --reason 'new disk on Friday'",
 	.run = drain,

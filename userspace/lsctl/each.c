@@ -198,8 +198,8 @@ const struct command command_each = {
 	.name = "each",
 	.synopsis = "[OPTIONS] [--] COMMAND...",
 	.summary = "Run a command on every node, and label its output",
-	.help = "It has no stdin. A node that is down or draining counts as a failure, and a client is\n"
-		"left out.\n" EXPRESSION_HELP REQUIRE_HELP
+	.help = "It has no stdin. A node that is down or draining counts as a failure, and a\n"
+		"client is left out.\n" EXPRESSION_HELP REQUIRE_HELP
 		"  --per arch   only one node of each architecture, and a free one if there is\n"
 		"  --json       at the end, print each node's status on stderr\n" NEEDS_OPTIONS_HELP,
 	.example = "lsctl each -- uname -r",

@@ -29,14 +29,9 @@ void take_gang_options(struct invocation *invocation, struct loadshare_gang *gan
 	}
 }
 
-static int run(struct invocation *invocation)
-{
-	static const struct command *const commands[] = { &command_gang_run,	&command_gang_alloc,
-							  &command_gang_join,	&command_gang_list,
-							  &command_gang_paging, NULL };
-
-	return run_subcommand(invocation, commands);
-}
+static const struct command *const subcommands[] = { &command_gang_run,	   &command_gang_alloc,
+						     &command_gang_join,   &command_gang_list,
+						     &command_gang_paging, NULL };
 
 const struct command command_gang = {
 	.name = "gang",
@@ -49,6 +44,7 @@ const struct command command_gang = {
 		"  paging       show the page faults of a gang's ranks\n\n"
 		"Each has its own --help.\n",
 	.example = "lsctl gang alloc --ranks 8 -- mpirun ./solver",
-	.run = run,
+	.run = run_subcommand,
+	.subcommands = subcommands,
 	.takes_command = true,
 };

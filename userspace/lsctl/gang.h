@@ -16,10 +16,11 @@ extern const struct command command_gang_run, command_gang_alloc, command_gang_j
 	{ "priority", required_argument, NULL, OPTION_OWN }
 /* clang-format on */
 
-#define TURN_OPTIONS_HELP                                                                             \
-	"  --share PCT  run above ordinary processes for PCT of each cycle; by default, as much as\n" \
-	"               the nodes allow\n"                                                            \
-	"  --priority P from 1 to 10, by default 5: gangs on one node get cycles in proportion\n"
+#define TURN_OPTIONS_HELP                                                                  \
+	"  --share PCT  run above ordinary processes for PCT of each cycle; by default,\n" \
+	"               as much as the nodes allow\n"                                      \
+	"  --priority P from 1 to 10, by default 5: gangs on one node get cycles in\n"     \
+	"               proportion\n"
 
 #define ALLOCATION_OPTIONS_HELP                                                                       \
 	"  --ranks N    how many ranks\n"                                                             \

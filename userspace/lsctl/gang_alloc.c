@@ -34,10 +34,11 @@ const struct command command_gang_alloc = {
 	.name = "gang alloc",
 	.synopsis = "--ranks N [OPTIONS] [--] COMMAND...",
 	.summary = "Make a gang for N ranks, and run a launcher such as mpirun in it",
-	.help = "COMMAND runs on the first node. All that it starts there, or on the others with 'lsctl rsh', is\n"
-		"in the gang and ends when COMMAND does. Open MPI is set up to do that. Other launchers find\n"
-		"NODE:RANKS,... in LOADSHARE_HOSTS.\n\n" ALLOCATION_OPTIONS_HELP
-		"  --json       at the end, print the gang's id and the command's status on stderr\n",
+	.help = "COMMAND runs on the first node. All that it starts there, or on the others with\n"
+		"'lsctl rsh', is in the gang and ends when COMMAND does. Open MPI is set up to do\n"
+		"that. Other launchers find NODE:RANKS,... in LOADSHARE_HOSTS.\n\n" ALLOCATION_OPTIONS_HELP
+		"  --json       at the end, print the gang's id and the command's status on\n"
+		"               stderr\n",
 	.example = "lsctl gang alloc --ranks 8 -- mpirun ./solver",
 	.run = run,
 	.takes_command = true,

@@ -27,8 +27,9 @@ const struct command command_gang_join = {
 	.name = "gang join",
 	.synopsis = "NAME [OPTIONS] [--] COMMAND...",
 	.summary = "Become a command here, in your gang of that name",
-	.help = "It is for ranks that another launcher starts, and they stay in its cgroup. The first to join on\n"
-		"a node sets the options there, and the gang lasts until the last has ended.\n\n" TURN_OPTIONS_HELP
+	.help = "It is for ranks that another launcher starts, and they stay in its cgroup. The\n"
+		"first to join on a node sets the options there, and the gang lasts until the\n"
+		"last has ended.\n\n" TURN_OPTIONS_HELP
 		"  --json       first print the gang's id on stderr\n",
 	.example = "srun -n 8 lsctl gang join \"$SLURM_JOB_ID\" -- ./solver",
 	.run = run,

@@ -53,7 +53,8 @@ const struct command command_gang_list = {
 	.name = "gang list",
 	.synopsis = "",
 	.summary = "List your gangs, on every node that is up",
-	.help = "Root and node.admin_group see everyone's. The cycle is in milliseconds and the share in percent.\n",
+	.help = "Root and node.admin_group see everyone's. The cycle is in milliseconds and the\n"
+		"share in percent.\n",
 	.example = "lsctl gang list --json | jq -r '.[].id'",
 	.run = run,
 };

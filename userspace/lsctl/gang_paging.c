@@ -183,8 +183,9 @@ const struct command command_gang_paging = {
 	.name = "gang paging",
 	.synopsis = "[--svg FILE] ID",
 	.summary = "Show the page faults of a gang's ranks, while it runs and for an hour after",
-	.help = "RATE is faults for each second of CPU time, and HIGHEST the top peak in faults a second.\n"
-		"BOUND is the efficiency that the rate and the mean service time leave at most.\n\n"
+	.help = "RATE is faults for each second of CPU time, and HIGHEST the top peak in faults a\n"
+		"second. BOUND is the efficiency that the rate and the mean service time leave at\n"
+		"most.\n\n"
 		"  --svg FILE   also draw the faults over time\n",
 	.example = "lsctl gang paging --svg faults.svg 1f0c3a9e5b7d2468",
 	.run = run,

@@ -131,9 +131,10 @@ static int run(struct invocation *invocation)
 const struct command command_join = {
 	.name = "join",
 	.synopsis = "[--role R] [OPTIONS] [FILE]",
-	.summary = "Add this machine to a cluster, by an invitation on stdin or in FILE",
-	.help = "It writes the key and the configuration, has systemd start the agent, and waits\n"
-		"until that meets another. Other settings in the file stay as they are.\n\n" SETUP_HELP
+	.summary = "Add this machine to a cluster, by its invitation",
+	.help = "It reads the invitation from FILE or stdin, writes the key and the\n"
+		"configuration, has systemd start the agent, and waits until that meets another.\n"
+		"Other settings in the file stay as they are.\n\n" SETUP_HELP
 		"  --force        leave the cluster that it is in now\n",
 	.example = "sudo lsctl join --role workstation",
 	.run = run,

@@ -25,8 +25,8 @@ const struct command command_kill = {
 	.name = "kill",
 	.synopsis = "ID | --user U",
 	.summary = "End a job or a gang, or all of a user's",
-	.help = "It gets SIGTERM, and five seconds later SIGKILL, and takes its processes with it. Other\n"
-		"people's jobs need root or node.admin_group.\n",
+	.help = "It gets SIGTERM, and five seconds later SIGKILL, and takes its processes with\n"
+		"it. Other people's jobs need root or node.admin_group.\n",
 	.example = "lsctl kill --user \"$USER\"",
 	.run = run,
 };

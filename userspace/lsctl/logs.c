@@ -19,7 +19,8 @@ const struct command command_logs = {
 	.name = "logs",
 	.synopsis = "[-f] ID",
 	.summary = "Print what a submitted job has written",
-	.help = "Its stdout goes to stdout and its stderr to stderr, as they are even with --json.\n\n"
+	.help = "Its stdout goes to stdout and its stderr to stderr, as they are even with\n"
+		"--json.\n\n"
 		"  -f           go on until the job has ended\n",
 	.example = "lsctl logs -f 5f1c0e9a7b3d2c48",
 	.run = run,

@@ -34,6 +34,8 @@ struct command {
 	const char *help;
 	const char *example;
 	int (*run)(struct invocation *invocation);
+	/* For run_subcommand(). They end in NULL. */
+	const struct command *const *subcommands;
 	bool takes_job_options;
 	/* A user's command ends the options, since it has its own. */
 	bool takes_command;
@@ -81,17 +83,18 @@ enum {
 	"  --gpus N     the same for GPUs, which it finds in CUDA_VISIBLE_DEVICES\n"      \
 	"  --time T     end it after T, such as 90s or 1h30m\n"                           \
 	"  --class C    normal; or guest, to use only what others leave\n"
-#define REQUIRE_HELP \
-	"  --require E  only nodes where E holds, such as 'free_memory > 4096 && fast_disk'\n"
+#define REQUIRE_HELP                                                                \
+	"  --require E  only nodes where E holds, such as 'free_memory > 4096 &&\n" \
+	"               fast_disk'\n"
 #define ORDER_HELP "  --order E    nodes with the lowest E first, such as '-free_memory'\n"
-#define EXPRESSION_HELP                                                                                 \
-	"E has C's operators over labels, the descriptors of 'lsctl status', name, arch, role, cpus,\n" \
-	"gpus, memory, running, disk_rate and packet_rate.\n\n"
-#define JOB_OPTIONS_HELP                                                                               \
-	"  --on NODE    use NODE and no other\n"                                                       \
-	"  --policy P   place by P: automaton, automaton-classic, local, random, threshold,\n"         \
-	"               shortest, broadcast, central, immediate, delay or service:NAME\n" REQUIRE_HELP \
-		ORDER_HELP                                                                             \
+#define EXPRESSION_HELP                                                                     \
+	"E has C's operators over labels, the descriptors of 'lsctl status', name, arch,\n" \
+	"role, cpus, gpus, memory, running, disk_rate and packet_rate.\n\n"
+#define JOB_OPTIONS_HELP                                                                \
+	"  --on NODE    use NODE and no other\n"                                        \
+	"  --policy P   place by P: automaton, automaton-classic, local, random,\n"     \
+	"               threshold, shortest, broadcast, central, immediate, delay or\n" \
+	"               service:NAME\n" REQUIRE_HELP ORDER_HELP                         \
 	"  --any-dir    accept any node with a directory of this name, shared or not\n" NEEDS_OPTIONS_HELP
 
 /*
@@ -110,8 +113,8 @@ char **operands(struct invocation *invocation, int least, int most);
 /* Takes the first operand as the name of what follows, which has options of its own. */
 void shift_arguments(struct invocation *invocation);
 
-/* The one of @commands, which end in NULL, whose second word is the first operand. */
-int run_subcommand(struct invocation *invocation, const struct command *const *commands);
+/* The subcommand whose second word is the first operand. */
+int run_subcommand(struct invocation *invocation);
 
 _Noreturn void bad_usage(const struct invocation *invocation, const char *format, ...)
 	__printf(2, 3);

@@ -2,24 +2,58 @@
 /* lsctl: the command that drives a loadshare cluster, through libloadshare. */
 #include <string.h>
 
+#include "base/spelling.h"
+#include "base/words.h"
 #include "lsctl/lsctl.h"
 
-static const struct command *const commands[] = {
-	&command_run,	&command_each,	    &command_rsh,    &command_sh,      &command_place,
-	&command_batch, &command_plan,	    &command_gang,   &command_submit,  &command_jobs,
-	&command_logs,	&command_wait,	    &command_kill,   &command_service, &command_status,
-	&command_nodes, &command_automaton, &command_sim,    &command_get,     &command_set,
-	&command_drain, &command_undrain,   &command_keygen, &command_rekey,   &command_forget,
-	&command_init,	&command_join,	    &command_invite, &command_doctor,
+static const struct {
+	const struct command *command;
+	/* What people who know other tools may type for it. It is suggested, and never run. */
+	const char *known_as;
+	/* For the first of each group in the help. */
+	const char *heading;
+} table[] = {
+	{ &command_run, "exec srun lsrun", "Running commands" },
+	{ &command_each, "all pdsh lsgrun" },
+	{ &command_rsh, "ssh login" },
+	{ &command_sh },
+	{ &command_place, "lsplace" },
+	{ &command_batch, "parallel xargs" },
+	{ &command_plan },
+	{ &command_gang, "salloc mpirun" },
+	{ &command_service },
+	{ &command_submit, "sbatch bsub qsub", "Jobs that run on without you" },
+	{ &command_jobs, "ps list queue squeue sacct bjobs qstat" },
+	{ &command_logs, "bpeek output" },
+	{ &command_wait, "bwait" },
+	{ &command_kill, "stop cancel scancel bkill qdel" },
+	{ &command_nodes, "ls hosts sinfo lsload bhosts", "Watching the cluster" },
+	{ &command_status, "info" },
+	{ &command_doctor, "check diagnose" },
+	{ &command_automaton },
+	{ &command_sim },
+	{ &command_init, "setup create", "Setting up and tending it" },
+	{ &command_join, "add" },
+	{ &command_invite, "token" },
+	{ &command_get, "config" },
+	{ &command_set },
+	{ &command_drain },
+	{ &command_undrain, "resume" },
+	{ &command_forget, "remove" },
+	{ &command_rekey },
+	{ &command_keygen },
 };
 
 static int show_commands(void)
 {
 	puts("Usage: lsctl [--socket PATH] [--json] COMMAND...\n\n"
-	     "Runs commands on the node of a loadshare cluster best able to take them.\n");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
-	puts("\n  --socket PATH  the agent's socket, in place of $LOADSHARE_SOCKET or the default\n"
+	     "Runs commands on the node of a loadshare cluster best able to take them.");
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		if (table[i].heading)
+			printf("\n%s:\n", table[i].heading);
+		printf("  %-10s %s\n", table[i].command->name, table[i].command->summary);
+	}
+	puts("\n  --socket PATH  the agent's socket, for $LOADSHARE_SOCKET or the default\n"
 	     "  --json         print JSON\n"
 	     "  --version      print the version\n\n"
 	     "Each command has its own --help. Example:\n"
@@ -29,12 +63,33 @@ static int show_commands(void)
 
 static const struct command *find_command(const struct invocation *invocation, const char *name)
 {
+	struct spelling spelling = { name };
+
 	if (!name)
 		bad_usage(invocation, "expected a command");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(commands[i]->name, name))
-			return commands[i];
-	bad_usage(invocation, "unknown command '%s'", name);
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
+		if (!strcmp(table[i].command->name, name))
+			return table[i].command;
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		spelling_try(&spelling, table[i].command->name);
+		if (has_word(table[i].known_as ?: "", name))
+			spelling_settle(&spelling, table[i].command->name);
+	}
+	if (!strcmp(name, "version"))
+		spelling_settle(&spelling, "--version");
+	bad_usage(invocation, "unknown command '%s'%s", name,
+		  *spelling.hint ? spelling.hint : "; a program goes after 'lsctl run'");
+}
+
+/* "help gang run" becomes "gang run --help". The option comes first, so that nothing is run. */
+static void turn_into_option(const struct invocation *invocation, char **words)
+{
+	if (words[2] && find_command(invocation, words[1])->subcommands) {
+		words[0] = words[1];
+		words++;
+	}
+	words[0] = words[1];
+	words[1] = "--help";
 }
 
 int main(int argc, char **argv)
@@ -61,6 +116,11 @@ int main(int argc, char **argv)
 		if (option == OPTION_VERSION)
 			return puts("lsctl " VERSION) < 0;
 		socket = optarg;
+	}
+	if (argv[optind] && !strcmp(argv[optind], "help")) {
+		if (!argv[optind + 1])
+			return show_commands();
+		turn_into_option(&invocation, argv + optind);
 	}
 	invocation.command = find_command(&invocation, argv[optind]);
 	shift_arguments(&invocation);

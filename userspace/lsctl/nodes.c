@@ -57,8 +57,8 @@ const struct command command_nodes = {
 	.name = "nodes",
 	.synopsis = "[--require E] [--order E]",
 	.summary = "List the cluster's nodes and their load",
-	.help = "RUNQ is runnable tasks for each CPU. SYSCALLS and FAULTS are for one CPU and second.\n" EXPRESSION_HELP
-		REQUIRE_HELP ORDER_HELP,
+	.help = "RUNQ is runnable tasks for each CPU. SYSCALLS and FAULTS are for one CPU and\n"
+		"second.\n" EXPRESSION_HELP REQUIRE_HELP ORDER_HELP,
 	.example = "lsctl nodes --json | jq -r '.[] | select(.health == \"down\") | .name'",
 	.run = run,
 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "lsctl/lsctl.h"
 
 void bad_usage(const struct invocation *invocation, const char *format, ...)
@@ -16,7 +17,8 @@ void bad_usage(const struct invocation *invocation, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(error.text, sizeof(error.text), format, arguments);
 	va_end(arguments);
-	say("%s; see 'lsctl %s%s--help'", error.text, command ? command->name : "",
+	say("%s%s 'lsctl %s%s--help'", error.text,
+	    strstr(error.text, "did you mean") ? " See" : "; see", command ? command->name : "",
 	    command ? " " : "");
 	exit(command && command->exits_as_job ? EXIT_OWN_FAILURE : EXIT_USAGE);
 }
@@ -42,6 +44,22 @@ static bool is_spelled_out(const struct invocation *invocation, const struct opt
 	return strcspn(word + 2, "=") == strlen(option->name);
 }
 
+static _Noreturn void unknown_option(const struct invocation *invocation, const char *word,
+				     const struct option *options)
+{
+	char typed[SPELLING_MAX + 1], candidate[SPELLING_MAX + 1];
+	struct spelling spelling = { typed };
+
+	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+	for (; options->name; options++) {
+		snprintf(candidate, sizeof(candidate), "--%s", options->name);
+		if (!strcmp(candidate, typed))
+			bad_usage(invocation, "%s takes no value", typed);
+		spelling_try(&spelling, candidate);
+	}
+	bad_usage(invocation, "unknown option %s%s", word, spelling.hint);
+}
+
 int next_option(struct invocation *invocation, const char *letters, const struct option *options,
 		struct loadshare_job *job)
 {
@@ -62,7 +80,7 @@ int next_option(struct invocation *invocation, const char *letters, const struct
 		if (option == '?' && optopt > 0 && optopt < OPTION_JSON)
 			bad_usage(invocation, "unknown option -%c", optopt);
 		if (option == '?')
-			bad_usage(invocation, "unknown option %s", word);
+			unknown_option(invocation, word, options);
 		if (index >= 0 && !is_spelled_out(invocation, &options[index]))
 			bad_usage(invocation, "write --%s in full", options[index].name);
 
@@ -104,17 +122,23 @@ void shift_arguments(struct invocation *invocation)
 	optind = 0;
 }
 
-int run_subcommand(struct invocation *invocation, const struct command *const *commands)
+int run_subcommand(struct invocation *invocation)
 {
-	const char *name;
+	const struct command *const *each = invocation->command->subcommands;
+	struct spelling spelling = {};
 
 	next_option(invocation, "", NULL, NULL);
-	name = operands(invocation, 1, INT_MAX)[0];
-	while (*commands && strcmp(strchr((*commands)->name, ' ') + 1, name) != 0)
-		commands++;
-	if (!*commands)
-		bad_usage(invocation, "unknown command '%s %s'", invocation->command->name, name);
-	invocation->command = *commands;
-	shift_arguments(invocation);
-	return invocation->command->run(invocation);
+	spelling.word = operands(invocation, 1, INT_MAX)[0];
+	for (; *each; each++) {
+		const char *name = strchr((*each)->name, ' ') + 1;
+
+		if (!strcmp(name, spelling.word)) {
+			invocation->command = *each;
+			shift_arguments(invocation);
+			return invocation->command->run(invocation);
+		}
+		spelling_try(&spelling, name);
+	}
+	bad_usage(invocation, "unknown command '%s %s'%s", invocation->command->name, spelling.word,
+		  spelling.hint);
 }

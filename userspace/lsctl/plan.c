@@ -146,13 +146,13 @@ const struct command command_plan = {
 	.name = "plan",
 	.synopsis = "[OPTIONS] FILE",
 	.summary = "Plan tasks on nodes, from how long each takes on each",
-	.help = "FILE is CSV with the columns task, node and mean, and perhaps stddev and width. A task cannot\n"
-		"run on a node that it has no row for. One with a width needs so many nodes at once, and\n"
-		"its times are for each portion. This needs no agent.\n\n"
+	.help = "FILE is CSV with the columns task, node and mean, and perhaps stddev and width.\n"
+		"A task cannot run on a node that it has no row for. One with a width needs so\n"
+		"many nodes at once, and its times are for each portion. This needs no agent.\n\n"
 		"  --algorithm A  best (the default), min-min, max-min, stochastic-min-min,\n"
 		"                 stochastic-max-min, multifit or graph\n"
-		"  --edges FILE   CSV of from, to and cost: two tasks on different nodes each take that\n"
-		"                 much longer\n"
+		"  --edges FILE   CSV of from, to and cost: two tasks on different nodes each\n"
+		"                 take that much longer\n"
 		"  --svg FILE     draw the Gantt chart there\n",
 	.example = "lsctl plan --svg plan.svg times.csv",
 	.run = run,

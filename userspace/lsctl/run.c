@@ -23,8 +23,9 @@ const struct command command_run = {
 	.name = "run",
 	.synopsis = "[OPTIONS] [--] COMMAND...",
 	.summary = "Run a command on the node best able to take it",
-	.help = "It has your environment, directory, streams and signals, and lsctl exits as it did.\n"
-		"125 is a failure of loadshare, 126 a command that cannot run and 127 one not found.\n\n"
+	.help = "It has your environment, directory, streams and signals, and lsctl exits as it\n"
+		"did. 125 is a failure of loadshare, 126 a command that cannot run and 127 one\n"
+		"not found.\n\n"
 		"  -n           give it no stdin\n"
 		"  -t           give it a terminal\n"
 		"  -v           say where it runs, and why\n"

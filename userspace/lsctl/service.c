@@ -22,15 +22,9 @@ int process_failed(const struct invocation *invocation)
 	return invocation->command->exits_as_job ? EXIT_OWN_FAILURE : EXIT_FAILURE;
 }
 
-static int run(struct invocation *invocation)
-{
-	static const struct command *const commands[] = { &command_service_register,
-							  &command_service_list,
-							  &command_service_call,
-							  &command_service_log, NULL };
-
-	return run_subcommand(invocation, commands);
-}
+static const struct command *const subcommands[] = { &command_service_register,
+						     &command_service_list, &command_service_call,
+						     &command_service_log, NULL };
 
 const struct command command_service = {
 	.name = "service",
@@ -42,6 +36,7 @@ const struct command command_service = {
 		"  log          switch a stream of an application's log on or off\n\n"
 		"Each has its own --help.\n",
 	.example = "lsctl service register db main port=5432 -- postgres -D data",
-	.run = run,
+	.run = run_subcommand,
+	.subcommands = subcommands,
 	.takes_command = true,
 };

@@ -57,8 +57,8 @@ const struct command command_service_list = {
 	.name = "service list",
 	.synopsis = "[--user U] [INDEX [ID]] [KEY=VALUE]...",
 	.summary = "List the registry's entries, on every node that is up",
-	.help = "You see your own and those that are public; root and node.admin_group see all. A word that\n"
-		"ends in * stands for all that begin so.\n\n"
+	.help = "You see your own and those that are public; root and node.admin_group see all. A\n"
+		"word that ends in * stands for all that begin so.\n\n"
 		"  --user U     only those of U\n",
 	.example = "lsctl service list SUM '0.*'",
 	.run = run,

@@ -78,9 +78,10 @@ static int run(struct invocation *invocation)
 
 const struct command command_service_register = {
 	.name = "service register",
-	.synopsis = "[--private] INDEX ID [KEY=VALUE]... -- COMMAND...",
+	.synopsis = "[--private] INDEX ID [K=V]... -- COMMAND",
 	.summary = "Run a command here, and list it in the registry for as long as it runs",
-	.help = "The entry is yours: others can see it, but not change it. lsctl exits as the command did.\n\n"
+	.help = "The entry is yours: others can see it, but not change it. lsctl exits as the\n"
+		"command did.\n\n"
 		"  --private    let only you and administrators see it\n"
 		"  --json       first print its index, id and node on stderr\n",
 	.example = "lsctl service register db main port=5432 -- postgres -D data",

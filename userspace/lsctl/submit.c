@@ -28,7 +28,8 @@ const struct command command_submit = {
 	.name = "submit",
 	.synopsis = "[OPTIONS] [--] COMMAND...",
 	.summary = "Queue a job that needs no one to wait for it, and print its id",
-	.help = "It starts when a node has a CPU free, with your environment and directory and no stdin.\n\n"
+	.help = "It starts when a node has a CPU free, with your environment and directory and no\n"
+		"stdin.\n\n"
 		"  --retries N  run it again up to N times if it is lost with its node\n",
 	.example = "id=$(lsctl submit --cpus 4 ./simulate); lsctl logs -f \"$id\"",
 	.run = run,
