@@ -13,10 +13,12 @@ static unsigned int count_edits(const char *from, size_t rows, const char *to, s
 		for (size_t j = 0; j <= columns; j++) {
 			int least = (int)max(i, j);
 
-			if (i && j)
-				least = min(min(edits[i - 1][j], edits[i][j - 1]) + 1,
-					    edits[i - 1][j - 1] +
-						    (tolower((u8)from[i - 1]) != to[j - 1]));
+			if (i && j) {
+				bool differs = tolower((u8)from[i - 1]) != to[j - 1];
+
+				least = min(edits[i - 1][j], edits[i][j - 1]) + 1;
+				least = min(least, edits[i - 1][j - 1] + differs);
+			}
 			if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
 				least = min(least, edits[i - 2][j - 2] + 1);
 			edits[i][j] = least;

@@ -38,6 +38,16 @@ u64 key_id(const u8 key[KEY_SIZE])
 	return key[0];
 }
 
+void *transport_context(const struct transport *transport)
+{
+	return NULL;
+}
+
+void *transport_client_socket(const struct transport *transport, const char *address)
+{
+	return NULL;
+}
+
 struct dialer *dialer_new(struct transport *transport, const char *address)
 {
 	return must(malloc(1));
