@@ -10,11 +10,11 @@ FUZZERS := $(patsubst selftests/unit/fuzz/%.c,build/fuzz/bin/%,$(wildcard selfte
 TEST_SCRIPTS := $(addprefix build/,$(wildcard selftests/*/*.sh))
 
 selftests: $(TEST_PROGRAMS) $(TEST_SCRIPTS) $(addprefix build/sanitized/bin/,lsctl loadshared) \
-	build/lib/libloadshare.so $(FUZZERS) programs examples
+	build/lib/libloadshare.so $(FUZZERS) programs examples build/prometheus
 
-build/kselftest:
+build/kselftest build/prometheus:
 	$(Q)mkdir -p $(@D)
-	$(Q)directory=$$(tools/kernel kselftest) && ln -sfn "$$directory" $@
+	$(Q)directory=$$(tools/kernel $(@F)) && ln -sfn "$$directory" $@
 
 define link_test
 	$(call say,CC,$@)

@@ -144,6 +144,9 @@ void admission_take_offer(struct host *host, struct member *from, const Wire__De
 		verdict.why = why.text;
 	else
 		verdict.kind = admit(host, from, dealing, &verdict.underloaded);
+	host->counts.verdicts[verdict.kind]++;
+	host->counts.forced += verdict.kind == WIRE__VERDICT__KIND__ADMITTED &&
+			       !verdict.underloaded;
 	deal_back(dealing, from, .verdict = &verdict);
 }
 
@@ -193,6 +196,15 @@ void admission_restore(struct hosted *job, const char *gpu_names)
 	load_job_started(host->load, 0, max(room.cpus, 1U));
 }
 
+/* One that is told to end may do so without a word. */
+static u32 outcome_of(const struct hosted *job)
+{
+	if (job->outcome >= WIRE__RECORD__STATE__DONE && job->outcome < WIRE__RECORD__STATE__LOST)
+		return job->outcome;
+	return job->cancelled || job->kill_reason ? WIRE__RECORD__STATE__KILLED :
+						    WIRE__RECORD__STATE__LOST;
+}
+
 void admission_release(struct hosted *job)
 {
 	struct host *host = job->host;
@@ -200,6 +212,7 @@ void admission_release(struct hosted *job)
 
 	if (job->stage == HOSTED_FINISHED)
 		return;
+	host->counts.ended[outcome_of(job)] += job->stage == HOSTED_RUNNING;
 	ledger_give_back(&host->ledger, &job->claim);
 	if (job->stage == HOSTED_RUNNING)
 		load_job_ended(host->load, job->token, cpus);

@@ -69,6 +69,7 @@ static void lose(struct submitted *job, const char *why)
 {
 	struct error error;
 
+	job->origin->counts.lost++;
 	fail(job,
 	     error_set(&error, EHOSTDOWN,
 		       "the job " JOB_ID_FORMAT
@@ -231,6 +232,7 @@ void attached_submit(struct origin *origin, struct client *client, const Wire__R
 	attached->job.size = run->command.len;
 	if (!attached->job.constraints.fallback)
 		err = constraints_check_requirement(&attached->job.constraints, &error);
+	origin->counts.submitted += !err;
 	if (err)
 		fail(&attached->job, err, error.text);
 	else

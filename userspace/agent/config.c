@@ -79,6 +79,7 @@ static const struct key keys[] = {
 	{ "jobs.keep_time", "7d", AT(keep_time_ms), .unit = &duration, .live = true },
 	{ "jobs.keep_count", "100000", AT(keep_count), .max = 10000000, .live = true },
 	{ "gang.allow_groups", "", AT(gang_groups), check_nothing, .live = true },
+	{ "metrics.listen", "", AT(metrics_listen), check_optional_address },
 	{ "load.source", "auto", AT(source), .words = { "auto", "bpf", "proc" } },
 	{ "load.module", "auto", AT(use_module), .words = { "no", "auto" } },
 	{ "load.window_ms", "20", AT(window_ms), .min = 1, .max = 1000 },

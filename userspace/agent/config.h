@@ -43,6 +43,9 @@ struct config {
 
 	char *gang_groups;
 	bool has_max_share;
+
+	/* Empty for no port. */
+	char *metrics_listen;
 };
 
 static inline struct access_rules config_access_rules(const struct config *config)

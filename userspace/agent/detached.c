@@ -140,6 +140,7 @@ static void lose(struct detached *detached, const char *why)
 	struct entry *entry = &detached->entry;
 	struct error note;
 
+	detached->job.origin->counts.lost++;
 	if (!entry->record.retries || entry->killing) {
 		move_to(detached, WIRE__RECORD__STATE__LOST, why);
 		return;
@@ -266,6 +267,7 @@ static void acknowledge(void *context, int err)
 		journal_remove(job->origin->journal, detached->entry.serial);
 		free_job(job);
 	} else {
+		job->origin->counts.submitted++;
 		submitted_enqueue(job);
 	}
 	if (client)

@@ -41,6 +41,7 @@ void hosted_decline(struct hosted *job, const char *why)
 	Wire__Record report = WIRE(record, .state = WIRE__RECORD__STATE__UNSTARTED,
 				   .note = (char *)why);
 
+	job->host->counts.declined++;
 	spool_close(&job->spool);
 	if (job->serial) {
 		/* The spool has the last word, once the supervisor has let go of it. */
@@ -233,11 +234,14 @@ static void take_notice(struct hosted *job, const Wire__Notice *notice)
 		start_in_gang(job, notice);
 	} else if (notice->kind == WIRE__NOTICE__KIND__STARTED && job->stage == HOSTED_LAUNCHED) {
 		job->stage = HOSTED_RUNNING;
+		job->host->counts.started++;
 		if (!record->detached)
 			deal_about(job, job->origin, .notice = NOTICE(STARTED));
 		load_job_started(job->host->load, job->token, max(job->needs.cpus, 1U));
 	} else if (notice->kind == WIRE__NOTICE__KIND__FINISHED && job->stage == HOSTED_RUNNING &&
 		   (!job->serial || keeping_confirm_end(job))) {
+		/* A supervisor of the last release does not say. */
+		job->outcome = notice->record ? notice->record->state : WIRE__RECORD__STATE__DONE;
 		admission_release(job);
 		/* It may have output left for a slow reader. */
 		job->doom_ns = job->cancelled ? job->doom_ns : 0;

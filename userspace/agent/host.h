@@ -9,6 +9,7 @@
 #ifndef LOADSHARE_AGENT_HOST_H
 #define LOADSHARE_AGENT_HOST_H
 
+#include "agent/counts.h"
 #include "agent/dealing.h"
 #include "agent/load.h"
 #include "agent/paging.h"
@@ -31,6 +32,7 @@ struct host {
 	struct seats seats;
 	struct paging paging;
 	struct watch invite, prune;
+	struct host_counts counts;
 };
 
 struct hosted {
@@ -61,6 +63,8 @@ struct hosted {
 	struct link *supervisor;
 	bool adopted, cancelled;
 	char *kill_reason, *why_unstarted;
+	/* The state that it ended in, if its supervisor or spool has said. */
+	u32 outcome;
 	/* When its supervisor must have ended it: by the lease, and by our request. Or zero. */
 	u64 lease_end_ns, doom_ns;
 	struct watch tick;

@@ -81,6 +81,7 @@ bool keeping_conclude(struct hosted *job)
 	bool concluded = record_has_ended(outcome);
 	struct error error;
 
+	job->outcome = outcome->state;
 	if (outcome->state == WIRE__RECORD__STATE__LOST)
 		hosted_kill_cgroup(job);
 	if (concluded && entry.record.detached) {

@@ -29,6 +29,7 @@ void submitted_set_aside(struct submitted *job, bool cancel)
 
 void submitted_enqueue(struct submitted *job)
 {
+	job->waiting_since_ns = job->waiting_since_ns ?: clock_ns();
 	placer_withdraw(&job->origin->placer, &job->placement);
 	queue_join(&job->origin->queue, job);
 	watch_soon(&job->origin->decide);
@@ -54,6 +55,7 @@ static void verdict_overdue(void *context)
 {
 	struct submitted *job = context;
 
+	job->origin->counts.unanswered++;
 	placer_answer(&job->origin->placer, &job->placement, OFFER_UNANSWERED);
 	if (!job->kind->detached && job->placement.decision.kind == DECISION_OFFER)
 		constraints_exclude(&job->constraints, job->node, "it did not answer");
@@ -73,6 +75,8 @@ static void approach(struct submitted *job)
 	job->stage = SUBMITTED_OFFERED;
 	job->node = job->origin->cluster->members[decision->node];
 	job->attempt++;
+	job->waited_ns = clock_ns() - job->waiting_since_ns;
+	job->seemed_free = job->origin->placer.nodes[decision->node].view.underloaded;
 	member_hold(job->node);
 	if (decision->kind == DECISION_ASK)
 		deal_about(job, job->node, .question = &question);
@@ -111,6 +115,7 @@ static void give_up(struct submitted *job)
 	struct error error;
 
 	if (!job->constraints.fallback) {
+		job->origin->counts.unplaced++;
 		job->kind->fail(job, constraints_explain(&job->constraints, &error), error.text);
 		return;
 	}
@@ -152,6 +157,18 @@ static void decide(void *context)
 		watch_within(&origin->decide, deadline_ns - min(deadline_ns, clock_ns()));
 }
 
+static void count_placement(struct submitted *job)
+{
+	struct origin_counts *counts = &job->origin->counts;
+
+	if (job->node == job->origin->cluster->self)
+		counts->placed_here++;
+	else
+		counts->placed_elsewhere++;
+	count_wait(counts, clock_ns() - job->waiting_since_ns);
+	job->waiting_since_ns = 0;
+}
+
 static void take_verdict(struct submitted *job, const Wire__Verdict *verdict)
 {
 	struct origin *origin = job->origin;
@@ -164,6 +181,7 @@ static void take_verdict(struct submitted *job, const Wire__Verdict *verdict)
 		queue_leave(&origin->queue, job);
 		if (verdict->underloaded)
 			queue_note_admission(&origin->queue, job->node);
+		count_placement(job);
 		job->stage = SUBMITTED_ADMITTED;
 		job->kind->admitted(job, verdict);
 		return;

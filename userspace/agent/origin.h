@@ -10,6 +10,7 @@
 #define LOADSHARE_AGENT_ORIGIN_H
 
 #include "agent/constraints.h"
+#include "agent/counts.h"
 #include "agent/dealing.h"
 #include "agent/outlook.h"
 #include "agent/queue.h"
@@ -26,6 +27,7 @@ struct origin {
 	struct placer placer;
 	struct outlook outlook;
 	struct watch decide;
+	struct origin_counts counts;
 };
 
 struct submitted {
@@ -50,6 +52,11 @@ struct submitted {
 		SUBMITTED_OFFERED,
 		SUBMITTED_ADMITTED,
 	} stage;
+	/* Zero unless it waits to be admitted. */
+	u64 waiting_since_ns;
+	/* As of the last offer: how long it had waited, and whether that node was believed free. */
+	u64 waited_ns;
+	bool seemed_free;
 	struct line *line;
 	struct submitted *prev, *next;
 	struct placement placement;

@@ -41,6 +41,8 @@ static void route_request(void *context, struct client *client, Wire__Local *req
 		runtimes_learn(&board->origin, client, request->query);
 	else if (topic == WIRE__QUERY__TOPIC__RECALL)
 		runtimes_recall(&board->origin, client, request->query);
+	else if (topic == WIRE__QUERY__TOPIC__METRICS)
+		metrics_answer(client, request->query, &board->host, &board->origin);
 	else if (topic >= WIRE__QUERY__TOPIC__PING && topic != WIRE__QUERY__TOPIC__CANDIDATES)
 		send_errand(board, client, request->query);
 	else
@@ -115,6 +117,7 @@ int switchboard_init(struct switchboard *board, struct means *means, struct erro
 
 	board->means = means;
 	board->serving = false;
+	board->endpoint = NULL;
 	cluster_init(cluster, means->loop, config->name, &cluster_ops, board);
 	acquaintances_init(&board->acquaintances, cluster, &means->journal);
 	registry_init(&board->registry, cluster, &board->finder);
@@ -136,6 +139,8 @@ int switchboard_init(struct switchboard *board, struct means *means, struct erro
 	err = load_check_rule(&board->load, &config->load, error);
 	err = err ?: keeping_recover(&board->host, error);
 	err = err ?: detached_recover(&board->origin, error);
+	if (!err && *config->metrics_listen)
+		err = endpoint_open(&board->endpoint, &board->host, &board->origin, error);
 	if (!err && *config->key_file)
 		err = cluster_join(cluster, &means->keys, config->listen, config->peers, error);
 	if (cluster->transport)
@@ -147,6 +152,7 @@ void switchboard_exit(struct switchboard *board)
 {
 	watch_stop(&board->hangup);
 	settings_exit(&board->orders);
+	endpoint_close(board->endpoint);
 	host_exit(&board->host);
 	paging_exit(&board->host.paging);
 	load_exit(&board->load);

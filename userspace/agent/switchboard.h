@@ -4,6 +4,7 @@
 #define LOADSHARE_AGENT_SWITCHBOARD_H
 
 #include "agent/acquaintances.h"
+#include "agent/endpoint.h"
 #include "agent/finder.h"
 #include "agent/registry.h"
 
@@ -32,6 +33,7 @@ struct switchboard {
 	struct registry registry;
 	struct acquaintances acquaintances;
 	struct watch hangup;
+	struct endpoint *endpoint;
 	bool serving;
 };
 

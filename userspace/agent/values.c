@@ -99,6 +99,11 @@ int check_address(const char *value, struct error *why)
 			 value);
 }
 
+int check_optional_address(const char *value, struct error *why)
+{
+	return *value ? check_address(value, why) : 0;
+}
+
 int check_addresses(const char *value, struct error *why)
 {
 	return check_each(value, check_address, why);

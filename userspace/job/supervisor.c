@@ -98,12 +98,18 @@ static void run_starting(void *context)
 	notify(context, STARTED);
 }
 
+static void report_end(struct supervisor *supervisor)
+{
+	notify(supervisor, FINISHED,
+	       .record = &(Wire__Record)WIRE(record, .state = supervisor->run.record.state));
+}
+
 static void run_ended(void *context)
 {
 	struct supervisor *supervisor = context;
 
 	let_go_of_spool(supervisor);
-	notify(supervisor, FINISHED);
+	report_end(supervisor);
 	if (supervisor->run.record.detached)
 		leave(supervisor, NULL);
 }
@@ -199,7 +205,7 @@ static void reconnect(void *context)
 	supervisor->agent = must(link_new(supervisor->run.loop, fd, &link_ops, supervisor));
 	notify(supervisor, ADOPT, .start = supervisor->start);
 	if (!run_is_running(&supervisor->run))
-		notify(supervisor, FINISHED);
+		report_end(supervisor);
 	if (supervisor->channel.ops)
 		channel_resend(&supervisor->channel);
 }

@@ -69,6 +69,11 @@ int loadshare_get(struct loadshare *handle, const char *key, char **json)
 	return ASK(handle, json, GET, .key = (char *)key);
 }
 
+int loadshare_metrics(struct loadshare *handle, int as_json, char **text)
+{
+	return ASK(handle, text, METRICS, .key = as_json ? "json" : NULL);
+}
+
 int loadshare_set(struct loadshare *handle, const char *node, const char *key, const char *value)
 {
 	return ASK(handle, NULL, SET, .node = (char *)node, .key = (char *)key,

@@ -56,6 +56,8 @@ int loadshare_select_nodes(struct loadshare *handle, const char *requirement, co
 int loadshare_automaton(struct loadshare *handle, const char *policy, char **json);
 /* NULL for all settings. */
 int loadshare_get(struct loadshare *handle, const char *key, char **json);
+/* As "lsctl metrics", with or without --json. */
+int loadshare_metrics(struct loadshare *handle, int as_json, char **text);
 
 /* NULL for this node. */
 int loadshare_set(struct loadshare *handle, const char *node, const char *key, const char *value);

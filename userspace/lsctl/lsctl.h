@@ -49,6 +49,7 @@ extern const struct command command_automaton, command_batch, command_drain, com
 	command_run, command_service, command_set, command_sh, command_sim, command_status,
 	command_submit, command_undrain, command_wait;
 extern const struct command command_doctor, command_init, command_invite, command_join;
+extern const struct command command_metrics, command_top;
 
 /* Every command's table starts with these. */
 enum {

@@ -29,6 +29,7 @@ static const struct {
 	{ &command_kill, "stop cancel scancel bkill qdel" },
 	{ &command_nodes, "ls hosts sinfo lsload bhosts", "Watching the cluster" },
 	{ &command_status, "info" },
+	{ &command_metrics, "prometheus stats" },
 	{ &command_doctor, "check diagnose" },
 	{ &command_automaton },
 	{ &command_sim },
