@@ -21,6 +21,7 @@ all_see() {
 
 test_the_cluster_is_switched_from_one_to_the_next() {
 	local -A reasons=(
+		[automaton]='the automaton drew it among the free nodes'
 		[threshold]='a probe found it free'
 		[shortest]='it was the least loaded of those probed'
 		[broadcast]='it had told its group that it was free'
@@ -38,6 +39,19 @@ test_the_cluster_is_switched_from_one_to_the_next() {
 		goes n3 "${reasons[$policy]}"
 	done
 	expect_exit 1 'use automaton, .* immediate or delay$' lsctl set placement.policy best
+}
+
+test_every_policy_says_why_a_job_stayed_at_home() {
+	own_cluster 1
+	for policy in automaton automaton-classic random threshold shortest broadcast central; do
+		await_idle n1
+		goes n1 'it is local and was free' --policy $policy
+	done
+	occupy n1
+	goes n1 'no suitable node was free and it was the least loaded'
+	goes n1 'no suitable node was free and it was the least loaded' --policy immediate
+	goes n1 'it is local and no suitable node was free' --policy automaton-classic
+	goes n1 'it is local and the job could be sent no further' --policy random
 }
 
 test_every_policy_places_a_submitted_job() {
@@ -59,6 +73,18 @@ test_random_sends_to_a_busy_node_where_probing_stays() {
 	lsctl set placement.failure_threshold 1
 	goes n1 'it is local and no probe found a free node' --policy threshold
 	goes n1 'it is local and no other node was probed' --policy threshold
+}
+
+test_the_reason_names_a_node_that_declined() {
+	own_cluster
+	configure n1
+	configure n2 jobs.allow_root=no jobs.min_uid=4000000000
+	start_agent n1
+	start_agent n2
+	await_idle n1 n2
+	occupy n1
+	goes n1 '.*; n2 did not take the job: '
+	goes n1 '.*; n2 did not take the job: ' --policy automaton-classic
 }
 
 test_a_job_stays_in_its_group() {
@@ -86,13 +112,15 @@ test_delay_holds_a_job_until_a_node_is_free() {
 	occupy n1
 	occupy n2
 	first=$!
-	spawn lsctl run -n printenv LOADSHARE_NODE >out
+	spawn lsctl run -nv printenv LOADSHARE_NODE >out 2>reason
 	await eval 'lsctl jobs | grep -q queued'
 	# It has been decided by the time that a later job has run.
 	goes n1 'it was asked for' --on n1
 	expect_match queued "$(lsctl jobs)"
+	await eval 'lsctl metrics | grep -E "^loadshare_queue_age.* (0\.[1-9]|[1-9][0-9]*\.)[0-9]*$"'
 	kill $first
 	await prints n2 cat out
+	expect_match 'below the limit; the job waited [0-9.]+ s$' "$(<reason)"
 }
 
 test_a_delayed_job_fails_once_no_node_is_left() {

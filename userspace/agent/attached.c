@@ -5,6 +5,7 @@
 
 #define START_AGAIN_NS NSEC_PER_SEC
 #define START_AGAIN_SLOWEST_NS (4 * NSEC_PER_SEC)
+#define NOTABLE_WAIT_NS (100 * NSEC_PER_MSEC)
 
 struct attached {
 	struct submitted job;
@@ -112,16 +113,31 @@ static void note_start(struct attached *attached)
 	attached->command.data = NULL;
 }
 
+/* The policy's reason, and what the policy does not know of. */
+static void explain_placement(const struct attached *attached, struct error *reason)
+{
+	const struct submitted *job = &attached->job;
+
+	copy_text(reason->text, job->placement.decision.reason);
+	if (job->seemed_free && attached->found_overloaded)
+		error_set(reason, 0, "%s, but it had become busy", reason->text);
+	if (job->waited_ns >= NOTABLE_WAIT_NS)
+		error_set(reason, 0, "%s; the job waited %.1f s", reason->text,
+			  (double)job->waited_ns / NSEC_PER_SEC);
+	if (job->constraints.first_reason)
+		error_set(reason, 0, "%s; %s", reason->text, job->constraints.first_reason);
+}
+
 static void tell_of_start(struct attached *attached)
 {
 	struct submitted *job = &attached->job;
 	Wire__Record record = attached_describe(job);
-	Wire__Notice *notice = NOTICE(STARTED, .record = &record,
-				      .text = (char *)job->placement.decision.reason,
+	struct error reason, warning;
+	Wire__Notice *notice = NOTICE(STARTED, .record = &record, .text = reason.text,
 				      .warning = attached->warning,
 				      .lease_ms = job->origin->config->lease_s * 1000);
-	struct error warning;
 
+	explain_placement(attached, &reason);
 	if (!attached->warning && (attached->found_overloaded || attached->in_batch) &&
 	    constraints_kept_local(&job->constraints, &warning))
 		notice->warning = warning.text;

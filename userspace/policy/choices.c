@@ -93,6 +93,15 @@ unsigned int policy_least_loaded(struct placer *placer, const struct placement *
 	return best;
 }
 
+/* The least loaded need not be the one, since each node judges by a rule of its own. */
+static bool is_any_free(const struct placer *placer, const struct placement *job)
+{
+	for_each_available(node, placer)
+		if (node_is_free(placer, job, node))
+			return true;
+	return false;
+}
+
 struct decision policy_share_least_loaded(struct placer *placer, const struct placement *job)
 {
 	unsigned int node = policy_least_loaded(placer, job, node_is_eligible);
@@ -100,9 +109,9 @@ struct decision policy_share_least_loaded(struct placer *placer, const struct pl
 	if (node == PLACER_NOWHERE)
 		return (struct decision){ DECISION_FAIL };
 	return policy_offer(node, true,
-			    node_has_room(placer, node) ?
+			    node_has_room(placer, node) || is_any_free(placer, job) ?
 				    "it was the least loaded" :
-				    "no node was free and it was the least loaded");
+				    "no suitable node was free and it was the least loaded");
 }
 
 struct decision policy_stay(struct placer *placer, const struct placement *job, const char *reason)

@@ -66,7 +66,7 @@ static struct decision choose(struct placer *placer, const struct placement *job
 	unsigned int first = first_free(placer, job);
 
 	if (first == PLACER_SELF || first == PLACER_NOWHERE)
-		return policy_stay(placer, job, "it is local and no node was free");
+		return policy_stay(placer, job, "it is local and no suitable node was free");
 	decision.state = position(placer, first);
 	decision.node = policy_draw(placer, job, node_is_eligible, weight,
 				    odds_in(placer, decision.state));
