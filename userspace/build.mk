@@ -37,6 +37,7 @@ sources = $(wildcard $(patsubst %,userspace/%/*.c,$(1)))
 objects = $(patsubst %.c,$(1)/obj/%.o,$(2))
 LIBRARY_SOURCES := $(call sources,lib paging wire) $(SCHEMAS:=.c) \
 	$(addprefix userspace/base/,error.c loop.c units.c words.c)
+TOP_SOURCES := $(wildcard userspace/lsctl/top_*.c)
 PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/judge.c kmod/settings.c \
 	$(filter-out %/main.c,$(call sources,base policy plan sim node cluster job agent batch)))
 
@@ -50,17 +51,23 @@ $(1)/obj/%.o: %.c | $(GENERATED)
 $(1)/obj/parts.a: $(call objects,$(1),$(PART_SOURCES))
 	$(Q)rm -f $$@ && $$(AR) qcs $$@ $$^
 
-$(1)/bin/lsctl: $(call objects,$(1),$(call sources,lsctl)) $(1)/obj/parts.a
+$(1)/bin/lsctl: $(call objects,$(1),$(filter-out $(TOP_SOURCES),$(call sources,lsctl))) \
+	$(1)/obj/top_image.o $(1)/obj/parts.a
+$(1)/obj/ls-top: $(call objects,$(1),$(TOP_SOURCES) $(addprefix userspace/lsctl/,colour.c output.c)) \
+	$(1)/obj/parts.a
 $(1)/obj/ls-launcher: $(1)/obj/userspace/launcher/main.o $(1)/obj/parts.a
 $(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/launcher_image.o $(1)/obj/parts.a
 $(1)/obj/ls-launcher: private LIBRARIES := $(LEAN_LIBRARIES)
+$(1)/obj/ls-top: private LIBRARIES := $(if $(2),$(LEAN_LIBRARIES),$(CLIENT_LIBRARIES) -s)
 $(1)/bin/lsctl: private LIBRARIES := $(if $(2),$(LEAN_LIBRARIES),$(CLIENT_LIBRARIES))
-$(1)/bin/lsctl $(1)/obj/ls-launcher $(1)/bin/loadshared:
+$(1)/bin/lsctl $(1)/obj/ls-launcher $(1)/obj/ls-top $(1)/bin/loadshared:
 	$$(call say,LINK,$$@)
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
 
 $(1)/obj/launcher_image.o: userspace/agent/launcher_image.S $(1)/obj/ls-launcher
+$(1)/obj/top_image.o: userspace/lsctl/top_image.S $(1)/obj/ls-top
+$(1)/obj/launcher_image.o $(1)/obj/top_image.o:
 	$(Q)$$(CC) -DIMAGE='"$$(lastword $$^)"' -c -o $$@ $$<
 
 -include $(wildcard $(1)/obj/*/*.d $(1)/obj/*/*/*.d $(1)/obj/*/*/*/*.d)

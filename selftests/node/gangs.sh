@@ -6,6 +6,7 @@
 
 source ../lib/guest.sh
 source ../lib/gangs.sh
+source ../lib/terminal.sh
 
 # start_gang [OPTION...]: one rank that sleeps, as $rank, and its lsctl as $client.
 start_gang() {
@@ -39,6 +40,14 @@ test_max_share_caps_and_refuses() {
 		"$(lsctl gang run --ranks 1 --share 60 lsctl gang list --json 2>&1)"
 	lsctl set gang.max_share 0
 	expect_exit 125 'gang.max_share is 0' lsctl gang run --ranks 1 true
+}
+
+test_top_and_metrics_show_a_gang() {
+	start_gang --share 40
+	expect_match 'loadshare_gangs\{node="n1"\} 1' "$(lsctl metrics)"
+	terminal new-session -d -x 80 -y 24 lsctl top \; send-keys 3
+	defer terminal kill-server
+	await shows "^$(gang_id) root +1 +[0-9]+ +40 +5 +50 n1 "
 }
 
 test_other_users_cannot_see_end_or_enter_a_gang() {

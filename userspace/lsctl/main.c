@@ -28,6 +28,7 @@ static const struct {
 	{ &command_wait, "bwait" },
 	{ &command_kill, "stop cancel scancel bkill qdel" },
 	{ &command_nodes, "ls hosts sinfo lsload bhosts", "Watching the cluster" },
+	{ &command_top, "htop watch monitor lsmon" },
 	{ &command_status, "info" },
 	{ &command_metrics, "prometheus stats" },
 	{ &command_doctor, "check diagnose" },
