@@ -18,7 +18,7 @@ BPF_FLAGS = -target bpf -O2 -g -Wall $(WERROR) -idirafter /usr/include/$(shell $
 
 # Each program names only what it uses, through --as-needed.
 LIBRARIES := -Wl,--as-needed -levent_core -lprotobuf-c -ljansson -linih -lzmq -lbpf -lnl-genl-3 \
-	-levent_extra -lnl-3 -lcap -lsqlite3 -lcsv -lz -lm
+	-levent_extra -lnl-3 -lcap -lsqlite3 -lsystemd -lcsv -lz -lm
 # For the two that start or fork for every job, where each shared library costs about 0.1 ms.
 LEAN_LIBRARIES ?= -Wl,-Bstatic -levent_core -lprotobuf-c -ljansson -linih -lcap -lcsv -lz \
 	-lncursesw -ltinfo -Wl,-Bdynamic -Wl,--as-needed -lm

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "agent/manager.h"
 #include "agent/privilege.h"
 #include "agent/switchboard.h"
 #include "base/program.h"
@@ -34,9 +35,11 @@ static int serve(struct means *means, struct error *error)
 	watch_start(&interrupted);
 	watch_start(&terminated);
 	watch_start(&launcher_died);
+	manager_init(loop);
 	if (!err && (event_base_dispatch(loop) || !event_base_got_break(loop)))
 		err = error_set(error, ECHILD, "the launcher has died; start the agent again");
 
+	manager_exit();
 	watch_stop(&launcher_died);
 	watch_stop(&terminated);
 	watch_stop(&interrupted);
@@ -45,22 +48,24 @@ static int serve(struct means *means, struct error *error)
 	return err;
 }
 
-static int start_launcher(struct means *means, struct error *error)
+static int start_launcher(struct means *means, const char *socket, struct error *error)
 {
 	const struct config *config = means->config;
 	struct access_rules rules = config_access_rules(config);
+	int fd = socket ? launcher_connect(socket) :
+			  launcher_start(launcher_image, launcher_image_end - launcher_image);
+	int err;
 
-	means->site = (struct job_site){ config->name, config->socket, *config->gpus };
-	if (config->use_cgroups && config->role != ROLE_CLIENT && geteuid() == 0) {
-		means->site.use_cgroups = !cgroups_prepare(config_job_memory(config), error);
-		if (!means->site.use_cgroups)
-			say("%s; jobs will have no cgroups", error->text);
-	}
-	means->launcher = launcher_start(launcher_image, launcher_image_end - launcher_image,
-					 &rules, &means->site);
-	return means->launcher < 0 ?
-		       error_set(error, -means->launcher, "cannot start the launcher: %m") :
-		       0;
+	means->launcher = fd;
+	means->site = (struct job_site){ config->name, config->socket, *config->gpus,
+					 config->use_cgroups && config->role != ROLE_CLIENT &&
+						 geteuid() == 0 };
+	err = fd < 0 ? fd : launcher_brief(fd, &rules, config_job_memory(config), &means->site);
+	if (!err)
+		return 0;
+	close(fd);
+	return error_set(error, -err, "cannot start the launcher%s%s: %m",
+			 socket ? " through " : "", socket ?: "");
 }
 
 static int open_key(struct means *means, struct error *error)
@@ -107,13 +112,13 @@ static int use_privilege(struct means *means, struct error *error)
 	return err ?: privilege_drop(&identity, config->use_module, error);
 }
 
-int agent_run(struct config *config, struct error *error)
+int agent_run(struct config *config, const char *launcher_socket, struct error *error)
 {
 	struct means *means = allocate(struct means);
 	int err;
 
 	*means = (struct means){ .config = config, .key_fd = -EBADF, .journal = JOURNAL_CLOSED };
-	err = start_launcher(means, error);
+	err = start_launcher(means, launcher_socket, error);
 	if (!err) {
 		signal(SIGPIPE, SIG_IGN);
 		means->loop = must(loop_new(LOOP_MANY_SOCKETS));

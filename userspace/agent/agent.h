@@ -5,7 +5,7 @@
 
 #include "agent/config.h"
 
-/* Returns 0 after SIGINT or SIGTERM. */
-int agent_run(struct config *config, struct error *error);
+/* Returns 0 after SIGINT or SIGTERM. With no @launcher_socket, it forks the launcher. */
+int agent_run(struct config *config, const char *launcher_socket, struct error *error);
 
 #endif

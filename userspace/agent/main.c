@@ -7,14 +7,15 @@
 #include "cluster/key.h"
 
 static const char usage[] =
-	"Usage: loadshared [--config FILE] [--check]\n"
+	"Usage: loadshared [--config FILE] [--check] [--launcher SOCKET]\n"
 	"\n"
 	"Runs this machine's loadshare agent in the foreground, logging to stderr.\n"
 	"With no configuration it is a cluster of one and opens no network port.\n"
 	"\n"
-	"  --config FILE  read FILE in place of " DEFAULT_CONFIG "\n"
-	"  --check        check the configuration and key, print the settings and exit\n"
-	"  --version      print the version\n"
+	"  --config FILE      read FILE in place of " DEFAULT_CONFIG "\n"
+	"  --check            check the configuration and key, print the settings and exit\n"
+	"  --launcher SOCKET  have systemd start the launcher, outside the agent's sandbox\n"
+	"  --version          print the version\n"
 	"\n"
 	"Example:\n"
 	"  sudo loadshared --config lab.conf\n";
@@ -38,13 +39,11 @@ static int check(const struct config *config, struct error *error)
 int main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "check", no_argument, NULL, 'k' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{},
+		{ "config", required_argument, NULL, 'c' },   { "check", no_argument, NULL, 'k' },
+		{ "launcher", required_argument, NULL, 'l' }, { "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },	      {},
 	};
-	const char *path = NULL;
+	const char *path = NULL, *launcher = NULL;
 	bool check_only = false;
 	struct config config;
 	struct error error;
@@ -58,6 +57,8 @@ int main(int argc, char **argv)
 			       0;
 		if (option == 'c')
 			path = optarg;
+		else if (option == 'l')
+			launcher = optarg;
 		else
 			check_only = true;
 	}
@@ -68,7 +69,7 @@ int main(int argc, char **argv)
 
 	err = config_read(&config, path, &error);
 	if (!err)
-		err = check_only ? check(&config, &error) : agent_run(&config, &error);
+		err = check_only ? check(&config, &error) : agent_run(&config, launcher, &error);
 	if (err)
 		say("%s", error.text);
 	config_exit(&config);

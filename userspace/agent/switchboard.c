@@ -5,6 +5,7 @@
 
 #include "agent/attached.h"
 #include "agent/detached.h"
+#include "agent/manager.h"
 #include "agent/post.h"
 #include "agent/queries.h"
 #include "agent/runtimes.h"
@@ -100,6 +101,7 @@ static void member_changed(void *context, struct member *member)
 		board->serving = true;
 		server_start(&board->means->server, board->means->loop, take_request, board);
 		say("%s is ready on %s", board->means->config->name, board->means->config->socket);
+		manager_tell_ready();
 	}
 }
 

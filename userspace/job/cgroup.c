@@ -15,13 +15,39 @@
 #include "wire/wire.h"
 
 #define ROOT "/sys/fs/cgroup"
-#define GUESTS ROOT "/loadshare-guests"
+#define DELEGATED(class) ROOT "/loadshare_" class ".slice/loadshare-cgroup@" class ".service"
 #define PERIOD_US 100000ULL
 #define TASKS_MAX 16384
 #define GANG_MARK ":gang-"
 
-/* By whether the job is a guest. */
-static const char *const parents[] = { ROOT "/loadshare", GUESTS };
+/* Jobs are in @path, which we make in @top. */
+struct parent {
+	const char *top, *path;
+};
+
+/* Each by whether the job is a guest. */
+static const struct parent own_parents[] = {
+	{ ROOT, ROOT "/loadshare" },
+	{ ROOT, ROOT "/loadshare-guests" },
+};
+
+/* One level down, since the limits of a unit's own cgroup are systemd's to write. */
+static const struct parent delegated_parents[] = {
+	{ DELEGATED("jobs"), DELEGATED("jobs") "/jobs" },
+	{ DELEGATED("guests"), DELEGATED("guests") "/jobs" },
+};
+
+/* It is settled once, so that a job is looked for where it was put. */
+static const struct parent *parent_of(bool guest)
+{
+	static const struct parent *parents;
+
+	if (!parents)
+		parents = access(DELEGATED("jobs"), F_OK) || access(DELEGATED("guests"), F_OK) ?
+				  own_parents :
+				  delegated_parents;
+	return &parents[guest];
+}
 
 /* A controller that the kernel or a container withholds has no files, and its limit is not kept. */
 static __printf(3, 4) void put(const char *directory, const char *name, const char *format, ...)
@@ -59,31 +85,37 @@ int cgroups_prepare(u64 guest_memory, struct error *error)
 
 	if (statfs(ROOT, &filesystem) || filesystem.f_type != CGROUP2_SUPER_MAGIC)
 		return error_set(error, ENOENT, ROOT " is not cgroup v2");
-	for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
-		if (make(parents[i]))
-			return error_set(error, errno, "cannot create %s: %m", parents[i]);
-	delegate(ROOT);
-	for (size_t i = 0; i < ARRAY_SIZE(parents); i++)
-		delegate(parents[i]);
-	put(parents[true], "cpu.idle", "1");
-	put(parents[true], "memory.max", "%llu", guest_memory);
+	for (int guest = false; guest <= true; guest++) {
+		const struct parent *parent = parent_of(guest);
+
+		if (make(parent->path))
+			return error_set(error, errno, "cannot create %s: %m", parent->path);
+		delegate(parent->top);
+		delegate(parent->path);
+	}
+	put(parent_of(true)->path, "cpu.idle", "1");
+	put(parent_of(true)->path, "memory.max", "%llu", guest_memory);
 	return 0;
 }
 
 bool cgroups_have_idle_guests(void)
 {
-	return !access(GUESTS "/cpu.idle", F_OK);
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/cpu.idle", parent_of(true)->path);
+	return !access(path, F_OK);
 }
 
 /* With the user in it, so that no one can have another's job killed by claiming its id. */
 static bool find(const char *node, const struct launch *launch, char path[PATH_MAX])
 {
 	if (launch->gang)
-		snprintf(path, PATH_MAX, "%s/%s:%s" GANG_MARK JOB_ID_FORMAT, parents[true], node,
-			 launch->user, launch->gang);
+		snprintf(path, PATH_MAX, "%s/%s:%s" GANG_MARK JOB_ID_FORMAT, parent_of(true)->path,
+			 node, launch->user, launch->gang);
 	else
-		snprintf(path, PATH_MAX, "%s/%s:%s:" JOB_ID_FORMAT ".%u", parents[launch->guest],
-			 node, launch->user, launch->job, launch->attempt);
+		snprintf(path, PATH_MAX, "%s/%s:%s:" JOB_ID_FORMAT ".%u",
+			 parent_of(launch->guest)->path, node, launch->user, launch->job,
+			 launch->attempt);
 	return !strpbrk(launch->user, "/\n");
 }
 
@@ -135,7 +167,7 @@ static char *after_node(char *name, const char *node)
 void cgroups_each_gang(const char *node, void (*visit)(void *context, const struct launch *launch),
 		       void *context)
 {
-	DIR *parent = opendir(parents[true]);
+	DIR *parent = opendir(parent_of(true)->path);
 	struct dirent *entry;
 
 	while (parent && (entry = readdir(parent))) {
@@ -158,8 +190,8 @@ bool cgroups_sweep(const char *node)
 {
 	bool left = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
-		DIR *parent = opendir(parents[i]);
+	for (int guest = false; guest <= true; guest++) {
+		DIR *parent = opendir(parent_of(guest)->path);
 		struct dirent *entry;
 
 		if (!parent)

@@ -4,6 +4,9 @@
  * for guests, since cpu.idle yields only among siblings and the owner is in some other top-level
  * one. Being there, jobs also outlive a service manager's clean-up of the agent.
  *
+ * Where the units loadshare-cgroup@jobs and @guests run, the two are in the subtrees that systemd
+ * has delegated to those. Each has a slice at the top, and it is the guests' slice that is idle.
+ *
  * A gang's jobs share one, among the guests: outside its windows it has to yield as they do.
  */
 #ifndef LOADSHARE_JOB_CGROUP_H
@@ -25,7 +28,7 @@ struct launch {
 	u64 gang;
 };
 
-/* Makes the two at the top. Guests together get at most @guest_memory. */
+/* Makes the two. Guests together get at most @guest_memory. */
 int cgroups_prepare(u64 guest_memory, struct error *error);
 /* They do not where the CPU controller is withheld. */
 bool cgroups_have_idle_guests(void);

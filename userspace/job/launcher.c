@@ -7,7 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/program.h"
 #include "job/request.h"
+#include "wire/link.h"
 
 static int load_image(const void *image, size_t size)
 {
@@ -21,35 +23,20 @@ static int load_image(const void *image, size_t size)
 	return -1;
 }
 
-static int execute(int image, int socket, const struct access_rules *rules,
-		   const struct job_site *site)
+static int execute(int image, int socket)
 {
-	char path[32], min_uid[16];
-	const char *arguments[ARGUMENT_COUNT + 1] = {
-		"ls-launcher",
-		[ARGUMENT_NODE] = site->node,
-		[ARGUMENT_SOCKET] = site->socket,
-		[ARGUMENT_HAS_GPUS] = site->has_gpus ? "gpus" : "",
-		[ARGUMENT_USE_CGROUPS] = site->use_cgroups ? "cgroups" : "",
-		[ARGUMENT_ALLOW_ROOT] = rules->allow_root ? "root" : "",
-		[ARGUMENT_MIN_UID] = min_uid,
-		[ARGUMENT_ALLOW_GROUPS] = rules->allow_groups,
-	};
+	char path[32], *arguments[] = { "ls-launcher", NULL };
 	posix_spawn_file_actions_t actions;
 	int error = posix_spawn_file_actions_init(&actions);
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", image);
-	snprintf(min_uid, sizeof(min_uid), "%u", rules->min_uid);
 	error = error ?: posix_spawn_file_actions_adddup2(&actions, socket, FIRST_FD);
-	error = error ?:
-			posix_spawn(&(pid_t){ 0 }, path, &actions, NULL, (char **)arguments,
-				    environ);
+	error = error ?: posix_spawn(&(pid_t){ 0 }, path, &actions, NULL, arguments, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	return -error;
 }
 
-int launcher_start(const void *image, size_t size, const struct access_rules *rules,
-		   const struct job_site *site)
+int launcher_start(const void *image, size_t size)
 {
 	int pair[2], fd, err;
 
@@ -57,12 +44,54 @@ int launcher_start(const void *image, size_t size, const struct access_rules *ru
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return -errno;
 	fd = load_image(image, size);
-	err = fd < 0 ? -errno : execute(fd, pair[1], rules, site);
+	err = fd < 0 ? -errno : execute(fd, pair[1]);
 	close(fd);
 	close(pair[1]);
 	if (err)
 		close(pair[0]);
 	return err ?: pair[0];
+}
+
+int launcher_connect(const char *path)
+{
+	int fd = link_connect(path);
+
+	/* A request waits for room without a time limit, as it does on a socket pair. */
+	if (fd >= 0)
+		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){},
+			   sizeof(struct timeval));
+	return fd;
+}
+
+int launcher_brief(int launcher, const struct access_rules *rules, u64 guest_memory,
+		   struct job_site *site)
+{
+	size_t groups_size = strlen(rules->allow_groups) + 1;
+	size_t size = sizeof(struct briefing) + groups_size;
+	struct briefing *briefing = must(calloc(1, size));
+	struct readiness readiness;
+	int err = 0;
+
+	*briefing = (struct briefing){ .has_gpus = site->has_gpus,
+				       .wants_cgroups = site->use_cgroups,
+				       .allow_root = rules->allow_root,
+				       .min_uid = rules->min_uid,
+				       .guest_memory = guest_memory };
+	copy_text(briefing->node, site->node);
+	copy_text(briefing->socket, site->socket);
+	memcpy(briefing->allow_groups, rules->allow_groups, groups_size);
+	errno = ECONNRESET;
+	if (send(launcher, briefing, size, MSG_NOSIGNAL) < 0 ||
+	    TEMP_FAILURE_RETRY(recv(launcher, &readiness, sizeof(readiness), 0)) !=
+		    sizeof(readiness))
+		err = -errno;
+	free(briefing);
+	if (err)
+		return err;
+	if (site->use_cgroups && !readiness.has_cgroups)
+		say("%s; jobs will have no cgroups", readiness.why_not.text);
+	site->use_cgroups = readiness.has_cgroups;
+	return 0;
 }
 
 /* This may block, but only for as long as the launcher takes to fork. */

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The launcher is the one process that stays root. It takes a user's name and a socket, and forks
- * a supervisor that becomes that user, if the rules that it was started with allow it. It trusts
+ * a supervisor that becomes that user, if the rules that it was briefed with allow it. It trusts
  * the agent no further than that, and never sees a command or its environment.
  *
  * It is a program of its own. Forking and ending a copy of the agent, with its thirty libraries,
  * took longer than all the rest of a job's start.
+ *
+ * Jobs inherit what the launcher has. So an agent in a sandbox does not fork it, but connects to a
+ * socket on which the service manager starts one. Either lives until the agent's end closes.
  */
 #ifndef LOADSHARE_JOB_LAUNCHER_H
 #define LOADSHARE_JOB_LAUNCHER_H
@@ -14,10 +17,13 @@
 #include "job/cgroup.h"
 #include "job/supervisor.h"
 
-/* Runs @image, which is launcher/main.c built. It lives until the returned socket closes. Or
- * -errno. */
-int launcher_start(const void *image, size_t size, const struct access_rules *rules,
-		   const struct job_site *site);
+/* Each returns a socket to a new launcher, or -errno. @image is launcher/main.c built. */
+int launcher_start(const void *image, size_t size);
+int launcher_connect(const char *path);
+
+/* Comes first, and once. It clears @site's use_cgroups, and says why, if there can be none. */
+int launcher_brief(int launcher, const struct access_rules *rules, u64 guest_memory,
+		   struct job_site *site);
 
 /* Returns a socket to a new supervisor, which awaits a Start and has copies of @spool. Or -errno.
  */

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The one message from the agent to the launcher. Without descriptors, it asks to kill the job. */
+/*
+ * What the agent sends the launcher: a briefing, while it is still root, and from then on requests.
+ * A request without descriptors asks to kill the job.
+ */
 #ifndef LOADSHARE_JOB_REQUEST_H
 #define LOADSHARE_JOB_REQUEST_H
 
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include "job/cgroup.h"
 #include "job/spool.h"
@@ -33,16 +37,19 @@ static inline void request_init(struct request *request, size_t fd_count)
 	};
 }
 
-/* The launcher's arguments. Those that say yes or no are empty for no. */
-enum launcher_argument {
-	ARGUMENT_NODE = 1,
-	ARGUMENT_SOCKET,
-	ARGUMENT_HAS_GPUS,
-	ARGUMENT_USE_CGROUPS,
-	ARGUMENT_ALLOW_ROOT,
-	ARGUMENT_MIN_UID,
-	ARGUMENT_ALLOW_GROUPS,
-	ARGUMENT_COUNT
+/* Its strings end. */
+struct briefing {
+	char node[NODE_NAME_SIZE], socket[sizeof(struct sockaddr_un)];
+	bool has_gpus, wants_cgroups, allow_root;
+	u32 min_uid;
+	u64 guest_memory;
+	char allow_groups[];
+};
+
+/* The launcher's answer to that, and all that it ever says. */
+struct readiness {
+	bool has_cgroups;
+	struct error why_not;
 };
 
 #endif

@@ -50,8 +50,9 @@ static void isolate(const int *fds, size_t count, const char *name)
 			_exit(EXIT_FAILURE);
 	closefrom(next);
 	null = open("/dev/null", O_RDWR);
+	/* A service manager's child has a session of its own already. */
 	if (null < 0 || dup2(null, 0) < 0 || dup2(null, 1) < 0 || dup2(null, 2) < 0 ||
-	    close(null) || setsid() < 0)
+	    close(null) || (setsid() < 0 && getsid(0) != getpid()))
 		_exit(EXIT_FAILURE);
 	prctl(PR_SET_NAME, name);
 }
@@ -151,20 +152,35 @@ static _Noreturn void serve(const struct access_rules *rules, const struct job_s
 	}
 }
 
-int main(int argc, char **argv)
+static const struct briefing *receive_briefing(void)
 {
-	struct access_rules rules;
-	struct job_site site;
+	ssize_t size = TEMP_FAILURE_RETRY(recv(FIRST_FD, NULL, 0, MSG_PEEK | MSG_TRUNC));
+	struct briefing *briefing;
 
-	if (argc != ARGUMENT_COUNT)
-		return EXIT_FAILURE;
-	rules = (struct access_rules){ *argv[ARGUMENT_ALLOW_ROOT],
-				       strtoul(argv[ARGUMENT_MIN_UID], NULL, 10),
-				       argv[ARGUMENT_ALLOW_GROUPS] };
-	site = (struct job_site){ argv[ARGUMENT_NODE], argv[ARGUMENT_SOCKET],
-				  *argv[ARGUMENT_HAS_GPUS], *argv[ARGUMENT_USE_CGROUPS] };
+	if (size <= (ssize_t)sizeof(*briefing)) {
+		say("no agent is on descriptor %d; loadshared starts this program", FIRST_FD);
+		exit(EXIT_FAILURE);
+	}
+	briefing = must(calloc(1, size + 1));
+	if (recv(FIRST_FD, briefing, size, 0) != size)
+		exit(EXIT_FAILURE);
+	return briefing;
+}
+
+int main(void)
+{
+	const struct briefing *briefing = receive_briefing();
+	struct access_rules rules = { briefing->allow_root, briefing->min_uid,
+				      briefing->allow_groups };
+	struct job_site site = { briefing->node, briefing->socket, briefing->has_gpus };
+	struct readiness readiness = {};
+
 	keep_freed_memory();
 	isolate(&(int){ FIRST_FD }, 1, "ls-launcher");
 	shed_favours();
+	site.use_cgroups = readiness.has_cgroups = briefing->wants_cgroups &&
+						   !cgroups_prepare(briefing->guest_memory,
+								    &readiness.why_not);
+	send(FIRST_FD, &readiness, sizeof(readiness), MSG_NOSIGNAL);
 	serve(&rules, &site);
 }
