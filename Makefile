@@ -2,7 +2,6 @@
 # Everything for people. The module's own rules, for kbuild and DKMS, are in Kbuild.
 
 VERSION := 0.1.0
-PREFIX ?= /usr/local
 # The kernel that "module" and "guest" build for: one of those that tools/vm boots.
 KERNEL ?= 6.12
 HOST_HEADERS := /lib/modules/$(shell uname -r)/build
@@ -14,16 +13,16 @@ Q := $(if $(V),,@)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all programs examples module guest demo test soak bench lint format install clean
+.PHONY: all programs examples module guest demo test soak bench lint format clean
 
-all: programs build/lib/libloadshare.so $(if $(wildcard $(HOST_HEADERS)),build/kmod/host/loadshare.ko)
+all: programs man build/lib/libloadshare.so $(if $(wildcard $(HOST_HEADERS)),build/kmod/host/loadshare.ko)
 programs: build/bin/lsctl build/bin/loadshared
 module: build/kmod/$(KERNEL)/loadshare.ko
 
 guest:
 	$(Q)$(MAKE) $(PARALLEL) programs module
 
-include userspace/build.mk selftests/build.mk tools/bench/build.mk tools/lint.mk
+include userspace/build.mk selftests/build.mk tools/bench/build.mk tools/lint.mk tools/packaging/build.mk
 
 examples: $(EXAMPLES)
 
@@ -58,19 +57,6 @@ bench:
 	$(Q)tools/setup
 	$(Q)$(MAKE) $(PARALLEL) programs benchmarks
 	$(Q)tools/bench/run $(ONLY)
-
-install: all
-	install -D -t $(DESTDIR)$(PREFIX)/bin build/bin/lsctl
-	install -D -t $(DESTDIR)$(PREFIX)/sbin build/bin/loadshared
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include userspace/lib/loadshare.h
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib build/lib/$(SONAME)
-	ln -sf $(SONAME) $(DESTDIR)$(PREFIX)/lib/libloadshare.so
-	sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' userspace/lib/loadshare.pc.in | \
-		install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/pkgconfig/loadshare.pc
-ifneq ($(wildcard $(HOST_HEADERS)),)
-	install -D -m 644 -t $(DESTDIR)$(dir $(HOST_HEADERS))extra build/kmod/host/loadshare.ko
-	$(if $(DESTDIR),,depmod)
-endif
 
 clean:
 	rm -rf build

@@ -1,0 +1,94 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# What "make install" brings besides the library. "make test-deb" runs it all under systemd.
+
+source ../lib/agents.sh
+
+prefix=/opt/pool
+installed=$scratch/root$prefix
+
+# offers WORD...: the completions of the last.
+offers() {
+	local COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMPREPLY
+
+	# As in a user's shell.
+	set +e +o pipefail
+	trap - ERR
+	# shellcheck source=/dev/null
+	source "$installed/share/bash-completion/completions/$1"
+	_loadshare "$1"
+	echo "${COMPREPLY[*]}"
+}
+
+test_all_is_under_the_prefix_and_the_units_run_what_is_there() {
+	local programs program
+
+	expect_equal '' "$(find "$scratch/root" ! -type d ! -path "$installed/*")"
+	expect_equal '' "$(grep -rIlE "@[A-Z]+@|$scratch" "$installed" || true)"
+	mapfile -t programs < <(grep -ohP "^Exec\w+=\K$prefix\S+" "$installed"/lib/systemd/system/*)
+	expect_equal 3 ${#programs[@]}
+	for program in "${programs[@]}"; do
+		test -x "$scratch/root$program"
+	done
+	expect_equal loadshare "$(<"$installed/lib/modules-load.d/loadshare.conf")"
+	grep '^u loadshare ' "$installed/lib/sysusers.d/loadshare.conf"
+}
+
+# words: those of stdin, each once.
+words() {
+	grep -oE '[[:alnum:]_]+' | tr '[:upper:]' '[:lower:]' | sort -u
+}
+
+test_each_command_has_a_page_with_all_of_its_help() {
+	local page name
+
+	for name in $(lsctl --help | awk '/^  [a-z]/ && $1 != "lsctl" { print $1 }') gang-run service-call; do
+		test -s "$installed/share/man/man1/lsctl-$name.1"
+	done
+	for page in "$installed"/share/man/man[18]/*; do
+		name=${page##*/}
+		IFS=- read -ra name <<<"${name%.?}"
+		expect_exit 0 '^$' groff -man -ww -Tascii -P-cbou "$page" >text
+		expect_equal usage "$("${name[@]}" --help | words | comm -23 - <(words <text))"
+	done
+}
+
+test_configurations_page_has_each_key_of_the_manual() {
+	expect_exit 0 '^$' groff -man -ww -Tascii -P-cbou "$installed"/share/man/man5/* >text
+	expect_equal "$(grep -oP '^\| `\K[a-z_.]+' "$project/Documentation/configuration.md")" \
+		"$(sed -n '/^DESCRIPTION/,$p' text | grep -oP '^ {7}\K[a-z]+\.[a-z_]+(?=$|, +\.)')"
+}
+
+test_completion_knows_commands_and_their_options() {
+	expect_equal undrain "$(offers lsctl und)"
+	expect_equal 'run alloc join list paging' "$(offers lsctl --socket run --json gang '')"
+	expect_equal '--ranks' "$(offers lsctl gang run --share 50 --r)"
+	expect_equal '--resume --resume-failed' "$(offers lsctl batch -j 2 --res)"
+	expect_equal '--keep-order' "$(offers lsctl batch --k)"
+	expect_equal '--config --check' "$(offers loadshared --c)"
+}
+
+test_completion_asks_the_agent_for_nodes_and_keys() {
+	own_cluster 2
+	expect_equal 'n1 n2' "$(offers lsctl run --on '')"
+	expect_equal 'n1 n2' "$(offers lsctl run --on = n)"
+	expect_equal 'n1 n2' "$(offers lsctl rsh -n '')"
+	expect_equal placement.policy "$(offers lsctl set --on n2 placement.po)"
+	expect_equal '' "$(offers lsctl set placement.policy placement.po)"
+	expect_equal '' "$(offers lsctl --socket none run --on '')"
+}
+
+test_completion_leaves_a_jobs_command_alone() {
+	printf '#!/bin/sh\ntouch %q/ran\n' "$PWD" | install /dev/stdin marker
+	PATH+=:$PWD
+	own_cluster 1
+	expect_equal marker "$(offers lsctl run --cpus 1 -- marke)"
+	expect_equal '' "$(offers lsctl run marker --o)"
+	expect_equal '' "$(offers lsctl gang marker --o)"
+	test ! -e ran
+}
+
+project=$(realpath ../../..)
+MAKEFLAGS='' make -s -C "$project" install DESTDIR="$scratch/root" PREFIX=$prefix HOST_HEADERS=/none
+run_tests

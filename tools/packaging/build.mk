@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# "make install", the man pages and Debian's packages.
+
+.PHONY: man install install-dkms deb test-deb
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+COMPLETIONS = $(PREFIX)/share/bash-completion/completions
+
+PACKAGING := tools/packaging
+MAN_PAGES := build/man/man1/lsctl.1 build/man/man5/loadshare.conf.5 build/man/man8/loadshared.8
+
+man: $(MAN_PAGES)
+# Tests that run side by side install them.
+selftests: man
+
+# lsctl's brings one for each command.
+build/man/man1/lsctl.1: build/bin/lsctl $(addprefix $(PACKAGING)/,man-page.awk completion.bash)
+build/man/man5/loadshare.conf.5: Documentation/configuration.md
+build/man/man8/loadshared.8: build/bin/loadshared $(PACKAGING)/man-page.awk
+$(MAN_PAGES): $(PACKAGING)/man-page
+	$(call say,MAN,$@)
+	$(Q)rm -rf $(@D) && mkdir -p $(@D)
+	$(Q)VERSION=$(VERSION) $< $@
+
+# Copies the files $(2) into the directory $(1).
+put = install -D -m 644 -t "$(DESTDIR)$(1)" $(2)
+# Copies the file $(2) to $(1), with the places that are known only now.
+put_filled_in = sed -e '/^\# SPDX/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
+	-e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' $(2) | \
+	install -D -m 644 /dev/stdin "$(DESTDIR)$(1)"
+
+install: all
+	$(call say,INSTALL,"$(DESTDIR)$(PREFIX)")
+	$(Q)install -D -t "$(DESTDIR)$(PREFIX)/bin" build/bin/lsctl
+	$(Q)install -D -t "$(DESTDIR)$(PREFIX)/sbin" build/bin/loadshared
+	$(Q)install -D -t "$(DESTDIR)$(PREFIX)/libexec/loadshare" build/obj/ls-launcher
+	$(Q)$(call put,$(PREFIX)/include,userspace/lib/loadshare.h)
+	$(Q)$(call put,$(LIBDIR),build/lib/$(SONAME))
+	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libloadshare.so"
+	$(Q)$(call put_filled_in,$(LIBDIR)/pkgconfig/loadshare.pc,userspace/lib/loadshare.pc.in)
+	$(Q)for unit in $(notdir $(wildcard $(PACKAGING)/systemd/*)); do \
+		$(call put_filled_in,$(UNITDIR)/$$unit,$(PACKAGING)/systemd/$$unit) || exit; \
+	done
+	$(Q)$(call put_filled_in,$(PREFIX)/lib/sysusers.d/loadshare.conf,$(PACKAGING)/sysusers.conf)
+	$(Q)$(call put_filled_in,$(PREFIX)/lib/modules-load.d/loadshare.conf,$(PACKAGING)/modules.conf)
+	$(Q)$(call put_filled_in,$(COMPLETIONS)/lsctl,$(PACKAGING)/completion.bash)
+	$(Q)ln -sf lsctl "$(DESTDIR)$(COMPLETIONS)/loadshared"
+	$(Q)for section in man1 man5 man8; do \
+		$(call put,$(PREFIX)/share/man/$$section,build/man/$$section/*) || exit; \
+	done
+ifneq ($(wildcard $(HOST_HEADERS)),)
+	$(Q)$(call put,$(dir $(HOST_HEADERS))extra,build/kmod/host/loadshare.ko)
+	$(Q)$(if $(DESTDIR),,depmod)
+endif
+
+# The module's source, where "dkms install loadshare/$(VERSION)" finds it.
+DKMS_TREE := /usr/src/loadshare-$(VERSION)
+
+install-dkms:
+	$(Q)for file in $(KMOD_SOURCES); do \
+		install -D -m 644 $$file "$(DESTDIR)$(DKMS_TREE)/$$file" || exit; \
+	done
+	$(Q)$(call put_filled_in,$(DKMS_TREE)/dkms.conf,$(PACKAGING)/dkms.conf)
+
+deb:
+	$(Q)tools/setup deb
+	$(Q)$(PACKAGING)/build-debs $(VERSION) build/deb
+
+# The second set is for the upgrade.
+test-deb: deb
+	$(Q)tools/setup test-deb
+	$(Q)$(PACKAGING)/build-debs $(VERSION)+next build/deb-next
+	$(Q)$(PACKAGING)/test/run build/deb build/deb-next

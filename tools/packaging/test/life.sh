@@ -1,0 +1,297 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# The packages' life on one machine, from installing to purging. Each test goes on from the last.
+# shellcheck disable=SC2016 # for the guest's shell
+# shellcheck source-path=SCRIPTDIR/../../../selftests/lib
+
+source ../lib/isolate.sh
+source ../lib/harness.sh
+# shellcheck source=./guest.sh
+source "$(dirname "$0")/guest.sh"
+
+project=$(realpath ../../..)
+poll_s=0.5
+patience_s=120
+jobs=/loadshare_jobs.slice/loadshare-cgroup@jobs.service
+guests=/loadshare_guests.slice/loadshare-cgroup@guests.service
+
+# figure TEXT...: for whoever runs the tests, since a test that passes is silent.
+figure() {
+	echo "# $*" >&"$report"
+}
+
+# property NAME [UNIT]
+property() {
+	root "systemctl show --value --property $1 ${2:-loadshare}"
+}
+
+# The guest does not panic on a warning, so this reads its log too.
+expect_health() {
+	expect_match $'\nsource +bpf\nmodule +yes\n(.*\n)?cgroups +yes' "$(owner 'lsctl status')"
+	expect_equal running "$(root 'systemctl is-system-running')"
+	expect_equal '' "$(root 'dmesg | sed -En "/cut here|BUG[: ]|Oops/p"')"
+}
+
+version_in() {
+	dpkg-deb --field "$machine/packages/$1"/loadshare_*.deb Version
+}
+
+# install_packages old|new
+install_packages() {
+	local started=$SECONDS version
+
+	version=$(version_in "$1")
+	root "dpkg --install packages/$1/*.deb"
+	figure "installing $version took $((SECONDS - started)) s"
+	expect_equal "loadshare/$version, $(root 'uname -r'), x86_64: installed" "$(root 'dkms status')"
+	expect_equal "loadshared $version" "$(root "/proc/$(property MainPID)/exe --version")"
+}
+
+# hold NAME [OPTION]...: an attached job as $client, which says "released" and exits with 7 after
+# "release NAME". Sets $cgroup.
+hold() {
+	owner "mkfifo $1"
+	owner "lsctl run -n ${*:2} sh -c 'cut -c 4- /proc/self/cgroup; cat $1; exit 7'" >"$1" &
+	client=$!
+	await test -s "$1"
+	cgroup=$(<"$1")
+}
+
+release() {
+	owner "timeout 60 sh -c 'echo released >$1'"
+	expect_status 7 "$client"
+	expect_equal released "$(tail -n 1 "$1")"
+}
+
+test_install_builds_the_module_and_starts_a_cluster_of_one() {
+	tar -C "$machine" -c packages | root 'tar -x'
+	install_packages old
+	await root 'lsctl status | grep -E "^module +yes"'
+	expect_health
+	expect_equal guest "$(owner 'lsctl run -n sh -c "echo \$LOADSHARE_NODE"')"
+	expect_equal '' "$(root 'ls -A /etc/loadshare')"
+}
+
+test_reboot_brings_back_the_module_the_cluster_and_saved_settings() {
+	root 'lsctl init --role server'
+	root 'lsctl set --save placement.hold_ms 1234'
+	reboot_guest
+	expect_health
+	expect_equal 1234 "$(root 'lsctl get placement.hold_ms')"
+	expect_equal 0.0.0.0:7401 "$(root 'lsctl get cluster.listen')"
+	expect_equal owner "$(owner 'lsctl run -n id -un')"
+}
+
+test_agent_is_its_own_user_in_a_sandbox() {
+	local agent score
+
+	agent=$(property MainPID)
+	expect_equal loadshare "$(root "ps -o user:20= $agent")"
+	expect_between 1 999 "$(root 'id -u loadshare')"
+	expect_match $'\nCapEff:\t0+801000\n.*\nNoNewPrivs:\t1\nSeccomp:\t2\n' \
+		"$(root "cat /proc/$agent/status")"
+	expect_exit 1 'Read-only' root "nsenter --mount --target $agent touch /usr/mark"
+	expect_equal '' "$(root "ls -A /proc/$agent/root/home")"
+	expect_equal 'root 600' "$(root 'stat -c "%U %a" /run/loadshare/launcher.sock')"
+	expect_equal '' "$(root 'systemd-analyze verify loadshare.service loadshare-launcher@0.service 2>&1')"
+	score=$(root 'systemd-analyze security --threshold 30 loadshare.service' | tail -n 1)
+	figure "$(grep -oE 'Overall exposure.* [A-Z]+' <<<"$score")"
+}
+
+test_job_sees_no_sandbox() {
+	owner 'cat >look' <<-'END'
+		readlink /proc/self/ns/*
+		grep -E '^(Umask|Groups|Cap|NoNewPrivs|Seccomp|SigIgn)' /proc/self/status
+		cat /proc/self/limits /proc/self/oom_score_adj /mnt/late /proc/1/comm
+		nice
+		env | grep -E 'NOTIFY|WATCHDOG|LISTEN_|INVOCATION'
+		/mnt/id -u
+		unshare --user --map-root-user id -u
+		touch ~/"$1" /tmp/"$1"
+	END
+	root 'mount -t tmpfs late /mnt && echo mounted >/mnt/late && install -m 4755 /bin/id /mnt'
+	owner 'sh look here' >here
+	owner 'lsctl run -n sh look there' >there
+	diff here there
+	expect_match $'\nNoNewPrivs:\t0\nSeccomp:\t0\n.*\nmounted\nsystemd\n0\n0\n0$' "$(<there)"
+	owner 'rm there /tmp/there'
+}
+
+test_restart_returns_when_the_agent_is_ready() {
+	root 'systemctl restart loadshare && journalctl --sync && journalctl --output cat \
+		_SYSTEMD_INVOCATION_ID=$(systemctl show --value --property InvocationID loadshare)' >log
+	grep 'is ready on' log
+	root 'cp /etc/loadshare/loadshare.conf good && echo nonsense >>/etc/loadshare/loadshare.conf'
+	expect_exit 1 'loadshare.service failed' root 'systemctl restart loadshare'
+	root 'cp good /etc/loadshare/loadshare.conf && systemctl restart loadshare'
+}
+
+test_reload_takes_a_good_file_and_refuses_a_bad_one() {
+	local agent file=/etc/loadshare/loadshare.conf
+
+	agent=$(property MainPID)
+	root "printf '[placement]\nprobe_limit = 5\n' >>$file && systemctl reload loadshare"
+	await prints 5 root 'lsctl get placement.probe_limit'
+	root "cp $file good && echo nonsense >>$file"
+	expect_exit 1 'loadshare.service' root 'systemctl reload loadshare'
+	root "cp good $file"
+	expect_equal "$agent" "$(property MainPID)"
+}
+
+test_sandbox_allows_rekeying_and_gangs() {
+	local key id
+
+	key=$(root 'md5sum /etc/loadshare/cluster.key')
+	root 'lsctl rekey'
+	[[ $key != "$(root 'md5sum /etc/loadshare/cluster.key')" ]]
+
+	root 'lsctl set gang.allow_groups owner'
+	id=$(owner 'timeout 60 lsctl gang run --json --ranks 1 sh -c \
+		"until chrt -p \$\$ | grep -q SCHED_RR; do :; done" 2>&1' | jq -r .id)
+	owner "lsctl gang paging --json $id" | jq -e '.ranks[0].minor > 0'
+}
+
+has_another_agent_than() {
+	[[ $(root 'systemctl is-active loadshare') == active && $(property MainPID) != "$1" ]]
+}
+
+test_watchdog_replaces_a_hung_agent() {
+	local agent
+
+	# It has been fed for longer than its 15 s.
+	agent=$(property MainPID)
+	await root "test \$(ps -o etimes= $agent) -gt 20"
+	expect_equal "$agent" "$(property MainPID)"
+
+	owner 'mkfifo hung && lsctl submit cat hung' >id
+	root "kill -STOP $agent"
+	await has_another_agent_than "$agent"
+	root 'journalctl --unit loadshare' | grep 'Watchdog timeout'
+	owner "timeout 60 sh -c 'echo >hung' && lsctl wait $(<id)"
+}
+
+test_cgroups_are_delegated_and_outlast_reloads_and_restarts() {
+	local cgroup client limits before
+
+	hold limited --class guest --cpus 1 --mem 64M
+	expect_match "^$guests/jobs/[^/]+$" "$cgroup"
+	limits="cd /sys/fs/cgroup && cat loadshare_guests.slice/cpu.idle .$cgroup/{cpu,memory,../memory}.max"
+	before=$(root "$limits")
+	expect_match $'^1\n100000 100000\n67108864\n[0-9]+$' "$before"
+	root 'systemctl daemon-reload && systemctl daemon-reexec'
+	expect_equal "$before" "$(root "$limits")"
+	root 'systemctl restart loadshare'
+	expect_exit 4 'refused' root 'systemctl restart loadshare-cgroup@guests'
+	expect_equal "$before" "$(root "$limits")"
+	release limited
+	await root "test ! -e /sys/fs/cgroup$cgroup"
+	expect_equal 'loadshare_guests.slice loadshare_jobs.slice' "$(root 'cd /sys/fs/cgroup; echo load*')"
+}
+
+test_jobs_outlive_the_process_that_holds_their_cgroup() {
+	local cgroup client agent
+
+	hold kept
+	expect_match "^$jobs/jobs/[^/]+$" "$cgroup"
+	agent=$(property MainPID)
+	root "kill $(property MainPID loadshare-cgroup@jobs)"
+	await prints 0 property MainPID loadshare-cgroup@jobs
+	release kept
+	# Once it is empty, systemd makes it anew.
+	await has_another_agent_than "$agent"
+	expect_match "^0::$jobs/jobs/" "$(owner 'lsctl run -n cat /proc/self/cgroup')"
+}
+
+# owners_share CLASS: in percent, of the time that a spinner of the owner's and another user's job get.
+owners_share() {
+	local id
+
+	id=$(root "cd /tmp && runuser -u visitor -- lsctl submit --class $1 \
+		sh -c 'echo \$\$ >$1.pid; while :; do :; done'")
+	await root "test -s /tmp/$1.pid"
+	owner "bash -s \$(cat /tmp/$1.pid)" <<-'END'
+		read -r theirs _ </proc/$1/schedstat
+		read -r ours _ </proc/$$/schedstat
+		for ((end = SECONDS + 6; SECONDS < end; )); do :; done
+		read -r theirs_now _ </proc/$1/schedstat
+		read -r ours_now _ </proc/$$/schedstat
+		echo $((100 * (ours_now - ours) / (ours_now - ours + theirs_now - theirs)))
+	END
+	root "lsctl kill $id" >&2
+	await root "test ! -e /proc/\$(cat /tmp/$1.pid)"
+}
+
+test_logged_in_owner_outranks_guests() {
+	local beside_guest beside_job
+
+	shopt -s inherit_errexit
+	expect_match '^0::/user.slice/user-1000.slice/session-[0-9]+.scope$' "$(owner 'cat /proc/self/cgroup')"
+	expect_equal active "$(owner 'loginctl show-session --value --property State $XDG_SESSION_ID')"
+	beside_guest=$(owners_share guest)
+	beside_job=$(owners_share normal)
+	figure "the owner had $beside_guest% of a CPU beside a guest, and $beside_job% beside a normal job"
+	expect_between 95 100 "$beside_guest"
+	expect_between 35 65 "$beside_job"
+}
+
+test_manual_completion_and_library_are_found() {
+	expect_match 'lsctl gang run .*--ranks' "$(owner 'man lsctl gang-run')"
+	expect_match 'node.role' "$(owner 'man 5 loadshare.conf')"
+	expect_equal guest "$(owner 'source /usr/share/bash-completion/bash_completion
+		__load_completion lsctl; COMP_WORDS=(lsctl run --on gu) COMP_CWORD=3
+		_loadshare lsctl; echo "${COMPREPLY[@]}"')"
+	owner 'gcc -x c - -o user -lloadshare && ./user' <<-'END' | jq -e '.name == "guest"'
+		#include <loadshare.h>
+		#include <stdio.h>
+
+		int main(void)
+		{
+			char *json;
+
+			return loadshare_status(loadshare_new(NULL), &json) || puts(json) < 0;
+		}
+	END
+}
+
+test_upgrade_keeps_jobs_running() {
+	local cgroup client
+
+	owner 'mkfifo detached && lsctl submit cat detached' >id
+	hold attached --class guest
+	install_packages new
+	release attached
+	owner "timeout 60 sh -c 'echo survived >detached' && lsctl wait $(<id)"
+	expect_equal survived "$(owner "lsctl logs $(<id)")"
+	expect_equal owner "$(owner 'lsctl run -n id -un')"
+	expect_health
+}
+
+test_remove_ends_jobs_and_purge_leaves_only_the_user() {
+	local all='loadshare loadshare-dkms libloadshare-dev libloadshare0'
+
+	owner 'lsctl submit sleep 12345'
+	await root 'pgrep --full --exact "sleep 12345"'
+	root "dpkg --remove $all"
+	expect_exit 1 '^$' root 'pgrep --list-full "^(loadshared|ls-launcher|ls-supervisor|sleep)$"'
+	root 'test -s /etc/loadshare/cluster.key && test -s /var/lib/loadshare/journal.db'
+
+	root "dpkg --purge $all"
+	expect_equal '' "$(root 'find /boot /etc /run /usr /var /sys/{module,fs/cgroup} -name "*loadshare*"')"
+	expect_equal '' "$(root 'systemctl list-units --no-legend "loadshare*"; dkms status')"
+	root 'id loadshare'
+}
+
+test_make_install_from_a_fresh_clone_gives_the_same_service() {
+	git clone --quiet "file://$project" clone
+	env -u MAKEFLAGS make -s -C clone -j "$(nproc)" install DESTDIR="$PWD/root" HOST_HEADERS=/none
+	tar -C root/usr/local -c . | root 'tar -C /usr/local -x --no-same-owner'
+	root 'userdel loadshare && systemd-sysusers && systemctl enable --now loadshare'
+	expect_equal 'loadshare /usr/local/sbin/loadshared' \
+		"$(root "ps -o user:9=,exe= $(property MainPID)")"
+	expect_match "^0::$guests/jobs/" "$(owner 'lsctl run -n --class guest cat /proc/self/cgroup')"
+}
+
+exec {report}>&1
+boot
+run_tests
