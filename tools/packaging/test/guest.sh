@@ -5,13 +5,14 @@
 # which makes each user's a session of logind's. Its port is in a network namespace of our own.
 
 machine=$PWD
+ssh_options=(-F /dev/null -p 2222 -i "$machine/key" -o BatchMode=yes -o LogLevel=error
+	-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o ConnectTimeout=30
+	-o ControlMaster=auto -o ControlPersist=yes -o "ControlPath=${scratch:?}/%r.ssh"
+	-o ServerAliveInterval=60)
 
 # as USER COMMAND: for the shell there.
 as() {
-	ssh -F /dev/null -p 2222 -i "$machine/key" -o BatchMode=yes -o LogLevel=error \
-		-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o ConnectTimeout=30 \
-		-o ControlMaster=auto -o ControlPersist=yes -o "ControlPath=${scratch:?}/%r.ssh" \
-		-o ServerAliveInterval=20 "$1@127.0.0.1" "$2"
+	ssh "${ssh_options[@]}" "$1@127.0.0.1" "$2"
 }
 
 root() {

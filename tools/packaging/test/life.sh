@@ -148,12 +148,15 @@ test_sandbox_allows_rekeying_and_gangs() {
 
 	root 'lsctl set gang.allow_groups owner'
 	id=$(owner 'timeout 60 lsctl gang run --json --ranks 1 sh -c \
-		"until chrt -p \$\$ | grep -q SCHED_RR; do :; done" 2>&1' | jq -r .id)
+		"until chrt -p \$\$ | grep -q SCHED_FIFO; do :; done" 2>&1' | jq -r .id)
 	owner "lsctl gang paging --json $id" | jq -e '.ranks[0].minor > 0'
 }
 
 has_another_agent_than() {
-	[[ $(root 'systemctl is-active loadshare') == active && $(property MainPID) != "$1" ]]
+	local state
+
+	state=$(property MainPID,SubState)
+	[[ $state == *running && $state != "$1"$'\n'* ]]
 }
 
 test_watchdog_replaces_a_hung_agent() {
@@ -241,7 +244,7 @@ test_manual_completion_and_library_are_found() {
 	expect_equal guest "$(owner 'source /usr/share/bash-completion/bash_completion
 		__load_completion lsctl; COMP_WORDS=(lsctl run --on gu) COMP_CWORD=3
 		_loadshare lsctl; echo "${COMPREPLY[@]}"')"
-	owner 'gcc -x c - -o user -lloadshare && ./user' <<-'END' | jq -e '.name == "guest"'
+	owner 'gcc-12 -x c - -o user -lloadshare && ./user' <<-'END' | jq -e '.name == "guest"'
 		#include <loadshare.h>
 		#include <stdio.h>
 
