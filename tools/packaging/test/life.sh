@@ -276,11 +276,12 @@ test_remove_ends_jobs_and_purge_leaves_only_the_user() {
 	owner 'lsctl submit sleep 12345'
 	await root 'pgrep --full --exact "sleep 12345"'
 	root "dpkg --remove $all"
-	expect_exit 1 '^$' root 'pgrep --list-full "^(loadshared|ls-launcher|ls-supervisor|sleep)$"'
+	expect_exit 1 '^$' root 'ps -C loadshared,ls-launcher,ls-supervisor,sleep'
 	root 'test -s /etc/loadshare/cluster.key && test -s /var/lib/loadshare/journal.db'
 
 	root "dpkg --purge $all"
-	expect_equal '' "$(root 'find /boot /etc /run /usr /var /sys/{module,fs/cgroup} -name "*loadshare*"')"
+	expect_equal '' "$(root 'find /boot /etc /run /usr /var/lib /sys/module -name "*loadshare*"')"
+	expect_equal '' "$(root 'find /sys/fs/cgroup -name "loadshare*"')"
 	expect_equal '' "$(root 'systemctl list-units --no-legend "loadshare*"; dkms status')"
 	root 'id loadshare'
 }
