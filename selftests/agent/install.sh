@@ -56,7 +56,7 @@ test_each_command_has_a_page_with_all_of_its_help() {
 
 test_configurations_page_has_each_key_of_the_manual() {
 	expect_exit 0 '^$' groff -man -ww -Tascii -P-cbou "$installed"/share/man/man5/* >text
-	expect_equal "$(grep -oP '^\| `\K[a-z_.]+' "$project/Documentation/configuration.md")" \
+	expect_equal "$(grep -oP '^\| `\K[a-z]+\.[a-z_]+' "$project/Documentation/configuration.md")" \
 		"$(sed -n '/^DESCRIPTION/,$p' text | grep -oP '^ {7}\K[a-z]+\.[a-z_]+(?=$|, +\.)')"
 }
 
