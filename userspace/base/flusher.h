@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: LGPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Flushes a file to its disk on another thread. All who ask meanwhile share the next flush. */
 #ifndef LOADSHARE_BASE_FLUSHER_H
 #define LOADSHARE_BASE_FLUSHER_H

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: LGPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A hash that is the same on every node and in every release. It is no defence against anyone. */
 #ifndef LOADSHARE_BASE_HASH_H
 #define LOADSHARE_BASE_HASH_H

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: LGPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Text of any bytes in JSON, which holds only UTF-8. */
 #ifndef LOADSHARE_BASE_JSON_H
 #define LOADSHARE_BASE_JSON_H

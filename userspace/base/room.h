@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: LGPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* An amount of the things that can be set aside for a job. */
 #ifndef LOADSHARE_BASE_ROOM_H
 #define LOADSHARE_BASE_ROOM_H

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: LGPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Traits of this process that children inherit, and that libc has no calls for. */
 #ifndef LOADSHARE_BASE_TRAITS_H
 #define LOADSHARE_BASE_TRAITS_H

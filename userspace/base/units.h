@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: LGPL-2.0-or-later */
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Numbers as people write them. Each returns 0, or -EINVAL and what was expected. */
 #ifndef LOADSHARE_BASE_UNITS_H
 #define LOADSHARE_BASE_UNITS_H
