@@ -40,14 +40,8 @@ struct recording {
 
 static void recording_free(struct paging *paging, struct recording *recording)
 {
-	struct owner *owner = recording->owners, *next;
-
 	DL_DELETE(paging->recordings, recording);
-	HASH_CLEAR(hh, recording->owners);
-	for (; owner; owner = next) {
-		next = owner->hh.next;
-		free(owner);
-	}
+	free_hash_table(recording->owners);
 	free(recording->facts.user);
 	free(recording->facts.summary);
 	free(recording->facts.why_not);

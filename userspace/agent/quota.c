@@ -85,11 +85,5 @@ int quota_connect(struct quota *quota, struct error *error)
 
 void quotas_free(struct quota **table)
 {
-	struct quota *quota = *table, *next;
-
-	HASH_CLEAR(hh, *table);
-	for (; quota; quota = next) {
-		next = quota->hh.next;
-		free(quota);
-	}
+	free_hash_table(*table);
 }

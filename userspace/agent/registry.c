@@ -254,15 +254,10 @@ void registry_init(struct registry *registry, struct cluster *cluster, struct fi
 
 void registry_exit(struct registry *registry)
 {
-	struct seeker *seeker = registry->seekers, *following;
 	struct resident *resident, *next;
 
 	HASH_ITER(hh, registry->residents, resident, next)
 		resident_free(resident, false);
 	watch_stop(&registry->outage);
-	HASH_CLEAR(hh, registry->seekers);
-	for (; seeker; seeker = following) {
-		following = seeker->hh.next;
-		free(seeker);
-	}
+	free_hash_table(registry->seekers);
 }

@@ -75,7 +75,6 @@ int inifile_read(FILE *file, const char *path, inifile_entry_fn *entry, void *co
 		 struct error *error)
 {
 	struct reading reading = { .file = file, .entry = entry, .context = context };
-	struct seen_key *key, *next;
 	int bad_line;
 
 	ini_allow_multiline = false;
@@ -84,13 +83,7 @@ int inifile_read(FILE *file, const char *path, inifile_entry_fn *entry, void *co
 	ini_use_stack = true;
 	ini_max_line = INIFILE_LINE_MAX + 2;
 	bad_line = ini_parse_stream(next_line, &reading, take_entry, &reading);
-
-	key = reading.seen;
-	HASH_CLEAR(hh, reading.seen);
-	for (; key; key = next) {
-		next = key->hh.next;
-		free(key);
-	}
+	free_hash_table(reading.seen);
 
 	if (reading.err)
 		return error_set(error, -reading.err, "%s:%d: %s", path, reading.line,

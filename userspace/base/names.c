@@ -35,13 +35,8 @@ u32 names_add(struct names *names, const char *text)
 
 void names_exit(struct names *names)
 {
-	struct name *name = names->index, *next;
-
-	HASH_CLEAR(hh, names->index);
-	for (; name; name = next) {
-		next = name->hh.next;
-		free(names->texts[name->number]);
-		free(name);
-	}
+	free_hash_table(names->index);
+	for (u32 number = 0; number < names->count; number++)
+		free(names->texts[number]);
 	free(names->texts);
 }

@@ -19,6 +19,18 @@ void *must(void *allocation) __attribute__((returns_nonnull));
 /* Returns @array, of @count items, with room for one more. Only this may ever have allocated it. */
 void *grow_array(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
 
+/* Empties a uthash table whose handle is called hh, and frees each item. */
+#define free_hash_table(table)                        \
+	do {                                          \
+		typeof(table) freed = (table), after; \
+                                                      \
+		HASH_CLEAR(hh, table);                \
+		for (; freed; freed = after) {        \
+			after = freed->hh.next;       \
+			free(freed);                  \
+		}                                     \
+	} while (0)
+
 /* The caller frees it. */
 char *format_text(const char *format, ...) __printf(1, 2);
 

@@ -178,13 +178,7 @@ void ledger_set_tickets(struct ledger *ledger, unsigned int origin, const struct
 
 void ledger_exit(struct ledger *ledger)
 {
-	struct account *account = ledger->accounts, *next;
-
 	while (ledger->tickets)
 		drop_ticket(ledger, ledger->tickets);
-	HASH_CLEAR(hh, ledger->accounts);
-	for (; account; account = next) {
-		next = account->hh.next;
-		free(account);
-	}
+	free_hash_table(ledger->accounts);
 }
