@@ -168,7 +168,7 @@ void admission_take_tickets(struct host *host, struct member *from, const Wire__
 char *admission_gpu_names(const struct hosted *job)
 {
 	const char *list = job->host->config->gpus;
-	char *names = must(calloc(1, strlen(list) + 2)), *end = names, word[PATH_MAX];
+	char *names = allocate_array(char, strlen(list) + 2), *end = names, word[PATH_MAX];
 
 	for (u32 gpu = 0; next_word(&list, word); gpu++)
 		if (job->claim.gpu_mask >> gpu & 1)

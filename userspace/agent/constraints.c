@@ -203,13 +203,13 @@ const char *constraints_order(const struct constraints *constraints)
 void constraints_exclude(struct constraints *constraints, const struct member *node,
 			 const char *why)
 {
-	unsigned int count = ++constraints->excluded_count;
+	unsigned int count = constraints->excluded_count++;
 	struct error reason;
 
 	error_set(&reason, 0, "%s did not take the job: %s", node->name, why);
 	constraints->first_reason = constraints->first_reason ?: must(strdup(reason.text));
-	constraints->excluded = must(reallocarray(constraints->excluded, count, sizeof(count)));
-	constraints->excluded[count - 1] = node->index;
+	constraints->excluded = grow_array(constraints->excluded, count, sizeof(count));
+	constraints->excluded[count] = node->index;
 }
 
 /* A node that would take the job, and is free if @free_only, but for the directory. */

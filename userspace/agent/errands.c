@@ -118,7 +118,7 @@ static struct errand *errand_new(struct errands *errands, struct client *client,
 				   errands,
 				   client,
 				   must(wire_copy(&query->base)),
-				   must(calloc(cluster->member_count, sizeof(struct member *))) };
+				   allocate_array(struct member *, cluster->member_count) };
 	DL_APPEND(errands->pending, errand);
 	watch_timer(&errand->repeat, cluster->loop, ask, errand);
 	if (client) {

@@ -231,7 +231,7 @@ static void name_rivals(const struct seat *own, Wire__Answer *answer)
 {
 	const struct seat *seat;
 
-	answer->rivals = must(calloc(seats_count(own->seats), sizeof(Wire__Rival *)));
+	answer->rivals = allocate_array(Wire__Rival *, seats_count(own->seats));
 	DL_FOREACH(own->seats->list, seat) {
 		Wire__Rival rival = WIRE(rival, .gang = seat->terms->gang,
 					 .priority = seat->terms->priority);

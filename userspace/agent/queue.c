@@ -140,8 +140,7 @@ void queue_note_full(struct submitted *job, const struct member *node)
 	struct line *line = job->line;
 
 	while (line->full_count <= node->index) {
-		line->full_at = must(
-			reallocarray(line->full_at, line->full_count + 1, sizeof(*line->full_at)));
+		line->full_at = grow_array(line->full_at, line->full_count, sizeof(*line->full_at));
 		line->full_at[line->full_count++] = 0;
 	}
 	line->full_at[node->index] = node->status.epoch + 1;

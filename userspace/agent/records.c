@@ -58,7 +58,7 @@ static bool list(struct listing *listing, const Wire__Record *record, u64 cursor
 		return false;
 	if (cursor <= listing->order->query->cursor)
 		return true;
-	answer->records = answer->records ?: must(calloc(PAGE_RECORDS, sizeof(Wire__Record *)));
+	answer->records = answer->records ?: allocate_array(Wire__Record *, PAGE_RECORDS);
 	answer->records[answer->n_records++] = must(wire_copy(&record->base));
 	if (answer->n_records == PAGE_RECORDS)
 		answer->cursor = cursor;
@@ -126,9 +126,8 @@ int order_kill(const struct order *order, struct reply *reply)
 	if (err || (!order->query->job && !*order->query->user))
 		return err;
 	error_set(&why, 0, "it was killed by %s", order->user);
-	answer->jobs = must(calloc(HASH_COUNT(origin->jobs) + HASH_COUNT(host->jobs) +
-					   seats_count(&host->seats) + 1,
-				   sizeof(*answer->jobs)));
+	answer->jobs = allocate_array(uint64_t, HASH_COUNT(origin->jobs) + HASH_COUNT(host->jobs) +
+							seats_count(&host->seats));
 	HASH_ITER(hh, origin->jobs, submitted, next) {
 		if (!is_asked_for(order, &submitted->name))
 			continue;

@@ -14,7 +14,7 @@ int lines_open(struct lines *lines, const char *path, struct error *error)
 
 	if (!file)
 		return error_set(error, errno, "cannot read %s: %m", path);
-	*lines = (struct lines){ file, path, must(calloc(1, LINES_LENGTH_MAX + 1)) };
+	*lines = (struct lines){ file, path, allocate_array(char, LINES_LENGTH_MAX + 1) };
 	return 0;
 }
 

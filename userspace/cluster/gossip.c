@@ -133,7 +133,7 @@ void gossip_gather(struct gossip *gossip, struct member *to)
 		return;
 	gossip->profiles =
 		must(reallocarray(NULL, cluster->member_count, sizeof(*gossip->profiles)));
-	gossip->pointers = must(calloc(cluster->member_count, sizeof(Wire__Profile *)));
+	gossip->pointers = allocate_array(Wire__Profile *, cluster->member_count);
 	for (unsigned int i = 1; i < cluster->member_count; i++) {
 		struct wire_profile *profile = &gossip->profiles[gossip->count];
 

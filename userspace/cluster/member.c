@@ -21,7 +21,7 @@ static int compare_names(const void *a, const void *b)
 
 struct member **cluster_list(const struct cluster *cluster, unsigned int *count)
 {
-	struct member **members = must(calloc(cluster->member_count, sizeof(struct member *)));
+	struct member **members = allocate_array(struct member *, cluster->member_count);
 
 	*count = 0;
 	for (unsigned int i = 0; i < cluster->member_count; i++)
@@ -131,8 +131,7 @@ struct member *member_new(struct cluster *cluster, const char *name)
 	member->health = WIRE__PROFILE__HEALTH__FORGOTTEN;
 	member->profile.role = ROLE_CLIENT;
 	member->index = cluster->member_count++;
-	cluster->members = must(
-		reallocarray(cluster->members, cluster->member_count, sizeof(struct member *)));
+	cluster->members = grow_array(cluster->members, member->index, sizeof(struct member *));
 	cluster->members[member->index] = member;
 	HASH_ADD_STR(cluster->by_name, name, member);
 	watch_timer(&member->silence, cluster->loop, fall_silent, member);
@@ -212,7 +211,7 @@ static int compare_distances(const void *a, const void *b)
 
 static void choose_neighbours(struct cluster *cluster)
 {
-	struct member **up = must(calloc(cluster->member_count, sizeof(struct member *)));
+	struct member **up = allocate_array(struct member *, cluster->member_count);
 	unsigned int count = 0;
 
 	for (unsigned int i = 1; i < cluster->member_count; i++) {

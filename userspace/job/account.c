@@ -18,7 +18,7 @@
 
 static bool account_in_groups(const struct passwd *user, const char *groups)
 {
-	gid_t *gids = must(calloc(NGROUPS_MAX, sizeof(*gids)));
+	gid_t *gids = allocate_array(gid_t, NGROUPS_MAX);
 	int count = NGROUPS_MAX;
 	char word[PATH_MAX];
 	bool found = false;

@@ -115,7 +115,7 @@ static void inherit_signals(const Wire__Command *command)
 
 static char **terminated(char **strings, size_t count)
 {
-	char **vector = must(calloc(count + 1, sizeof(*vector)));
+	char **vector = allocate_array(char *, count + 1);
 
 	for (size_t i = 0; i < count; i++)
 		vector[i] = strings[i];

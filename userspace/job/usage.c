@@ -48,7 +48,7 @@ static u64 ticks_of(pid_t pid)
 /* A child of a thread other than the first is missed, until it is reaped. */
 static u64 descendants_ticks(void)
 {
-	pid_t *pids = allocate(pid_t), child;
+	pid_t *pids = grow_array(NULL, 0, sizeof(*pids)), child;
 	size_t count = 1;
 	u64 ticks = 0;
 
@@ -60,7 +60,7 @@ static u64 descendants_ticks(void)
 		snprintf(path, sizeof(path), "/proc/%d/task/%d/children", pids[i], pids[i]);
 		children = fopen(path, "re");
 		while (children && fscanf(children, "%d", &child) == 1) {
-			pids = must(reallocarray(pids, count + 1, sizeof(*pids)));
+			pids = grow_array(pids, count, sizeof(*pids));
 			pids[count++] = child;
 			ticks += ticks_of(child);
 		}

@@ -109,7 +109,7 @@ static bool finish_branch(const struct branch *branch, json_t *results)
 
 static int fan_out(struct invocation *invocation, struct loadshare_job *job, const json_t *nodes)
 {
-	struct branch *branches = must(calloc(json_array_size(nodes), sizeof(*branches)));
+	struct branch *branches = allocate_array(struct branch, json_array_size(nodes));
 	json_t *results = invocation->json ? json_array() : NULL, *node;
 	struct event_base *loop = must(loop_new(LOOP_ANY_FILES));
 	size_t i;

@@ -125,10 +125,10 @@ static void draw(const void *report, FILE *file)
 			       .panels = ARRAY_SIZE(panels),
 			       .lines = json_array_size(ranks),
 			       .points = (size_t)number_of(report, "intervals") };
-	double *x = must(calloc(chart.points, sizeof(*x))),
+	double *x = allocate_array(double, chart.points),
 	       interval_s = number_of(report, "interval_seconds");
 	double *y = must(calloc(chart.panels * chart.lines + 1, chart.points * sizeof(*y)));
-	char **names = must(calloc(chart.lines + 1, sizeof(*names)));
+	char **names = allocate_array(char *, chart.lines);
 	char *title = format_text("Page faults a second: %s", text_of(report, what));
 	size_t i;
 

@@ -133,7 +133,7 @@ int run_in_gang(struct allocation *allocation, struct invocation *invocation, bo
 	pid_t self = getpid();
 	sigset_t signals;
 
-	ranks.rank = must(calloc(ranks.count, sizeof(*ranks.rank)));
+	ranks.rank = allocate_array(struct rank, ranks.count);
 	sigemptyset(&signals);
 	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
 		sigaddset(&signals, taken[i]);

@@ -249,16 +249,14 @@ static int report(const struct request *request, const struct trace *trace)
 
 static int run(struct invocation *invocation)
 {
-	struct request request = { invocation,
-				   must(calloc(invocation->argc, sizeof(struct setting))) };
+	struct request request = { invocation, allocate_array(struct setting, invocation->argc) };
 	struct study *study = &request.study;
 	int status = EXIT_FAILURE;
 	struct trace trace = {};
 	struct error error;
 
 	take_options(&request);
-	study->results =
-		must(calloc(study->value_count * study->policy_count, sizeof(struct result)));
+	study->results = allocate_array(struct result, study->value_count * study->policy_count);
 	if (run_study(&request, &trace, &error))
 		say("%s", error.text);
 	else

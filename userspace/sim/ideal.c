@@ -53,7 +53,7 @@ static void task_left(struct world *world, struct task *task, bool lost)
 
 static void ideal_init(struct world *world)
 {
-	world->paces = must(calloc(world->node_count, sizeof(*world->paces)));
+	world->paces = allocate_array(double, world->node_count);
 	for (u32 i = 0; i < world->node_count; i++)
 		node_changed(world, &world->nodes[i]);
 }

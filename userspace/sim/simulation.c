@@ -182,7 +182,7 @@ static void run(struct world *world)
 
 static void add_nodes(struct world *world)
 {
-	world->nodes = must(calloc(world->node_count, sizeof(*world->nodes)));
+	world->nodes = allocate_array(struct node, world->node_count);
 	for (u32 i = 0; i < world->node_count; i++) {
 		const struct machine *machine = &world->scenario->machines[i];
 		struct node *node = &world->nodes[i];
@@ -232,7 +232,7 @@ int simulate(const struct scenario *scenario, const struct trace *trace,
 			       .delay_ns = to_ns(scenario->delay),
 			       .node_count = scenario->nodes };
 
-	*outcome = (struct outcome){ must(calloc(trace->count, sizeof(double))) };
+	*outcome = (struct outcome){ allocate_array(double, trace->count) };
 	seed_random(world.random, scenario->seed, "world");
 	add_nodes(&world);
 	world.placing->init(&world);

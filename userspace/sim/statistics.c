@@ -127,8 +127,7 @@ static double find_recovery(const struct statistics *statistics, struct peak pea
 void statistics_compute(struct statistics *statistics, const struct scenario *scenario,
 			const struct trace *trace, const double *responses)
 {
-	double *samples = must(calloc(trace->count, sizeof(*samples))), members[CLASS_COUNT] = {},
-	       work = 0;
+	double *samples = allocate_array(double, trace->count), members[CLASS_COUNT] = {}, work = 0;
 	double period = curve_period(&scenario->rate);
 	size_t count = 0;
 
