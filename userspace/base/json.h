@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Text of any bytes in JSON, which holds only UTF-8. */
+/* Values that JSON cannot hold as they are: text of any bytes, NAN, and a status from wait(2). */
 #ifndef LOADSHARE_BASE_JSON_H
 #define LOADSHARE_BASE_JSON_H
 
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
+#include <sys/wait.h>
 
 /* In text that is not UTF-8, every byte beyond ASCII becomes a question mark. */
 static inline json_t *json_text(const char *text)
@@ -25,6 +27,22 @@ static inline json_t *json_text(const char *text)
 static inline json_t *json_text_or_null(const char *text)
 {
 	return *text ? json_text(text) : json_null();
+}
+
+static inline json_t *json_real_or_null(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+/* Each is null unless the command ended in that way. @status is negative if it is not known. */
+static inline json_t *json_exit_status(int status)
+{
+	return status >= 0 && WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null();
+}
+
+static inline json_t *json_signal(int status)
+{
+	return status >= 0 && WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null();
 }
 
 #endif

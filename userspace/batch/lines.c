@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A line waits, is tried until it succeeds or has no tries left, and is then printed and logged. */
-#include <sys/wait.h>
 #include <utlist.h>
 
 #include "base/program.h"
@@ -100,16 +99,14 @@ static json_t *describe(const struct line *line, const struct ending *ending)
 {
 	int status = ending->status;
 
-	return must(json_pack(
-		"{sI so so so sf si sb sb so so so}", "line", line->number, "command",
-		json_text(line->text), "nodes", json_incref(line->nodes) ?: json_array(), "started",
-		line->nodes ? json_real((double)line->started_ms / 1e3) : json_null(), "seconds",
-		round(ending->seconds * 1e6) / 1e6, "tries", line->tries, "finished", status >= 0,
-		"failed", ending->has_failed, "exit_status",
-		status >= 0 && WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
-		"signal",
-		status >= 0 && WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(),
-		"note", json_text_or_null(ending->note.text)));
+	return must(json_pack("{sI so so so sf si sb sb so so so}", "line", line->number, "command",
+			      json_text(line->text), "nodes",
+			      json_incref(line->nodes) ?: json_array(), "started",
+			      line->nodes ? json_real((double)line->started_ms / 1e3) : json_null(),
+			      "seconds", round(ending->seconds * 1e6) / 1e6, "tries", line->tries,
+			      "finished", status >= 0, "failed", ending->has_failed, "exit_status",
+			      json_exit_status(status), "signal", json_signal(status), "note",
+			      json_text_or_null(ending->note.text)));
 }
 
 static void finish(struct batch *batch, struct line *line, const struct ending *ending)

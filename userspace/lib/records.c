@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
 #include "lib/services.h"
 
@@ -164,7 +163,6 @@ static json_t *describe(const Wire__Record *record)
 {
 	static const char *const states[] = { "queued", "running", "done",
 					      "failed", "killed",  "lost" };
-	bool has_status = record->status >= 0;
 	char id[32];
 
 	snprintf(id, sizeof(id), JOB_ID_FORMAT, (u64)record->job);
@@ -175,13 +173,7 @@ static json_t *describe(const Wire__Record *record)
 			 (u32)record->state < ARRAY_SIZE(states) ? states[record->state] : "lost",
 			 "detached", record->detached, "cpu_seconds", (double)record->cpu_us / 1e6,
 			 "peak_memory", (json_int_t)record->peak_memory, "exit_status",
-			 has_status && WIFEXITED(record->status) ?
-				 json_integer(WEXITSTATUS(record->status)) :
-				 json_null(),
-			 "signal",
-			 has_status && WIFSIGNALED(record->status) ?
-				 json_integer(WTERMSIG(record->status)) :
-				 json_null(),
+			 json_exit_status(record->status), "signal", json_signal(record->status),
 			 "submitted", json_time(record->submitted_ms), "started",
 			 json_time(record->started_ms), "ended", json_time(record->ended_ms),
 			 "note", json_text_or_null(record->note));

@@ -134,9 +134,7 @@ static void announce(const struct loadshare_job *job, bool verbose)
 json_t *describe_ending(const char *node, int status)
 {
 	return json_pack("{so so so}", "node", json_text(node), "exit_status",
-			 WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(),
-			 "signal",
-			 WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null());
+			 json_exit_status(status), "signal", json_signal(status));
 }
 
 /* On stderr, since stdout is the job's. */

@@ -15,11 +15,6 @@ static double per_task(const struct result *result, u64 count)
 	return (double)count / (double)result->tasks;
 }
 
-static json_t *json_figure(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
-
 static void describe_estimates(json_t *object, const char *what, const struct estimate *estimates)
 {
 	static const char *const measures[MEASURES] = { "mean", "p50", "p95", "p99" };
@@ -27,9 +22,9 @@ static void describe_estimates(json_t *object, const char *what, const struct es
 
 	for (int which = 0; which < MEASURES; which++) {
 		snprintf(key, sizeof(key), "%s_%s", measures[which], what);
-		json_object_set_new(object, key, json_figure(estimates[which].value));
+		json_object_set_new(object, key, json_real_or_null(estimates[which].value));
 		snprintf(key, sizeof(key), "%s_%s_ci", measures[which], what);
-		json_object_set_new(object, key, json_figure(estimates[which].margin));
+		json_object_set_new(object, key, json_real_or_null(estimates[which].margin));
 	}
 }
 
@@ -58,11 +53,11 @@ static json_t *describe_result(const struct result *result, const struct policy 
 		if (!isnan(statistics->class_response[class]))
 			json_object_set_new(classes, job_classes[class].name,
 					    json_real(statistics->class_response[class]));
-	json_object_update_new(object,
-			       json_pack("{so sf so so}", "load", json_figure(statistics->load),
-					 "messages_per_job", per_task(result, outcome->messages),
-					 "recovery_time", json_figure(statistics->recovery),
-					 "class_response", classes));
+	json_object_update_new(
+		object,
+		json_pack("{so sf so so}", "load", json_real_or_null(statistics->load),
+			  "messages_per_job", per_task(result, outcome->messages), "recovery_time",
+			  json_real_or_null(statistics->recovery), "class_response", classes));
 	return object;
 }
 

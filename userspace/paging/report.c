@@ -147,11 +147,6 @@ static bool table_init(struct table *table, const struct paging_page *pages, siz
 	return has_room;
 }
 
-static json_t *number(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *seconds(u64 time_ns)
 {
 	return json_real((double)time_ns / NSEC_PER_SEC);
@@ -208,11 +203,11 @@ static json_t *describe_row(const struct series *series, const char *node)
 			seconds(series->cpu_ns), "minor", (json_int_t)minor, "major",
 			(json_int_t)major);
 	row = set(row, "contexts", contexts);
-	row = set(row, "rate", number(efficiency.rate));
+	row = set(row, "rate", json_real_or_null(efficiency.rate));
 	row = set(row, "service_seconds",
-		  json_pack("{so so so}", "all", number(efficiency.service_s), "minor",
-			    number(efficiency.kind_service_s[FAULT_MINOR]), "major",
-			    number(efficiency.kind_service_s[FAULT_MAJOR])));
+		  json_pack("{so so so}", "all", json_real_or_null(efficiency.service_s), "minor",
+			    json_real_or_null(efficiency.kind_service_s[FAULT_MINOR]), "major",
+			    json_real_or_null(efficiency.kind_service_s[FAULT_MAJOR])));
 	return set(row, "history", history);
 }
 
@@ -229,8 +224,8 @@ static json_t *describe_rank(const struct series *series, const char *node, doub
 	rank = set(rank, "rank", is_joiner ? json_null() : json_integer(series->owner));
 	rank = set(rank, "pid",
 		   is_joiner ? json_integer(series->owner & ~FAULT_OWNER_JOINER) : json_null());
-	rank = set(rank, "efficiency_bound", number(efficiency_of(series).bound));
-	rank = set(rank, "time_correlation", number(correlation));
+	rank = set(rank, "efficiency_bound", json_real_or_null(efficiency_of(series).bound));
+	rank = set(rank, "time_correlation", json_real_or_null(correlation));
 	return set(rank, "peaks", list);
 }
 
@@ -250,8 +245,8 @@ static json_t *describe_agreement(const struct table *table, u32 context, double
 					 "first", range->first_s, "last", range->last_s, "lowest",
 					 range->lowest_rate, "highest", range->highest_rate));
 	}
-	return json_pack("{so so so}", "time", number(agreement.time), "amplitude",
-			 number(agreement.amplitude), "peaks", peaks);
+	return json_pack("{so so so}", "time", json_real_or_null(agreement.time), "amplitude",
+			 json_real_or_null(agreement.amplitude), "peaks", peaks);
 }
 
 /* The paper's: the ranks' rates add up, and the gang is as slow as its slowest. */
@@ -267,8 +262,8 @@ static json_t *add_totals(json_t *report, const struct table *table)
 		rate = isnan(rate) ? efficiency.rate : rate + efficiency.rate;
 		bound = isnan(bound) ? efficiency.bound : min(bound, efficiency.bound);
 	}
-	report = set(report, "rate", number(rate));
-	return set(report, "efficiency_bound", number(bound));
+	report = set(report, "rate", json_real_or_null(rate));
+	return set(report, "efficiency_bound", json_real_or_null(bound));
 }
 
 static json_t *add_rows(json_t *report, const struct table *table)
