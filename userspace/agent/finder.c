@@ -3,6 +3,7 @@
 
 #include <utlist.h>
 
+#include "agent/search.h"
 #include "base/program.h"
 #include "wire/naming.h"
 
@@ -32,17 +33,6 @@ struct finding {
 	struct finding *prev, *next;
 	UT_hash_handle hh;
 };
-
-int finder_complain_of_size(struct error *error)
-{
-	return error_set(error, E2BIG, "more than %d entries match; narrow the template",
-			 ENTRIES_MAX);
-}
-
-int finder_complain_of_load(struct error *error)
-{
-	return error_set(error, EAGAIN, "lookups take too much of an agent's time; slow down");
-}
 
 static bool has_failed(const struct finding *finding)
 {
@@ -119,8 +109,8 @@ static void respond(const struct finding *finding, struct client *client, u64 id
 		response.entries[response.n_entries++] = entry;
 	}
 	if (has_failed(finding)) {
-		response.error = finding->is_too_large ? -finder_complain_of_size(&error) :
-							 -finder_complain_of_load(&error);
+		response.error = finding->is_too_large ? -search_complain_of_size(&error) :
+							 -search_complain_of_load(&error);
 		response.text = error.text;
 	}
 	/* A process that loses its link asks again. */

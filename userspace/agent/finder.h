@@ -29,8 +29,4 @@ void finder_cancel(struct finder *finder, struct client *client);
 /* One of this node's has come or gone, which lookups from here are to see at once. */
 void finder_forget(struct finder *finder, const Wire__Entry *entry);
 
-/* They return -E2BIG and -EAGAIN. */
-int finder_complain_of_size(struct error *error);
-int finder_complain_of_load(struct error *error);
-
 #endif

@@ -56,7 +56,7 @@ order_fn order_checkup;
 order_fn order_jobs, order_kill, order_logs;
 /* paging.c */
 order_fn order_gang_paging;
-/* registry.c */
+/* search.c */
 order_fn order_find;
 /* rekey.c */
 order_fn order_rekey;

@@ -19,8 +19,9 @@ struct registry {
 	struct cluster *cluster;
 	struct finder *finder;
 	struct resident *residents;
-	struct seeker *seekers;
 	u64 since_ns;
+	/* For search.c. */
+	struct seeker *seekers;
 	/* For post.c. */
 	struct watch outage;
 };
