@@ -5,9 +5,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* The kernel's MAX_ERRNO. */
-#define CODE_MAX 4095
-
 int error_set(struct error *error, int code, const char *format, ...)
 {
 	/* Apart, so that the old text can be an argument. */
@@ -34,7 +31,7 @@ const char *error_name(int code)
 
 int error_by_name(const char *name)
 {
-	for (int code = 0; code <= CODE_MAX; code++)
+	for (int code = 0; code <= (int)ERRNO_MAX; code++)
 		if ((!code || strerrorname_np(code)) && !strcmp(error_name(code), name))
 			return code;
 	return EREMOTEIO;

@@ -5,6 +5,9 @@
 
 #include "base/base.h"
 
+/* The kernel's MAX_ERRNO. */
+#define ERRNO_MAX 4095U
+
 struct error {
 	char text[1024];
 };

@@ -60,7 +60,7 @@ static int ask_once(struct loadshare_process *process, Wire__Request request,
 		return err ?: fail_for_memory();
 	if (!(*response)->error)
 		return 0;
-	err = fail((int)min((*response)->error, 4095U), "%s", (*response)->text);
+	err = fail((int)min((*response)->error, ERRNO_MAX), "%s", (*response)->text);
 	wire__response__free_unpacked(*response, NULL);
 	*response = NULL;
 	return err;
@@ -102,7 +102,7 @@ static void hang_up(void *context)
 
 static void take_refusal(struct loadshare_process *process, u32 code, const char *why)
 {
-	process->failure = error_set(&process->why, (int)min(code ?: EPROTO, 4095U), "%s", why);
+	process->failure = error_set(&process->why, (int)min(code ?: EPROTO, ERRNO_MAX), "%s", why);
 	hang_up(process);
 }
 

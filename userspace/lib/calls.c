@@ -318,7 +318,7 @@ int loadshare_refuse(struct loadshare_process *process, const struct loadshare_m
 {
 	struct error text;
 
-	if (error >= 0 || error < -4095)
+	if (error >= 0 || error < -(int)ERRNO_MAX)
 		return fail(EINVAL, "a refusal takes a negative errno");
 	error_set(&text, -error, "%m");
 	why = why ?: text.text;

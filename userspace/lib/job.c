@@ -8,10 +8,10 @@
 
 #include "base/json.h"
 #include "base/units.h"
+#include "kmod/uapi/loadshare.h"
 #include "lib/records.h"
 #include "lib/scheduler.h"
 
-#define CPUS_MAX 16384
 /* Less would not hold the supervisor. */
 #define MEMORY_MIN (4U << 20)
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
@@ -84,7 +84,7 @@ static int set_need(Wire__Needs *needs, const char *option, const char *value, s
 	int err;
 
 	if (!strcmp(option, "cpus"))
-		return parse_number(value, 1, CPUS_MAX, &needs->cpus, why);
+		return parse_number(value, 1, LOADSHARE_CPUS_MAX, &needs->cpus, why);
 	if (!strcmp(option, "gpus"))
 		return parse_number(value, 0, GPUS_MAX, &needs->gpus, why);
 	if (!strcmp(option, "class")) {

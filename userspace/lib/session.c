@@ -130,7 +130,7 @@ void session_finish(struct session *session, int result)
 
 int answer_error(struct loadshare *handle, const Wire__Answer *answer)
 {
-	return answer->error ? error_set(&handle->error, (int)min(answer->error, 4095U), "%s",
+	return answer->error ? error_set(&handle->error, (int)min(answer->error, ERRNO_MAX), "%s",
 					 answer->text) :
 			       0;
 }
