@@ -91,7 +91,7 @@ static struct line *line_for(struct queue *queue, const struct submitted *job)
 
 static int compare_ages(const struct submitted *a, const struct submitted *b)
 {
-	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+	return ORDER(a->sequence, b->sequence);
 }
 
 void queue_join(struct queue *queue, struct submitted *job)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/registry.h"
 
-#include <sys/syscall.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "agent/finder.h"
@@ -141,7 +141,7 @@ static void resident_exited(void *context)
 
 static void watch_process(struct resident *resident)
 {
-	resident->pid_fd = (int)syscall(SYS_pidfd_open, resident->client->pid, 0);
+	resident->pid_fd = pidfd_open(resident->client->pid, 0);
 	if (resident->pid_fd < 0)
 		return;
 	watch_fd(&resident->exited, resident->registry->cluster->loop, resident->pid_fd, EV_READ,
