@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+#
+# awk -f tools/layers.awk Documentation/architecture.md SOURCE...
+#
+# Checks the sources' includes against the table of directories in that page. A part includes from
+# just those that its row names, and they are above it. Nor may a file that is under the LGPL
+# include one that a program under another licence could not use.
+
+function complain(text)
+{
+	print text >"/dev/stderr"
+	failed = 1
+}
+
+# "agent" for userspace/agent/host.c, and "kmod" for kmod/uapi/loadshare.h.
+function part_of(path)
+{
+	sub(/^userspace\//, "", path)
+	sub(/\/.*/, "", path)
+	return path
+}
+
+# The source that @name stands for in @file, or "".
+function resolve(file, name,    directory)
+{
+	directory = file
+	sub(/[^\/]*$/, "", directory)
+	sub(/\.pb-c\.h$/, ".proto", name)
+	if (sub(/\.skel\.h$/, ".bpf.c", name))
+		directory = "bpf/"
+	if ((directory name) in is_linkable)
+		return directory name
+	if (("userspace/" name) in is_linkable)
+		return "userspace/" name
+	return name in is_linkable ? name : ""
+}
+
+function check_include(place, file, name,    target, from, to)
+{
+	target = resolve(file, name)
+	from = part_of(file)
+	to = part_of(target)
+	is_used[from, to] = 1
+	if (target == "")
+		complain(place ": " name " is not a source's path from the top or from userspace/")
+	else if (from != to && !((from, to) in may_use))
+		complain(place ": " from " may not use " to "; see " page)
+	else if (is_linkable[file] && !is_linkable[target])
+		complain(place ": it is part of the library, and " target " is under the GPL")
+}
+
+NR == FNR {
+	page = FILENAME
+	if (split($0, cells, / *\| */) != 5 || cells[2] !~ /^`.*\/`$/)
+		next
+	gsub(/`/, "", cells[2])
+	part = part_of(cells[2])
+	for (i = split(cells[3], names, /, /); i > 0; i--) {
+		if (!(names[i] in has_row))
+			complain(page ":" FNR ": " names[i] " is not above " part)
+		may_use[part, names[i]] = FNR
+	}
+	has_row[part] = 1
+	next
+}
+
+FNR == 1 {
+	is_linkable[FILENAME] = /LGPL|Linux-syscall-note/
+	if (!(part_of(FILENAME) in has_row))
+		complain(FILENAME ": its directory has no row in " page)
+}
+
+/^# *include "/ {
+	split($0, words, /"/)
+	includes[++count] = FILENAME ":" FNR SUBSEP FILENAME SUBSEP words[2]
+}
+
+END {
+	for (i = 1; i <= count; i++) {
+		split(includes[i], words, SUBSEP)
+		check_include(words[1], words[2], words[3])
+	}
+	for (pair in may_use) {
+		split(pair, names, SUBSEP)
+		if (!(pair in is_used))
+			complain(page ":" may_use[pair] ": " names[1] " does not use " names[2])
+	}
+	exit failed
+}
