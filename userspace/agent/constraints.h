@@ -21,8 +21,10 @@ struct constraints {
 	const struct policy *policy;
 	/* The only node that will do, or NULL. */
 	struct member *only;
-	/* While that is only a scheduler's suggestion: the policy that takes over if it will not
-	 * do. */
+	/*
+	 * While that is only a scheduler's suggestion: the policy that takes over if it will not
+	 * do.
+	 */
 	const struct policy *fallback;
 	Wire__Needs needs;
 	/* Each may be empty. */

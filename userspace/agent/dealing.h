@@ -8,8 +8,7 @@
 /* How long after an agent starts a job that it does not know may yet be brought back to it. */
 #define ADOPTION_NS (5 * NSEC_PER_SEC)
 
-/* Ids are no secret, so the user is part of the name: another's claim to an id names another job.
- */
+/* Ids are no secret, so the name has the user too: another's claim to an id names another job. */
 struct job_name {
 	u64 id;
 	char user[USER_NAME_SIZE];

@@ -189,8 +189,10 @@ static int check_room(const struct order *order, const Wire__Place *place, struc
 	return 0;
 }
 
-/* It is running, and is not refused. But its terms are its client's word, and get only what is
- * left. */
+/*
+ * It is running, and is not refused. But its terms are its client's word, and get only what is
+ * left.
+ */
 static struct seat *take_back(const struct order *order, const Wire__Place *place)
 {
 	struct host *host = order->orders->host;

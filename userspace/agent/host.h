@@ -54,8 +54,7 @@ struct hosted {
 	char group[USER_NAME_SIZE];
 	struct claim claim;
 	u64 token;
-	/* From the Start on. Its record is kept up to date, and its command dropped once launched.
-	 */
+	/* From the Start on. Its record is kept current, and its command dropped once launched. */
 	Wire__Start *start;
 	/* To a supervisor that was forked ahead of the Start, or negative. */
 	int early_fd;

@@ -99,8 +99,7 @@ static void carry_out_decisions(struct origin *origin)
 	}
 }
 
-/* A detached job waits even for nodes that this agent has yet to hear of, unless one declined it.
- */
+/* A detached job waits even for nodes that we have yet to hear of, unless one declined it. */
 static bool is_hopeless(const struct submitted *job)
 {
 	if (!job->kind->detached || job->constraints.fallback)

@@ -56,8 +56,7 @@ static bool has_room(const struct resident *resident, const char *user, bool is_
 	return all < STRANGERS_MAX && theirs < EACH_STRANGER_MAX;
 }
 
-/* Notes that @post passes between @resident and @other, on @node or NULL. Returns whether it may.
- */
+/* Notes that @post passes between @resident and @other, on @node or NULL. False if it may not. */
 static bool note(struct resident *resident, const Wire__Address *other, struct member *node,
 		 const Wire__Post *post, bool is_uninvited)
 {

@@ -63,8 +63,7 @@ void queue_join(struct queue *queue, struct submitted *job);
 /* Harmless on a job that is no member. */
 void queue_leave(struct queue *queue, struct submitted *job);
 
-/* The job whose turn it is, of those that some node has room for; or NULL. It is now being placed.
- */
+/* The job whose turn it is, of those that a node has room for; or NULL. It is now being placed. */
 struct submitted *queue_release(struct queue *queue);
 /* Among the first of each line. */
 struct submitted *queue_find_first(const struct queue *queue,

@@ -33,8 +33,7 @@ void quotas_free(struct quota **table);
 /* Work that a request can make long costs this many times its own time. */
 #define QUOTA_MARKUP 5
 
-/* Whether there is anything left to pay with, or why not; and paying for what began at @since_ns.
- */
+/* Whether anything is left to pay with, or why not; and paying for what began at @since_ns. */
 int quota_check(const struct quota *quota, struct error *error);
 void quota_charge(struct quota *quota, u64 since_ns);
 

@@ -103,8 +103,7 @@ int order_jobs(const struct order *order, struct reply *reply)
 	return err;
 }
 
-/* Its jobs get their grace, and then whatever else it has is killed. One that was joined is let go.
- */
+/* Its jobs get their grace, and then all else that it has is killed. A joined one is let go. */
 static void kill_gang(struct seat *seat, const char *why)
 {
 	seat_doom(seat, seat_is_by_name(seat) ? 0 : SEAT_GRACE_NS);

@@ -30,8 +30,7 @@ struct resident {
 	struct job_name name;
 	struct registry *registry;
 	struct client *client;
-	/* A child of fork() may hold the connection open. Negative if we cannot watch the process.
-	 */
+	/* A child of fork() may hold the connection open. Negative if we cannot watch it. */
 	int pid_fd;
 	struct watch exited;
 	Wire__Address address;

@@ -52,8 +52,7 @@ void seats_exit(struct seats *seats);
 
 u32 seats_count(const struct seats *seats);
 
-/* Why the node admits nothing else for now, or NULL. One that an earlier agent had is no newcomer.
- */
+/* Why the node admits nothing else for now, or NULL. An earlier agent's gang is no newcomer. */
 const char *seats_bar(const struct seats *seats, bool is_newcomer);
 
 /* For any user if @user is NULL. */

@@ -18,8 +18,10 @@ struct flush {
 
 struct flusher {
 	int fd;
-	/* The loop's end and the thread's. One byte asks for a flush, and one answers with its
-	 * errno. */
+	/*
+	 * The loop's end and the thread's. One byte asks for a flush, and one answers with its
+	 * errno.
+	 */
 	int ends[2];
 	pthread_t thread;
 	bool has_thread, wanted;
@@ -28,8 +30,7 @@ struct flusher {
 	struct watch begin, answered;
 };
 
-/* Takes over @fd. The thread starts with the first flush, so privilege can be dropped until then.
- */
+/* Takes over @fd. The thread starts with the first flush, so drop any privilege before that. */
 int flusher_init(struct flusher *flusher, struct event_base *loop, int fd);
 /* Harmless on one that is all zeros. */
 void flusher_exit(struct flusher *flusher);

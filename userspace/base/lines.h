@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A text file by lines: gzipped or not, with any line ends, and with or without a byte-order mark.
- */
+/* A text file by lines: gzipped or not, with any line ends, with or without a byte-order mark. */
 #ifndef LOADSHARE_BASE_LINES_H
 #define LOADSHARE_BASE_LINES_H
 

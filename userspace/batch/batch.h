@@ -23,7 +23,8 @@ struct line {
 	u32 task;
 	struct output *output;
 
-	/* Of its current try: the portions that still run, and the first failure or else any
+	/*
+	 * Of its current try: the portions that still run, and the first failure or else any
 	 * ending.
 	 */
 	u32 running;

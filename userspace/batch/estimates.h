@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How long each of a batch's lines takes on each node that may run it: from a file, or as learned.
- */
+/* How long a batch's lines take on each node that may run them: from a file, or as learned. */
 #ifndef LOADSHARE_BATCH_ESTIMATES_H
 #define LOADSHARE_BATCH_ESTIMATES_H
 

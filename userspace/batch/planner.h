@@ -56,8 +56,10 @@ struct planner {
 	double expected_makespan;
 };
 
-/* Becomes @batch's dispatcher. @estimates must last, and the batch's lanes be closed before the
- * exit. */
+/*
+ * Becomes @batch's dispatcher. @estimates must last, and the batch's lanes be closed before the
+ * exit.
+ */
 void planner_init(struct planner *planner, struct batch *batch, const struct estimates *estimates,
 		  const struct algorithm *algorithm);
 void planner_exit(struct planner *planner);

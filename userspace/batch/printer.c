@@ -55,8 +55,7 @@ int printer_store(struct printer *printer, struct piece **pieces, u32 stream, co
 	return 0;
 }
 
-/* The space goes back at once where the file system can punch holes, and else when all is printed.
- */
+/* The space goes back at once where the file system can punch holes, or else at the end. */
 void printer_discard(struct printer *printer, struct piece **pieces)
 {
 	struct piece *piece, *next;

@@ -49,8 +49,7 @@ struct printer {
 
 	char *path;
 	int spool;
-	/* How long the spool is, how much of it is wanted, and how much an earlier process wrote.
-	 */
+	/* How long the spool is, how much is wanted, and how much an earlier process wrote. */
 	u64 end, live, inherited;
 	struct output *outputs;
 	/* Those that are complete. */

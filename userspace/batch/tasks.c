@@ -84,8 +84,7 @@ static int take_time(void *context, struct row *row, struct error *why)
 		reading->width_lines[known] = 0;
 	}
 	add_pair(reading, pair);
-	/* More rows than that have duplicates, but must not fill the memory before those are found.
-	 */
+	/* More rows than that have duplicates, but must not fill the memory first. */
 	if (reading->count > PLAN_PAIRS_MAX)
 		return error_set(why, E2BIG, "a plan has at most %d rows", PLAN_PAIRS_MAX);
 	return take_width(reading, pair.from, row, why) ?:

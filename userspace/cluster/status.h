@@ -53,8 +53,7 @@ struct node_status {
 	struct ls_load load;
 	/* In the last second. */
 	struct traffic traffic;
-	/* What is not set aside, and a number that moves when a job that found no room might now.
-	 */
+	/* What is not set aside, and a number that moves when a job turned away might fit. */
 	struct room spare;
 	u32 epoch;
 };

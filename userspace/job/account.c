@@ -101,8 +101,7 @@ static int drop_capabilities(void)
  */
 static int leave_keyring(void)
 {
-	/* Where a kernel or a container has no keyrings, the job cannot reach the old one either.
-	 */
+	/* Where a kernel or container has no keyrings, the job cannot reach the old one either. */
 	return syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS &&
 	       errno != EPERM;
 }

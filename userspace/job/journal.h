@@ -34,8 +34,7 @@ struct entry {
 	u64 serial;
 	/* Its .from_origin tells the two kinds apart. */
 	Wire__Record record;
-	/* The origin's: where the job's host was in its own journal, and whether the job is to die.
-	 */
+	/* The origin's: where the host was in its own journal, and whether the job is to die. */
 	u64 witness_journal, witness_serial;
 	bool killing;
 	/* The host's. */

@@ -324,8 +324,10 @@ static int launch(struct run *run, const Wire__Command *command, struct error *e
 {
 	int err;
 
-	/* Both come first: until they have it, the spool and the agent take it that nothing has
-	 * run. */
+	/*
+	 * Both come first: until they have it, the spool and the agent take it that nothing has
+	 * run.
+	 */
 	run->record.state = WIRE__RECORD__STATE__RUNNING;
 	err = keep_outcome(run);
 	if (err) {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Chooses a gang's nodes from their bids, with the ranks and the share for each. No I/O or clock.
- */
+/* Chooses a gang's nodes from their bids, with ranks and a share for each. No I/O or clock. */
 #ifndef LOADSHARE_LIB_ALLOTMENT_H
 #define LOADSHARE_LIB_ALLOTMENT_H
 

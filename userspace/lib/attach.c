@@ -244,8 +244,10 @@ static void forward_signal(void *context)
 	else
 		channel_tell(&job->channel, SIGNAL, .number = number);
 
-	/* A job that has exited would locally still be blocked on its output. One out of reach ends
-	 * with us. */
+	/*
+	 * A job that has exited would locally still be blocked on its output. One out of reach ends
+	 * with us.
+	 */
 	if ((job->stage == JOB_EXITED ||
 	     (!job->session.link && (number == SIGINT || number == SIGTERM))) &&
 	    is_fatal(number)) {

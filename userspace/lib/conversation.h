@@ -20,8 +20,7 @@ struct conversation {
 	/* Its index and id are empty until it has greeted. */
 	struct whole_name other;
 	u64 application;
-	/* A post's speaker and listener. Numbers that do not fit show that one end has forgotten.
-	 */
+	/* A post's speaker and listener. Numbers that do not fit show that one end forgot. */
 	u64 number, their_number;
 	struct channel channel;
 	bool is_greeted, is_broken;
@@ -39,8 +38,7 @@ struct conversation {
 	/* Events that have come since we last said so. */
 	u32 unacknowledged;
 
-	/* For calls.c: ours that it has, what else it has and until when that holds, and its turn.
-	 */
+	/* For calls.c: ours that it has, what else it has and until when, and its turn. */
 	u32 calls, backlog;
 	u64 backlog_until_ns, called_ns;
 	UT_hash_handle by_address, by_number;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A job as the library holds it. job.c has its options and its request, and attach.c its running.
- */
+/* A job as the library holds it. job.c has its options and request, and attach.c its running. */
 #ifndef LOADSHARE_LIB_JOB_H
 #define LOADSHARE_LIB_JOB_H
 
@@ -19,8 +18,7 @@ struct loadshare_job {
 	Wire__Needs needs;
 	u32 retries;
 	struct passing passing;
-	/* For a process's child, while it starts: what to add to its environment. It ends in NULL.
-	 */
+	/* For a process's child, while it starts: more for its environment. It ends in NULL. */
 	char **spawn_variables;
 
 	enum {

@@ -107,8 +107,10 @@ int loadshare_join(struct loadshare *handle, const char *index, const char *id,
 {
 	int err = join(handle, index, id, true, process, timeout_ms);
 
-	/* The child that the environment is meant for has joined, and we are a program that it
-	 * runs. */
+	/*
+	 * The child that the environment is meant for has joined, and we are a program that it
+	 * runs.
+	 */
 	return err == -EEXIST && !id ? join(handle, index, "0", true, process, timeout_ms) : err;
 }
 

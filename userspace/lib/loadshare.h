@@ -35,8 +35,10 @@ struct loadshare *loadshare_new(const char *socket);
 /* After its jobs. */
 void loadshare_free(struct loadshare *handle);
 
-/* About the last failure of the handle or one of its jobs. It may quote any bytes that it was
- * given. */
+/*
+ * About the last failure of the handle or one of its jobs. It may quote any bytes that it was
+ * given.
+ */
 const char *loadshare_error(const struct loadshare *handle);
 
 /*
@@ -95,8 +97,10 @@ void loadshare_job_free(struct loadshare_job *job);
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 
-/* Gives the job @fd as its descriptor @number, from 3 up: an input if it is read-only, else an
- * output. */
+/*
+ * Gives the job @fd as its descriptor @number, from 3 up: an input if it is read-only, else an
+ * output.
+ */
 int loadshare_job_pass(struct loadshare_job *job, int fd, int number);
 
 /* As "lsctl --json place". */
@@ -113,8 +117,7 @@ int loadshare_job_place(struct loadshare_job *job, char **json);
  */
 int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int stdio[3]);
 
-/* The same for a detached job, which has no descriptors of ours. Only its id is known afterwards.
- */
+/* The same for a detached job, which has no descriptors of ours. Only its id is then known. */
 int loadshare_job_submit(struct loadshare_job *job, char *const argv[]);
 
 /* Facts about a job that has started. Each is empty if there is nothing to say. */
@@ -153,8 +156,7 @@ int loadshare_gangs(struct loadshare *handle, char **json);
 /* As "lsctl --json gang paging". */
 int loadshare_gang_paging(struct loadshare *handle, const char *id, char **json);
 
-/* Returns NULL if memory runs out. Freeing a gang does not end it, so that a child of fork() may.
- */
+/* Returns NULL if memory runs out. Freeing a gang does not end it, so a child of fork() may. */
 struct loadshare_gang *loadshare_gang_new(struct loadshare *handle);
 void loadshare_gang_free(struct loadshare_gang *gang);
 
@@ -202,8 +204,10 @@ int loadshare_gang_join(struct loadshare_gang *gang, const char *name);
  *   -ECONNRESET  this node's agent has been away for 30 s. A shorter absence is only a delay
  */
 
-/* A name; or a template, in which a word that ends in * stands for all that begin so, even the
- * caller. */
+/*
+ * A name; or a template, in which a word that ends in * stands for all that begin so, even the
+ * caller.
+ */
 struct loadshare_name {
 	/* NULL for the caller's own. */
 	const char *index;
@@ -213,8 +217,7 @@ struct loadshare_name {
 	const char *user;
 	/* NULL for any. */
 	const char *node;
-	/* NULL, or a list of "KEY=VALUE" that ends in NULL. An entry must have all of a template's.
-	 */
+	/* NULL, or a list of "KEY=VALUE" ending in NULL. An entry needs all of a template's. */
 	const char *const *attributes;
 	/* Only the library sets this, in a name that means one process and no namesake. */
 	unsigned long long serial;
@@ -235,8 +238,10 @@ const char *loadshare_last_error(void);
  */
 int loadshare_join(struct loadshare *handle, const char *index, const char *id,
 		   struct loadshare_process **process, int timeout_ms);
-/* The same for a mere client, which has no entry. Those that it writes to see ("loadshare",
- * "client"). */
+/*
+ * The same for a mere client, which has no entry. Those that it writes to see ("loadshare",
+ * "client").
+ */
 int loadshare_join_unlisted(struct loadshare *handle, struct loadshare_process **process,
 			    int timeout_ms);
 
@@ -325,8 +330,7 @@ struct loadshare_message {
 	struct loadshare_data data;
 	/* The sender waits for loadshare_reply(). */
 	int is_call;
-	/* From loadshare_call_all(): 0, or -errno with the reason as the data; and the next reply.
-	 */
+	/* From loadshare_call_all(): 0, or -errno with the reason as data; and the next reply. */
 	int error;
 	struct loadshare_message *next;
 };
@@ -390,16 +394,16 @@ int loadshare_refuse(struct loadshare_process *process, const struct loadshare_m
  * that it started, when its parent ends.
  */
 
-/* Without this it is sequential: any program, which knows nothing of messages. With it, it joins.
- */
+/* Without this it is sequential: any program, knowing nothing of messages. With it, it joins. */
 #define LOADSHARE_PARALLEL 1
-/* Without this it is batch, with /dev/null for its streams. With it, it has our stdout and stderr.
- */
+/* Without this it is batch, with /dev/null for streams. With it, it has our stdout and stderr. */
 #define LOADSHARE_INTERACTIVE 2
 /* It has our stdin too, which one child at a time may. */
 #define LOADSHARE_STDIN 4
-/* Its end is told by a message from it with this tag, of one LOADSHARE_INT32: its status, or
- * -errno. */
+/*
+ * Its end is told by a message from it with this tag, of one LOADSHARE_INT32: its status, or
+ * -errno.
+ */
 #define LOADSHARE_NOTIFY 8
 #define LOADSHARE_ENDED (-2)
 

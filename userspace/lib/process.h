@@ -49,8 +49,7 @@ struct tender {
 
 struct loadshare_process {
 	pthread_mutex_t lock;
-	/* Callers wait for this. Whoever changes what they may wait for calls process_announce().
-	 */
+	/* Callers wait for this. Whoever changes what they wait for calls process_announce(). */
 	pthread_cond_t changed;
 	bool has_news, is_leaving;
 

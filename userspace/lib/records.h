@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the cluster knows of jobs: a job's origin and its hosts each have a record, and one is
- * right. */
+/*
+ * What the cluster knows of jobs: a job's origin and its hosts each have a record, and one is
+ * right.
+ */
 #ifndef LOADSHARE_LIB_RECORDS_H
 #define LOADSHARE_LIB_RECORDS_H
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* One request to the agent: a connection, and a loop that runs until there is something to return.
- */
+/* One request to the agent: a connection, and a loop that runs until there is a result. */
 #ifndef LOADSHARE_LIB_SESSION_H
 #define LOADSHARE_LIB_SESSION_H
 
@@ -21,8 +20,10 @@ struct loadshare {
 struct session {
 	struct loadshare *handle;
 	struct event_base *loop;
-	/* If this is set before the opening, so is the loop, which is another's. It fires to
-	 * finish. */
+	/*
+	 * If this is set before the opening, so is the loop, which is another's. It fires to
+	 * finish.
+	 */
 	struct watch *on_finish;
 	struct link *link;
 	/* Finishes the session when the agent has been silent for too long. */
@@ -42,8 +43,10 @@ int session_open(struct session *session, struct loadshare *handle, const Wire__
 /* Harmless on a session that is all zeros. */
 void session_close(struct session *session);
 
-/* Returns the first result given to session_finish(). In another's loop, .result is the first
- * error. */
+/*
+ * Returns the first result given to session_finish(). In another's loop, .result is the first
+ * error.
+ */
 int session_run(struct session *session);
 void session_finish(struct session *session, int result);
 

@@ -14,8 +14,10 @@
 #define BACK_OFF_FIRST_MS 50
 #define BACK_OFF_LAST_MS 2000
 
-/* Two gangs that took each other's nodes have both let go, and chance decides which comes back
- * first. */
+/*
+ * Two gangs that took each other's nodes have both let go, and chance decides which comes back
+ * first.
+ */
 static int wait_for_nodes(struct loadshare_gang *gang, struct invocation *invocation)
 {
 	u32 back_off_ms = BACK_OFF_FIRST_MS;
@@ -39,8 +41,10 @@ static _Noreturn void keep(struct loadshare_gang *gang, struct loadshare *handle
 {
 	int err = 0;
 
-	/* Out of the way of signals to our parent's group, and of those who wait for its files to
-	 * close. */
+	/*
+	 * Out of the way of signals to our parent's group, and of those who wait for its files to
+	 * close.
+	 */
 	setsid();
 	dup2(lifeline, STDIN_FILENO);
 	dup2(STDERR_FILENO, STDOUT_FILENO);

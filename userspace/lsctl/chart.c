@@ -12,8 +12,10 @@
 #define PANEL_HEIGHT 170
 #define PLOT_HEIGHT 115
 
-/* Okabe and Ito's, which colour-blind readers can tell apart. Further lines have
- * them again with dashes, and the rest are all grey. */
+/*
+ * Okabe and Ito's, which colour-blind readers can tell apart. Further lines have them again with
+ * dashes, and the rest are all grey.
+ */
 static const char *const colours[] = { "#0072b2", "#d55e00", "#009e73", "#cc79a7",
 				       "#e69f00", "#56b4e9", "#000000" };
 

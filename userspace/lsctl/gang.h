@@ -47,8 +47,7 @@ struct allocation {
 	bool ignored_children;
 };
 
-/* Takes the options, waits for nodes and sets the variables. Returns 0 or the status to exit with.
- */
+/* Takes the options, waits for nodes and sets the variables. Returns 0 or an exit status. */
 int allocation_begin(struct allocation *allocation, struct invocation *invocation);
 void allocation_end(struct allocation *allocation);
 

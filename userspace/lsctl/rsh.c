@@ -74,8 +74,7 @@ static int run(struct invocation *invocation)
 		bad_usage(invocation, "expected a node");
 	if (gang && *gang && loadshare_job_set(job, "gang", gang))
 		bad_usage(invocation, GANG_VARIABLE " is not a gang's id");
-	/* sshd always sets it, and GNU parallel runs nothing without it. Services often have none.
-	 */
+	/* sshd always sets it, and GNU parallel runs nothing without it. Services often lack it. */
 	if (!shell || !*shell)
 		setenv("SHELL", shell = "/bin/sh", 1);
 	script = join(operands(invocation, 0, INT_MAX));

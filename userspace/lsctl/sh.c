@@ -36,8 +36,7 @@ static int run(struct invocation *invocation)
 	argv += optind - 1;
 	argv[0] = SHELL;
 
-	/* The tokens cannot follow it, and the recipes of that make will come through here anyway.
-	 */
+	/* The tokens cannot follow it, and that make's recipes will come through here anyway. */
 	if (is_recursive_make())
 		execv(SHELL, argv);
 	return launch(invocation, job, argv, (struct manner){});

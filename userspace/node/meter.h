@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Makes the samples that the judge works from: the run queue as it changes, the rest each second.
- */
+/* Makes the samples for the judge: the run queue as it changes, the rest each second. */
 #ifndef LOADSHARE_NODE_METER_H
 #define LOADSHARE_NODE_METER_H
 
@@ -18,8 +17,7 @@ struct meter {
 	struct runqueue runqueue;
 	struct syscall_rate syscall_rate;
 	struct watch bell, tick;
-	/* The descriptors that can sway the state, and whether anything waits on the next sample.
-	 */
+	/* The descriptors that can sway the state, and whether the next sample is awaited. */
 	u32 wanted;
 	bool awaited;
 

@@ -77,8 +77,10 @@ static int load(struct telemetry *telemetry)
 	/* This fails on a CPU that is offline, which has nothing to tell. */
 	for (int cpu = 0; cpu < telemetry->cpu_count; cpu++)
 		run_on(bpf->progs.ls_visit, cpu);
-	/* Only now, since it writes other CPUs' gauges under a lock that a first visit does not
-	 * take. */
+	/*
+	 * Only now, since it writes other CPUs' gauges under a lock that a first visit does not
+	 * take.
+	 */
 	bpf->links.ls_enqueue = bpf_program__attach(bpf->progs.ls_enqueue);
 	return bpf->links.ls_enqueue ? 0 : -errno;
 }

@@ -139,8 +139,7 @@ static int ascending(const void *first, const void *second)
 	return ORDER(*(const double *)first, *(const double *)second);
 }
 
-/* In order, each height is the lower in its pairs with those after it, and the higher in the rest.
- */
+/* In order, each height is the lower in its pairs with later ones, and the higher in the rest. */
 static double compare_heights(double *heights, size_t count, u32 peak_count)
 {
 	double lower = 0, higher = 0;

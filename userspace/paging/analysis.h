@@ -45,8 +45,10 @@ struct peak_range {
 };
 
 struct agreement {
-	/* Pearson's coefficient of two ranks' faults by interval: the mean over all pairs that
-	 * vary. */
+	/*
+	 * Pearson's coefficient of two ranks' faults by interval: the mean over all pairs that
+	 * vary.
+	 */
 	double time;
 	/*
 	 * Over all pairs of ranks and all their peaks in order, the sum of the lower of two over

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The table of algorithms, and "best", which tries the others and improves on the winner. */
 #include <string.h>
 
 #include "plan/timeline.h"

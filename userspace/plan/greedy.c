@@ -19,8 +19,7 @@ struct greedy {
 	bool *is_added;
 	/* Those that each step looks at. */
 	u32 *waiting, waiting_count;
-	/* By task, as of when it was last looked at: when it would end, or how long it would take.
-	 */
+	/* By task, as of when it was last looked at: when it would end, or how long it takes. */
 	double *bounds;
 	/* For min-min. By node: the tasks from shortest there, and how far those are all added. */
 	u32 *shortest, *passed;

@@ -37,8 +37,7 @@ void timeline_exit(struct timeline *timeline);
 
 /* When @task would end, if it came next on @slots. */
 double timeline_end(struct timeline *timeline, u32 task, const u32 *slots);
-/* Stores the slots where that is soonest, or else any where it is before @enough; and returns it.
- */
+/* Stores the slots where that is soonest, or any where it is before @enough; and returns it. */
 double timeline_choose(struct timeline *timeline, u32 task, u32 *slots, double enough);
 void timeline_add(struct timeline *timeline, u32 task, const u32 *slots);
 

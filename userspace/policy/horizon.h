@@ -41,8 +41,7 @@ static inline u32 group_of(u32 rank, u32 count, u32 size)
 struct glances {
 	/* When those so far will have been paid for. */
 	u64 paid_ns;
-	/* The last node considered. It starts anywhere, or all would look at the same ones first.
-	 */
+	/* The last node considered. It starts anywhere, or all would try the same ones first. */
 	u32 cursor;
 };
 

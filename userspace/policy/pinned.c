@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* For a job that names its node, or whose scheduler has. There is no choice to make, wait for or
- * learn from. */
+/*
+ * For a job that names its node, or whose scheduler has. There is no choice to make, wait for or
+ * learn from.
+ */
 #include "policy/policy.h"
 
 static struct decision choose(struct placer *placer, const struct placement *job, bool may_hold)

@@ -84,8 +84,7 @@ void placer_update(struct placer *placer, unsigned int node, struct node_view vi
 		find_coordinator(placer);
 }
 
-/* Enters @job among the held. A new one belongs near the end, and one that is back near the start.
- */
+/* Enters @job among the held. A new one belongs near the end, one that is back near the start. */
 static void hold(struct placer *placer, struct placement *job)
 {
 	struct placement **held = &placer->jobs[PLACEMENT_HELD], *after = *held;

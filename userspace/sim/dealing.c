@@ -169,8 +169,7 @@ void dealing_decide(struct world *world, struct node *node)
 	while ((placement = placer_next(&node->placer, world->now_ns))) {
 		struct task *task = placement->context;
 
-		/* Only on a node that is down does a placement fail, and its users go to another.
-		 */
+		/* Only on a node that is down does a placement fail. Its users go to another. */
 		if (node->down) {
 			placer_withdraw(&node->placer, placement);
 			world_after(world, 0, (struct event){ move_on, .task = task });

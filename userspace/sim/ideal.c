@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The two yardsticks. Each starts a task where it runs fastest, but "pooled" only on an idle CPU.
- */
+/* The two yardsticks. Each starts a task where it runs fastest, "pooled" only on an idle CPU. */
 #include <math.h>
 
 #include "base/program.h"

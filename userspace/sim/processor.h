@@ -17,8 +17,7 @@ struct processor {
 
 	/* By mark. */
 	struct heap jobs;
-	/* As of when: the work done for each job, and the time owed to messages, which come first.
-	 */
+	/* As of when: the work done for each job, and the time owed first to messages. */
 	u64 as_of_ns;
 	double done_ns, owed_ns;
 	/* When the next job ends, if there is one and nothing changes. */

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What is simulated, but for the policy: the nodes, their network and the workload. Times are
- * seconds. */
+/*
+ * What is simulated, but for the policy: the nodes, their network and the workload. Times are
+ * seconds.
+ */
 #ifndef LOADSHARE_SIM_SCENARIO_H
 #define LOADSHARE_SIM_SCENARIO_H
 
@@ -13,8 +15,10 @@
 struct machine {
 	u32 cpus;
 	double speed;
-	/* The shares of its messages that are lost, and of offers that it refuses though it is
-	 * free. */
+	/*
+	 * The shares of its messages that are lost, and of offers that it refuses though it is
+	 * free.
+	 */
 	double loss, refusals;
 	/* It fails at the first, if that is before the second. */
 	double down, up;

@@ -7,8 +7,7 @@
 #include "sim/workload.h"
 #include "sim/world.h"
 
-/* A task that is lost with its node runs again after this, as with --retries and the default lease.
- */
+/* A task lost with its node runs again after this, as with --retries and the default lease. */
 #define LEASE_NS (30 * NSEC_PER_SEC)
 
 const struct policy *simulated_policy(size_t index)

@@ -29,8 +29,7 @@ struct statistics {
 
 	/* The course of the run; or with a rate that repeats, of its mean period. */
 	double step, jobs_present[COURSE_STEPS], arrivals_response[COURSE_STEPS];
-	/* From the end of the peak, until the jobs present are within a tenth of those before it.
-	 */
+	/* From the peak's end, until the jobs present are within a tenth of those before it. */
 	double recovery;
 };
 

@@ -109,8 +109,10 @@ static int take_swf_line(const struct reading *reading, const char *line, struct
 	if (width < -1 || width > TRACE_TASKS_MAX || width != floor(width))
 		return error_set(why, EINVAL, "the processors are not a whole number from -1 to %d",
 				 TRACE_TASKS_MAX);
-	/* These three are of the parts of a job that was interrupted, which has a line as a whole
-	 * too. */
+	/*
+	 * These three are of the parts of a job that was interrupted, which has a line as a whole
+	 * too.
+	 */
 	if (field[SWF_STATUS] >= 2 && field[SWF_STATUS] <= 4)
 		return 0;
 	if (width < 1 || field[SWF_RUN_TIME] < 0) {

@@ -14,15 +14,15 @@ struct task {
 	struct node *origin, *host;
 	u64 started_ns;
 	struct placement placement;
-	/* The last node that left its offer unanswered, in the origin's numbers; or PLACER_NOWHERE.
+	/*
+	 * The last node that left its offer unanswered, in the origin's numbers; or PLACER_NOWHERE.
 	 */
 	unsigned int silent;
 	/* Among all that have yet to end. */
 	struct task *prev, *next;
 };
 
-/* With a node, under the number that our placer has for it. Both ends hear each other, or neither.
- */
+/* With a node, under our placer's number for it. Both ends hear each other, or neither. */
 struct link {
 	struct node *peer;
 	/* The number that it has for us. */

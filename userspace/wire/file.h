@@ -17,8 +17,7 @@ struct file {
 	/* The same pipe or terminal, opened again without blocking; or else .fd. */
 	int own_fd;
 	bool is_socket, is_terminal, is_pipe;
-	/* Where to read a regular file next, leaving the shared offset alone. Otherwise negative.
-	 */
+	/* Where to read a regular file next, leaving the shared offset alone. Or negative. */
 	off_t offset;
 	/* It can block and could not be opened again, so only PIPE_BUF is sure to fit. */
 	bool may_block;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The names of processes, and the templates that stand for them. The agent and the library agree.
- */
+/* The names of processes, and the templates that stand for them, for agent and library alike. */
 #ifndef LOADSHARE_WIRE_NAMING_H
 #define LOADSHARE_WIRE_NAMING_H
 

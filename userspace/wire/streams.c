@@ -87,8 +87,10 @@ static size_t send_chunk(struct stream *source)
 		watch_stop(&source->ready);
 		return 0;
 	}
-	/* nohup leaves an input that cannot be read, and a terminal ends in EIO. Neither loses
-	 * data. */
+	/*
+	 * nohup leaves an input that cannot be read, and a terminal ends in EIO. Neither loses
+	 * data.
+	 */
 	close_stream(source, error == EBADF || source->file.is_terminal ? 0 : error);
 	return 0;
 }
