@@ -71,6 +71,8 @@ test_arrays_and_errors_cross_byte_orders() {
 	# Between two of one order, which is not the agents'.
 	spawn "${big[@]}" show-types >served
 	server=$!
+	# Until then a lookup may be answered from the cache, with the server that has just ended.
+	await prints types:server@n1 services n1 types server
 	expect_equal "$same"$'\nENOTEMPTY' "$("${big[@]}" ask-types)"
 	expect_status 0 $server
 	expect_equal "$same" "$(<served)"
