@@ -103,7 +103,8 @@ test_job_sees_no_sandbox() {
 	owner 'cat >look' <<-'END'
 		readlink /proc/self/ns/*
 		grep -E '^(Umask|Groups|Cap|NoNewPrivs|Seccomp|SigIgn)' /proc/self/status
-		cat /proc/self/limits /proc/self/oom_score_adj /mnt/late /proc/1/comm
+		grep -v 'locked memory' /proc/self/limits
+		cat /proc/self/oom_score_adj /mnt/late /proc/1/comm
 		nice
 		env | grep -E 'NOTIFY|WATCHDOG|LISTEN_|INVOCATION'
 		/mnt/id -u
@@ -116,6 +117,7 @@ test_job_sees_no_sandbox() {
 	diff here there
 	expect_match $'\nNoNewPrivs:\t0\nSeccomp:\t0\n.*\nmounted\nsystemd\n0\n0\n0$' "$(<there)"
 	owner 'rm there /tmp/there'
+	expect_match '^[0-9]+$' "$(property LimitMEMLOCK loadshare-launcher@0)"
 }
 
 test_restart_returns_when_the_agent_is_ready() {
@@ -270,11 +272,24 @@ test_upgrade_keeps_jobs_running() {
 	expect_health
 }
 
+test_join_restarts_the_agent_in_another_cluster() {
+	root "mkdir other && printf '%s\n' '[node]' 'socket = /run/other.sock' 'state_dir = /var/tmp/other' \
+		'role = client' '[load]' 'module = no' 'source = proc' >other/conf"
+	root 'lsctl init --config $PWD/other/conf --name other --listen 127.0.0.1:7402 >other/invitation'
+	root 'systemd-run --unit other --property Type=notify loadshared --config $PWD/other/conf'
+	expect_exit 0 'has joined' root 'lsctl join --force <other/invitation'
+	expect_equal guest "$(owner 'lsctl --socket /run/other.sock run -n sh -c "echo \$LOADSHARE_NODE"')"
+	root 'systemctl stop other'
+}
+
 test_remove_ends_jobs_and_purge_leaves_only_the_user() {
 	local all='loadshare loadshare-dkms libloadshare-dev libloadshare0'
 
 	owner 'lsctl submit sleep 12345'
 	await root 'pgrep --full --exact "sleep 12345"'
+	root "printf '[jobs]\ncgroups = no\n' >>/etc/loadshare/loadshare.conf && systemctl restart loadshare"
+	owner 'lsctl submit sleep 23456'
+	await root 'grep launcher /proc/$(pgrep --full --exact "sleep 23456")/cgroup'
 	root "dpkg --remove $all"
 	expect_exit 1 '^$' root 'ps -C loadshared,ls-launcher,ls-supervisor,sleep'
 	root 'test -s /etc/loadshare/cluster.key && test -s /var/lib/loadshare/journal.db'
