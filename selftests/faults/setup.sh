@@ -70,6 +70,11 @@ test_leaving_a_cluster_takes_force_and_loses_nothing() {
 	expect_exit 1 'use --force' set_up n2 join invitation
 	cmp old.conf "$nodes/n2/conf"
 
+	mount --bind -o ro "$nodes/n2/conf"{,}
+	expect_exit 1 'cannot .*conf' set_up n2 join --force invitation
+	umount "$nodes/n2/conf"
+	cmp old.key "$nodes/n2/cluster.key"
+
 	expect_exit 0 'nothing answers at' set_up n2 join --force --role server invitation
 	cmp "$nodes"/n[12]/cluster.key
 	cmp old.key "$nodes"/n2/cluster.key.*

@@ -9,12 +9,12 @@
 #include "base/program.h"
 #include "base/spelling.h"
 #include "base/units.h"
+#include "cluster/key.h"
 #include "node/cpus.h"
 #include "policy/policy.h"
 #include "wire/wire.h"
 
 #define FORMAT_VERSION "1"
-#define DEFAULT_KEY_FILE "/etc/loadshare/cluster.key"
 #define DEFAULT_LISTEN "0.0.0.0:7401"
 #define WORKSTATION_MAX_SHARE 50
 

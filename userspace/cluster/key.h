@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 
+#define DEFAULT_KEY_FILE "/etc/loadshare/cluster.key"
 #define KEY_SIZE 32
 #define KEY_TEXT_SIZE (2 * KEY_SIZE + 1)
 

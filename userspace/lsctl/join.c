@@ -25,39 +25,55 @@ static int read_invitation(const char *path, struct invitation *invitation, stru
 	return err;
 }
 
-/* Returns 1 if the file has @key already. Another cluster's is set aside, and never lost. */
-static int make_way(const struct setup *setup, const u8 key[KEY_SIZE], struct error *error)
+enum key_file {
+	HAS_NO_KEY,
+	HAS_THAT_KEY,
+	HAS_ANOTHER_KEY
+};
+
+static int compare_key(const struct setup *setup, const u8 key[KEY_SIZE], struct error *error)
 {
-	char aside[PATH_MAX];
 	struct keys old;
 	int err = keys_read(setup->key_file, &old, error);
 
 	if (err == -ENOENT)
-		return 0;
+		return HAS_NO_KEY;
 	if (err == -EACCES)
 		return err;
 	if (!err && !memcmp(old.key[0], key, KEY_SIZE))
-		return 1;
+		return HAS_THAT_KEY;
 	if (!setup->force)
 		return error_set(
 			error, EEXIST,
 			"%s has another key than the invitation; use --force to leave that cluster",
 			setup->key_file);
+	return HAS_ANOTHER_KEY;
+}
+
+/* The old key is set aside, and never lost. */
+static int change_cluster(const struct setup *setup, const u8 key[KEY_SIZE], const char *peers,
+			  struct error *error)
+{
+	char aside[PATH_MAX];
+	int err;
+
 	snprintf(aside, sizeof(aside), "%s.%llu", setup->key_file, wall_clock_ms());
 	if (rename(setup->key_file, aside))
 		return error_set(error, errno, "cannot move %s: %m", setup->key_file);
-	say("the old key is now %s", aside);
-	return 0;
+	err = setup_write(setup, key, peers, error);
+	if (!err || rename(aside, setup->key_file))
+		say("the old key is now %s", aside);
+	return err;
 }
 
 static int configure(struct setup *setup, struct invitation *invitation, struct error *error)
 {
-	int has_key = make_way(setup, invitation->key, error), err;
+	int found = compare_key(setup, invitation->key, error), err;
 	bool answers, has_ipv4 = false;
 	char *peers;
 
-	if (has_key < 0)
-		return has_key;
+	if (found < 0)
+		return found;
 	answers = invitation_sift(invitation);
 	peers = invitation_peers(invitation, " ");
 	if (!answers)
@@ -67,7 +83,11 @@ static int configure(struct setup *setup, struct invitation *invitation, struct 
 		has_ipv4 |= !strchr(invitation->addresses[i].host, ':');
 	if (!has_ipv4)
 		setup_listen_on_ipv6(setup);
-	err = setup_write(setup, has_key ? NULL : invitation->key, peers, error);
+	if (found == HAS_ANOTHER_KEY)
+		err = change_cluster(setup, invitation->key, peers, error);
+	else
+		err = setup_write(setup, found == HAS_NO_KEY ? invitation->key : NULL, peers,
+				  error);
 	free(peers);
 	return err;
 }

@@ -10,6 +10,7 @@
 
 #include "base/inifile.h"
 #include "base/units.h"
+#include "base/words.h"
 #include "cluster/status.h"
 
 #define UNIT "loadshare.service"
@@ -60,6 +61,10 @@ static int take_entry(void *context, const char *key, const char *value, struct 
 
 	if (!strcmp(key, "cluster.key_file"))
 		copy_text(setup->key_file, value);
+	/* As the agent has it, wherever the file is. */
+	if (!*setup->key_file && *value && has_word("cluster.listen cluster.peers", key) &&
+	    !access(DEFAULT_KEY_FILE, F_OK))
+		copy_text(setup->key_file, DEFAULT_KEY_FILE);
 	if (strcmp(key, "cluster.listen") != 0 || setup->listen)
 		return 0;
 	setup->has_listen = true;
