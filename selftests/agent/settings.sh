@@ -69,6 +69,12 @@ test_a_reload_takes_only_what_changed_and_can() {
 	expect_equal local "$(lsctl get placement.policy)"
 }
 
+test_a_reload_keeps_the_old_roles_share_for_gangs() {
+	own_cluster 1 node.role=workstation
+	reload_with node.role=server
+	expect_equal 50 "$(lsctl get gang.max_share)"
+}
+
 test_what_cannot_be_saved_says_so() {
 	own_cluster 1 node.state_dir=/proc/nonesuch
 	expect_exit 1 'cannot save .*no journal' lsctl set --save $idle 2

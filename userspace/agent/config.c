@@ -236,14 +236,23 @@ static int fill_in_memory(struct config *config, struct error *error)
 	return 0;
 }
 
+u64 config_default_share(const struct config *config)
+{
+	struct ls_settings initial;
+
+	ls_settings_init(&initial);
+	return config->role == ROLE_WORKSTATION ? WORKSTATION_MAX_SHARE * LOADSHARE_UNIT :
+						  initial.value[LS_GANG_MAX_SHARE];
+}
+
 /* The defaults that depend on the machine, or on other keys. */
 static int fill_in(struct config *config, struct error *error)
 {
 	char host[256] = "";
 
 	config->cpus = config->cpus ?: cpus_available();
-	if (config->role == ROLE_WORKSTATION && !config->has_max_share)
-		config->load.value[LS_GANG_MAX_SHARE] = WORKSTATION_MAX_SHARE * LOADSHARE_UNIT;
+	if (!config->has_max_share)
+		config->load.value[LS_GANG_MAX_SHARE] = config_default_share(config);
 	if (!*config->socket)
 		set_text(&config->socket, getenv(SOCKET_VARIABLE) ?: DEFAULT_SOCKET);
 	if (!*config->key_file && (*config->listen || *config->peers))

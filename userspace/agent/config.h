@@ -57,6 +57,9 @@ static inline struct access_rules config_access_rules(const struct config *confi
 int config_read(struct config *config, const char *path, struct error *error);
 void config_exit(struct config *config);
 
+/* What gang.max_share is for its role, unless the file says. */
+u64 config_default_share(const struct config *config);
+
 /* Bytes for all jobs together. */
 static inline u64 config_job_memory(const struct config *config)
 {

@@ -138,6 +138,9 @@ void settings_reload(struct orders *orders)
 	struct error error;
 	int err = config_read(&edited, orders->config->path, &error);
 
+	/* A new role waits for a restart, and so must the default that follows from it. */
+	if (!edited.has_max_share)
+		edited.load.value[LS_GANG_MAX_SHARE] = config_default_share(orders->config);
 	for (unsigned int i = 0; !err && config_key(i, key); i++) {
 		char *value = config_show(&edited, &edited.load, key);
 
