@@ -91,11 +91,12 @@ static json_t *check_cgroups(const struct orders *orders)
 			"cgroups",
 			"boot with systemd.unified_cgroup_hierarchy=1; or set jobs.cgroups = no",
 			"/sys/fs/cgroup is not cgroup v2, %s", loss);
-	return finding_problem(
-		"cgroups",
-		orders->owner ? START_AS_ROOT "; or set jobs.cgroups = no" :
-				"let the agent write to /sys/fs/cgroup; or set jobs.cgroups = no",
-		"the agent cannot make any, %s", loss);
+	if (orders->owner)
+		return finding_problem("cgroups", START_AS_ROOT "; or set jobs.cgroups = no",
+				       "the agent cannot make any, %s", loss);
+	return finding_problem("cgroups",
+			       "let the launcher write to /sys/fs/cgroup; or set jobs.cgroups = no",
+			       "%s, %s", orders->host->site->why_no_cgroups.text, loss);
 }
 
 static json_t *check_journal(const struct journal *journal)

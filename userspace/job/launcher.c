@@ -91,6 +91,7 @@ int launcher_brief(int launcher, const struct access_rules *rules, u64 guest_mem
 	if (site->use_cgroups && !readiness.has_cgroups)
 		say("%s; jobs will have no cgroups", readiness.why_not.text);
 	site->use_cgroups = readiness.has_cgroups;
+	site->why_no_cgroups = readiness.why_not;
 	return 0;
 }
 

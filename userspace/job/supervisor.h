@@ -13,6 +13,7 @@
 #ifndef LOADSHARE_JOB_SUPERVISOR_H
 #define LOADSHARE_JOB_SUPERVISOR_H
 
+#include "base/error.h"
 #include "job/spool.h"
 
 struct job_site {
@@ -22,6 +23,8 @@ struct job_site {
 	/* The node has GPUs to give, so a job that was given none must see none. */
 	bool has_gpus;
 	bool use_cgroups;
+	/* Empty unless the launcher tried. */
+	struct error why_no_cgroups;
 };
 
 /* @agent is a socket on which a Start will come. @cgroup is our path, or empty. */

@@ -51,10 +51,10 @@ static json_t *judge_failure(struct trial *trial, int err, bool in_reach)
 		return unlisted(trial, "is not known to be shared");
 	if (err == -ETIMEDOUT)
 		return finding_skipped(CHECK, "a trial job had to wait, here or on another node");
-	return finding_problem(CHECK,
-			       "mount it there at the same path, and try 'lsctl run --on NODE ls'",
-			       "a trial job failed: %s",
-			       strstr(why, ": ") ? strstr(why, ": ") + 2 : why);
+	return finding_problem(
+		CHECK,
+		"mount it there at the same path, unless that names another cause; 'lsctl run --on NODE ls' tries again",
+		"a trial job failed: %s", strstr(why, ": ") ? strstr(why, ": ") + 2 : why);
 }
 
 /* @in_reach is whether placement takes the directory to be the same on @node. */
