@@ -134,7 +134,7 @@ int ls_setting_find(const char *name)
 }
 
 /* Digits past the third decimal place would be lost, so they have to be zeros. */
-int ls_decimal_parse(const char *text, u64 *thousandths)
+static int decimal_parse(const char *text, u64 *thousandths)
 {
 	const char *p = text + strspn(text, BLANKS);
 	u32 place = LOADSHARE_UNIT;
@@ -239,7 +239,7 @@ int ls_setting_store(struct ls_settings *settings, unsigned int setting, const c
 	*why = NULL;
 	if (setting == LS_RULE)
 		*why = parse_rule(text, &kind, &descriptors);
-	else if (ls_decimal_parse(text, &value) || !is_in_range(value, range))
+	else if (decimal_parse(text, &value) || !is_in_range(value, range))
 		*why = range->complaint;
 	if (*why)
 		return -EINVAL;

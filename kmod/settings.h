@@ -78,7 +78,6 @@ void ls_setting_show(const struct ls_settings *settings, unsigned int setting,
 int ls_setting_store(struct ls_settings *settings, unsigned int setting, const char *text,
 		     enum loadshare_authority authority, const char **why);
 
-int ls_decimal_parse(const char *text, u64 *thousandths);
 void ls_decimal_show(u64 thousandths, char text[LOADSHARE_TEXT_SIZE]);
 
 const char *ls_state_name(enum loadshare_state state);

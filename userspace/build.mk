@@ -65,10 +65,8 @@ $(1)/bin/lsctl $(1)/obj/ls-launcher $(1)/obj/ls-top $(1)/bin/loadshared:
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
 
-$(1)/obj/launcher_image.o: userspace/agent/launcher_image.S $(1)/obj/ls-launcher
-$(1)/obj/top_image.o: userspace/lsctl/top_image.S $(1)/obj/ls-top
-$(1)/obj/launcher_image.o $(1)/obj/top_image.o:
-	$(Q)$$(CC) -DIMAGE='"$$(lastword $$^)"' -c -o $$@ $$<
+$(1)/obj/launcher_image.o $(1)/obj/top_image.o: $(1)/obj/%_image.o: userspace/base/image.S $(1)/obj/ls-%
+	$(Q)$$(CC) -DIMAGE='"$$(lastword $$^)"' -DBEGIN=$$*_image -DEND=$$*_image_end -c -o $$@ $$<
 
 -include $(wildcard $(1)/obj/*/*.d $(1)/obj/*/*/*.d $(1)/obj/*/*/*/*.d)
 endef

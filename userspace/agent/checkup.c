@@ -4,6 +4,7 @@
 
 #include "agent/orders.h"
 #include "base/finding.h"
+#include "base/json.h"
 #include "base/program.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -136,7 +137,7 @@ static json_t *check_user(const struct orders *orders, const char *user)
 static bool may_run_jobs(const struct orders *orders, const char *user)
 {
 	json_t *finding = check_user(orders, user);
-	bool may = !strcmp(json_string_value(json_object_get(finding, "status")), "ok");
+	bool may = !strcmp(text_at(finding, "status"), "ok");
 
 	json_decref(finding);
 	return may;
@@ -217,7 +218,6 @@ int order_checkup(const struct order *order, struct reply *reply)
 	const Wire__Wishes *wishes = order->query->wishes;
 	struct orders *orders = order->orders;
 	json_t *findings, *report;
-	char *text;
 
 	if (strcmp(user, order->user) != 0 && !order->is_admin)
 		return error_set(&reply->text, EPERM,
@@ -238,8 +238,6 @@ int order_checkup(const struct order *order, struct reply *reply)
 			   (wishes && wishes->any_directory) || member_shares_machine(order->from),
 			   "caller_may_run", may_run_jobs(orders, order->user), "findings",
 			   findings);
-	text = must(json_dumps(report, JSON_COMPACT));
-	reply->answer.data = (ProtobufCBinaryData){ strlen(text), (u8 *)text };
-	json_decref(report);
+	reply_with_json(reply, report);
 	return 0;
 }

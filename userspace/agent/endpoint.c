@@ -112,15 +112,14 @@ static struct evconnlistener *listen_on(struct event_base *loop, const char *add
 					struct error *error)
 {
 	static const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
-	bool has_port = strchr(strchr(address, ']') ?: address, ':');
 	struct evconnlistener *listener;
 	struct host_port parsed;
 	struct addrinfo *found;
 	char port[8];
 	int err;
 
-	address_parse(address, &parsed);
-	snprintf(port, sizeof(port), "%u", has_port ? parsed.port : METRICS_PORT);
+	address_parse_for(address, METRICS_PORT, &parsed);
+	snprintf(port, sizeof(port), "%u", parsed.port);
 	err = getaddrinfo(parsed.host, port, &hints, &found);
 	if (err) {
 		error_set(error, EINVAL, "cannot find %s: %s; check metrics.listen", parsed.host,

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/exposition.h"
 
+#include "base/json.h"
 #include "base/program.h"
-
-static const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 void exposition_init(struct exposition *out, const char *node)
 {

@@ -298,14 +298,11 @@ int order_gang_list(const struct order *order, struct reply *reply)
 {
 	json_t *gangs = json_array();
 	const struct seat *seat;
-	char *text;
 
 	DL_FOREACH(order->orders->host->seats.list, seat)
 		if (seat->is_committed && (order->is_admin || !strcmp(seat->user, order->user)))
 			json_array_append_new(gangs, describe_seat(seat));
-	text = must(json_dumps(gangs, JSON_COMPACT));
-	reply->answer.data = (ProtobufCBinaryData){ strlen(text), (u8 *)text };
-	json_decref(gangs);
+	reply_with_json(reply, gangs);
 	return 0;
 }
 

@@ -113,6 +113,14 @@ void orders_carry_out(struct orders *orders, const struct member *from, const ch
 	reply->answer.error = -carry_out(orders, from, user, query, reply);
 }
 
+void reply_with_json(struct reply *reply, json_t *value)
+{
+	char *text = must(json_dumps(value, JSON_COMPACT));
+
+	reply->answer.data = (ProtobufCBinaryData){ strlen(text), (u8 *)text };
+	json_decref(value);
+}
+
 void reply_exit(struct reply *reply)
 {
 	for (size_t i = 0; i < reply->answer.n_records; i++)

@@ -5,6 +5,7 @@
 
 #include "agent/host.h"
 #include "agent/origin.h"
+#include "base/json.h"
 
 struct orders {
 	struct cluster *cluster;
@@ -38,6 +39,8 @@ struct reply {
 
 void orders_carry_out(struct orders *orders, const struct member *from, const char *user,
 		      const Wire__Query *query, struct reply *reply);
+/* Takes over @value. */
+void reply_with_json(struct reply *reply, json_t *value);
 void reply_exit(struct reply *reply);
 
 bool orders_is_admin(const struct orders *orders, const char *user);

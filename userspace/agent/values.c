@@ -90,13 +90,7 @@ int check_gpus(const char *value, struct error *why)
 
 int check_address(const char *value, struct error *why)
 {
-	struct host_port parsed;
-
-	if (address_parse(value, &parsed))
-		return 0;
-	return error_set(why, EINVAL,
-			 "'%s' is not HOST, HOST:PORT or [IPV6]:PORT with a port from 1 to 65535",
-			 value);
+	return address_read(value, &(struct host_port){}, why);
 }
 
 int check_optional_address(const char *value, struct error *why)

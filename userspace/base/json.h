@@ -1,12 +1,29 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Values that JSON cannot hold as they are: text of any bytes, NAN, and a status from wait(2). */
+/* An object's members as C values; and JSON for text of any bytes, NAN and a wait(2) status. */
 #ifndef LOADSHARE_BASE_JSON_H
 #define LOADSHARE_BASE_JSON_H
 
 #include <jansson.h>
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/wait.h>
+
+/* Each gives "", 0 or false for a member that is missing or of another type. */
+static inline const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static inline double number_at(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+static inline bool flag_at(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
 
 /* In text that is not UTF-8, every byte beyond ASCII becomes a question mark. */
 static inline json_t *json_text(const char *text)

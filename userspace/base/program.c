@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -65,6 +66,11 @@ void keep_freed_memory(void)
 {
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+}
+
+bool is_capable_terminal(int fd)
+{
+	return isatty(fd) && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
 }
 
 u64 random_u64(void)

@@ -40,6 +40,9 @@ char *printable_copy(const char *text, size_t most);
 /* Streams free and allocate all the time, and malloc would fault in the same pages each time. */
 void keep_freed_memory(void);
 
+/* Whether @fd is a terminal, and one whose cursor can be moved. */
+bool is_capable_terminal(int fd);
+
 u64 random_u64(void);
 
 /*

@@ -18,12 +18,12 @@ struct gathering {
 
 static u64 fit(const json_t *node, const char *key, u64 need)
 {
-	return need ? (u64)json_number_value(json_object_get(node, key)) / need : ~0ULL;
+	return need ? (u64)number_at(node, key) / need : ~0ULL;
 }
 
 static bool has_text(const json_t *node, const char *key, const char *text)
 {
-	return !strcmp(json_string_value(json_object_get(node, key)) ?: "", text);
+	return !strcmp(text_at(node, key), text);
 }
 
 static void consider_node(struct gathering *gathering, const json_t *node)
@@ -37,8 +37,7 @@ static void consider_node(struct gathering *gathering, const json_t *node)
 	if (!slots || !has_text(node, "health", "up") || has_text(node, "role", "client") ||
 	    (wishes->node && !has_text(node, "name", wishes->node)))
 		return;
-	gathering->slots[names_add(nodes, json_string_value(json_object_get(node, "name")) ?: "")] =
-		slots;
+	gathering->slots[names_add(nodes, text_at(node, "name"))] = slots;
 	gathering->slot_count += slots;
 }
 

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cluster/address.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool address_parse(const char *text, struct host_port *parsed)
+bool address_parse_for(const char *text, u32 default_port, struct host_port *parsed)
 {
 	bool bracketed = *text == '[';
 	const char *host = text + bracketed;
 	size_t length = strspn(host, bracketed ? HOST_CHARACTERS ":%" : HOST_CHARACTERS);
 	const char *rest = host + length;
-	unsigned long port = DEFAULT_PORT;
+	unsigned long port = default_port;
 
 	if (!length || length >= sizeof(parsed->host) || (bracketed && *rest++ != ']'))
 		return false;
@@ -21,6 +22,20 @@ bool address_parse(const char *text, struct host_port *parsed)
 	snprintf(parsed->host, sizeof(parsed->host), "%.*s", (int)length, host);
 	parsed->port = port;
 	return !*rest && port >= 1 && port <= 65535;
+}
+
+bool address_parse(const char *text, struct host_port *parsed)
+{
+	return address_parse_for(text, DEFAULT_PORT, parsed);
+}
+
+int address_read(const char *text, struct host_port *parsed, struct error *why)
+{
+	if (address_parse(text, parsed))
+		return 0;
+	return error_set(why, EINVAL,
+			 "'%s' is not HOST, HOST:PORT or [IPV6]:PORT with a port from 1 to 65535",
+			 text);
 }
 
 void address_format(char address[ADDRESS_SIZE], const char *numeric_host, u32 port)

@@ -3,7 +3,7 @@
 #ifndef LOADSHARE_CLUSTER_ADDRESS_H
 #define LOADSHARE_CLUSTER_ADDRESS_H
 
-#include "base/base.h"
+#include "base/error.h"
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 #define DEFAULT_PORT 7401
@@ -16,6 +16,9 @@ struct host_port {
 };
 
 bool address_parse(const char *text, struct host_port *parsed);
+bool address_parse_for(const char *text, u32 default_port, struct host_port *parsed);
+/* For what a user wrote. */
+int address_read(const char *text, struct host_port *parsed, struct error *why);
 void address_format(char address[ADDRESS_SIZE], const char *numeric_host, u32 port);
 
 #endif

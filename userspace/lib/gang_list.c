@@ -29,7 +29,7 @@ static int add_part(json_t *gangs, json_t *part)
 	       *place = json_array_get(json_object_get(part, "nodes"), 0), *nodes;
 	json_int_t ranks = json_integer_value(json_object_get(gang, "ranks")) +
 			   json_integer_value(json_object_get(place, "ranks"));
-	const char *name = json_string_value(json_object_get(place, "node")) ?: "";
+	const char *name = text_at(place, "node");
 	size_t at = 0;
 
 	if (!gang)
@@ -37,9 +37,7 @@ static int add_part(json_t *gangs, json_t *part)
 			       json_array_append(gangs, part);
 	nodes = json_object_get(gang, "nodes");
 	while (at < json_array_size(nodes) &&
-	       strverscmp(json_string_value(json_object_get(json_array_get(nodes, at), "node")) ?:
-												  "",
-			  name) < 0)
+	       strverscmp(text_at(json_array_get(nodes, at), "node"), name) < 0)
 		at++;
 	return json_object_set_new(gang, "ranks", json_integer(ranks)) ?:
 		       json_array_insert(nodes, at, place);

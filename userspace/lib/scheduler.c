@@ -56,7 +56,7 @@ static int take_reply(const struct loadshare_data *reply, const json_t *nodes,
 	json_t *node;
 
 	json_array_foreach(nodes, i, node) {
-		const char *candidate = json_string_value(json_object_get(node, "name")) ?: "";
+		const char *candidate = text_at(node, "name");
 
 		if (length && strlen(candidate) == length && !memcmp(candidate, name, length)) {
 			copy_text(advice->node, candidate);

@@ -12,8 +12,8 @@ static void show_actions(const json_t *actions)
 	printf("%-*s  PROBABILITY  REWARDS  PENALTIES\n", width, "NODE");
 	json_array_foreach(actions, i, action)
 		printf("%-*s  %11.3f  %7s  %9s\n", width, text_of(action, "node"),
-		       json_number_value(json_object_get(action, "probability")),
-		       text_of(action, "rewards"), text_of(action, "penalties"));
+		       number_at(action, "probability"), text_of(action, "rewards"),
+		       text_of(action, "penalties"));
 }
 
 static void show(json_t *automaton)

@@ -17,8 +17,7 @@ static const struct {
 
 bool wants_colour(void)
 {
-	return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") &&
-	       strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
+	return is_capable_terminal(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "");
 }
 
 const char *painted(const char *word, int width)

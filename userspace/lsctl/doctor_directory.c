@@ -83,11 +83,6 @@ static json_t *judge(struct trial *trial, const char *node, bool in_reach, bool 
 			  *trial->marker ? "is shared" : "counts as shared, and is there");
 }
 
-static bool says(const json_t *report, const char *key)
-{
-	return json_is_true(json_object_get(report, key));
-}
-
 void examine_directory(struct loadshare *handle, json_t *reports, json_t *findings)
 {
 	struct trial trial = { handle, .marker = ".lsctl-doctor-XXXXXX" };
@@ -110,10 +105,10 @@ void examine_directory(struct loadshare *handle, json_t *reports, json_t *findin
 		close(fd);
 	loadshare_set_timeout(handle, PATIENCE_MS);
 	json_object_foreach(reports, node, report)
-		if (says(report, "takes_jobs"))
+		if (flag_at(report, "takes_jobs"))
 			findings_add(findings, node,
-				     judge(&trial, node, says(report, "in_reach"),
-					   says(report, "caller_may_run")));
+				     judge(&trial, node, flag_at(report, "in_reach"),
+					   flag_at(report, "caller_may_run")));
 	if (*trial.marker)
 		unlink(trial.marker);
 	sigprocmask(SIG_SETMASK, &before, NULL);

@@ -6,7 +6,7 @@
 static void show_gang(const json_t *gang, int user_width, int node_width)
 {
 	const char *what = json_is_string(json_object_get(gang, "name")) ? "name" : "command";
-	bool is_exclusive = json_is_true(json_object_get(gang, "exclusive"));
+	bool is_exclusive = flag_at(gang, "exclusive");
 	json_t *node;
 	size_t i;
 
@@ -18,8 +18,7 @@ static void show_gang(const json_t *gang, int user_width, int node_width)
 				      text_of(gang, "priority"),
 		       node_width, text_of(node, "node"), text_of(node, "ranks"),
 		       text_of(node, "tasks"),
-		       json_is_true(json_object_get(node, "scheduled")) ? text_of(node, "share") :
-									  "-",
+		       flag_at(node, "scheduled") ? text_of(node, "share") : "-",
 		       i ? "" : text_of(gang, what));
 }
 

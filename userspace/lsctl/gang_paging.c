@@ -12,11 +12,6 @@ static json_t *nested(const json_t *object, const char *outer, const char *inner
 	return json_object_get(json_object_get(object, outer), inner);
 }
 
-static double number_of(const json_t *object, const char *key)
-{
-	return json_number_value(json_object_get(object, key));
-}
-
 static const char *rank_name(const json_t *rank)
 {
 	return text_of(rank, json_is_integer(json_object_get(rank, "pid")) ? "pid" : "rank");
@@ -33,8 +28,8 @@ static json_t *derive(const json_t *row)
 		const json_t *counts = nested(row, "contexts", contexts[i]);
 
 		json_object_set_new(derived, contexts[i],
-				    json_real(number_of(counts, "minor") +
-					      number_of(counts, "major")));
+				    json_real(number_at(counts, "minor") +
+					      number_at(counts, "major")));
 	}
 	if (json_is_number(service))
 		json_object_set_new(derived, "service_us",
@@ -42,7 +37,7 @@ static json_t *derive(const json_t *row)
 	if (peaks)
 		json_object_set_new(derived, "peaks", json_real((double)json_array_size(peaks)));
 	json_array_foreach(peaks, i, peak)
-		if (number_of(peak, "rate") > number_of(derived, "highest"))
+		if (number_at(peak, "rate") > number_at(derived, "highest"))
 			json_object_set(derived, "highest", json_object_get(peak, "rate"));
 	return derived;
 }
@@ -89,7 +84,7 @@ static void show(json_t *report)
 		show_agreement(json_object_get(report, "correlation"));
 	if (json_is_number(json_object_get(report, "efficiency_bound")))
 		printf("\nOver %s s, paging bounds the gang's efficiency at %.1f%%.\n",
-		       text_of(report, "seconds"), 100 * number_of(report, "efficiency_bound"));
+		       text_of(report, "seconds"), 100 * number_at(report, "efficiency_bound"));
 	json_array_foreach(json_object_get(report, "notes"), i, row)
 		say("%s", json_string_value(row));
 }
@@ -124,9 +119,9 @@ static void draw(const void *report, FILE *file)
 			       .panel_titles = panels,
 			       .panels = ARRAY_SIZE(panels),
 			       .lines = json_array_size(ranks),
-			       .points = (size_t)number_of(report, "intervals") };
+			       .points = (size_t)number_at(report, "intervals") };
 	double *x = allocate_array(double, chart.points),
-	       interval_s = number_of(report, "interval_seconds");
+	       interval_s = number_at(report, "interval_seconds");
 	double *y = must(calloc(chart.panels * chart.lines + 1, chart.points * sizeof(*y)));
 	char **names = allocate_array(char *, chart.lines);
 	char *title = format_text("Page faults a second: %s", text_of(report, what));

@@ -30,8 +30,7 @@ static void show(json_t *jobs)
 	json_array_foreach(jobs, i, job) {
 		char seconds[32];
 
-		snprintf(seconds, sizeof(seconds), "%.1f",
-			 json_number_value(json_object_get(job, "cpu_seconds")));
+		snprintf(seconds, sizeof(seconds), "%.1f", number_at(job, "cpu_seconds"));
 		printf(ROW, text_of(job, "id"), user_width, text_of(job, "user"),
 		       painted(text_of(job, "state"), 7), node_width, text_of(job, "node"), seconds,
 		       text_of(job, "command"));

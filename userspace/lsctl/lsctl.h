@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What lsctl's commands share. A new command is a file, and a row in main.c. */
+/* What lsctl's commands share. A new command is a file, a name here and a row in main.c. */
 #ifndef LOADSHARE_LSCTL_LSCTL_H
 #define LOADSHARE_LSCTL_LSCTL_H
 
@@ -43,13 +43,12 @@ struct command {
 	bool exits_as_job;
 };
 
-extern const struct command command_automaton, command_batch, command_drain, command_each,
-	command_forget, command_gang, command_get, command_jobs, command_keygen, command_kill,
-	command_logs, command_nodes, command_place, command_plan, command_rekey, command_rsh,
-	command_run, command_service, command_set, command_sh, command_sim, command_status,
-	command_submit, command_undrain, command_wait;
-extern const struct command command_doctor, command_init, command_invite, command_join;
-extern const struct command command_metrics, command_top;
+extern const struct command command_automaton, command_batch, command_doctor, command_drain,
+	command_each, command_forget, command_gang, command_get, command_init, command_invite,
+	command_jobs, command_join, command_keygen, command_kill, command_logs, command_metrics,
+	command_nodes, command_place, command_plan, command_rekey, command_rsh, command_run,
+	command_service, command_set, command_sh, command_sim, command_status, command_submit,
+	command_top, command_undrain, command_wait;
 
 /* Every command's table starts with these. */
 enum {

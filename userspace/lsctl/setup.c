@@ -34,8 +34,8 @@ static void take_option(struct setup *setup, const struct invocation *invocation
 			bad_usage(invocation, "--name: %s", why.text);
 	} else {
 		take_once(invocation, &setup->listen);
-		if (!address_parse(optarg, &setup->listening))
-			bad_usage(invocation, "--listen: expected HOST[:PORT] or [IPV6][:PORT]");
+		if (address_read(optarg, &setup->listening, &why))
+			bad_usage(invocation, "--listen: %s", why.text);
 		setup->has_listen = true;
 	}
 }
@@ -68,9 +68,7 @@ static int take_entry(void *context, const char *key, const char *value, struct 
 	if (strcmp(key, "cluster.listen") != 0 || setup->listen)
 		return 0;
 	setup->has_listen = true;
-	return address_parse(value, &setup->listening) ?
-		       0 :
-		       error_set(why, EINVAL, "expected HOST[:PORT] or [IPV6][:PORT]");
+	return address_read(value, &setup->listening, why);
 }
 
 int setup_read(struct setup *setup, struct error *error)

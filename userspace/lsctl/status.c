@@ -14,12 +14,12 @@ static void show(json_t *status)
 	printf("cpus     %s\n", text_of(status, "cpus"));
 	printf("running  %s\n", text_of(status, "running"));
 	printf("source   %s\n", text_of(status, "source"));
-	if (json_is_true(json_object_get(status, "module")))
+	if (flag_at(status, "module"))
 		puts("module   yes");
 	else
 		printf("module   no: %s\n", text_of(status, "why_no_module"));
-	printf("cgroups  %s\n", json_is_true(json_object_get(status, "cgroups")) ? "yes" : "no");
-	printf("journal  %s\n", json_is_true(json_object_get(status, "journal")) ? "yes" : "no");
+	printf("cgroups  %s\n", flag_at(status, "cgroups") ? "yes" : "no");
+	printf("journal  %s\n", flag_at(status, "journal") ? "yes" : "no");
 	printf("rule     %s\n", text_of(status, "rule"));
 	printf("policy   %s\n", text_of(status, "policy"));
 

@@ -76,8 +76,7 @@ static int run(struct invocation *invocation)
 	operands(invocation, 0, 0);
 	if (invocation->json)
 		return print_as_json(invocation);
-	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) ||
-	    !strcmp(getenv("TERM") ?: "dumb", "dumb"))
+	if (!isatty(STDIN_FILENO) || !is_capable_terminal(STDOUT_FILENO))
 		return print_tables(invocation);
 	return become_live_view(invocation, interval_s);
 }

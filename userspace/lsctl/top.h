@@ -132,16 +132,6 @@ struct top {
 	int page_height;
 };
 
-static inline const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
-static inline double number_at(const json_t *object, const char *key)
-{
-	return json_number_value(json_object_get(object, key));
-}
-
 /* From 0 to HISTORY_TOP. */
 static inline int load_level(double load)
 {

@@ -114,9 +114,8 @@ static json_t *derive_gang(struct top *top, const json_t *gang)
 		share = fmin(share, number_at(node, "share"));
 	}
 	return json_pack("{sf sf so ss}", "tasks", tasks, "share",
-			 json_is_true(json_object_get(gang, "exclusive")) ? 100 : share, "nodes",
-			 join("", nodes, "node"), "command",
-			 text_at(gang, *text_at(gang, "name") ? "name" : "command"));
+			 flag_at(gang, "exclusive") ? 100 : share, "nodes", join("", nodes, "node"),
+			 "command", text_at(gang, *text_at(gang, "name") ? "name" : "command"));
 }
 
 static const struct column gang_columns[] = {
