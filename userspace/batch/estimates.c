@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <utlist.h>
 
+#include "base/json.h"
 #include "base/program.h"
 #include "batch/tasks.h"
 #include "plan/guess.h"
