@@ -81,6 +81,13 @@ prepare_for() {
 		printf 'int main(void)\n{\n%s\n}\n' "$(blocks c "$project/Documentation/$1")" >>program.c
 		export LD_LIBRARY_PATH=$PWD/usr/lib
 		;;
+	setup.md)
+		# Its agent is an ordinary user's. If we are root, it must make do as such a one does.
+		printf '%s\n' '[jobs]' 'allow_root = yes' 'cgroups = no' '[load]' 'source = proc' \
+			'module = no' >modest
+		((EUID)) || stand_in bin/loadshared "cat modest >>\$2; exec $(type -P loadshared) \"\$@\""
+		hash -r
+		;;
 	esac
 }
 
