@@ -54,16 +54,14 @@ restore_settings() {
 
 # In a subshell, since an example may change the environment.
 try_in_own_directory() (
-	deferred=()
-	trap run_deferred EXIT
+	defer_afresh
 	defer restore_settings
 	mkdir "${1##*/}.d"
 	cd "${1##*/}.d"
 	furnish
 	prepare_for "${1##*/}"
 	(
-		deferred=()
-		trap run_deferred EXIT
+		defer_afresh
 		try_page "$1" is_for_us
 		echo "${tried:-0}" >>../counts
 	)

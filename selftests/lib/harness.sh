@@ -45,8 +45,7 @@ expect_status() {
 }
 
 run_test() (
-	deferred=()
-	trap run_deferred EXIT
+	defer_afresh
 	trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
 	set -Eeuo pipefail
 	mkdir "$scratch/$1"

@@ -53,6 +53,12 @@ run_deferred() {
 	exit "$status"
 }
 
+# From here on, what is deferred runs when this shell or subshell ends.
+defer_afresh() {
+	deferred=()
+	trap run_deferred EXIT
+}
+
 # end_process PID PARENT: if it has ended already, the id may be a stranger's, so PARENT must match.
 end_process() {
 	local stat
@@ -71,8 +77,7 @@ spawn() {
 	defer end_process $! "$BASHPID"
 }
 
-deferred=()
-trap run_deferred EXIT
+defer_afresh
 trap 'exit 1' INT TERM
 scratch=$(mktemp -d)
 chmod 755 "$scratch"

@@ -69,7 +69,7 @@ int launcher_brief(int launcher, const struct access_rules *rules, u64 guest_mem
 	size_t groups_size = strlen(rules->allow_groups) + 1;
 	size_t size = sizeof(struct briefing) + groups_size;
 	struct briefing *briefing = must(calloc(1, size));
-	struct readiness readiness;
+	struct readiness readiness = {};
 	int err = 0;
 
 	*briefing = (struct briefing){ .has_gpus = site->has_gpus,

@@ -12,6 +12,7 @@ ssh_options=(-F /dev/null -p 2222 -i "$machine/key" -o BatchMode=yes -o LogLevel
 
 # as USER COMMAND: for the shell there.
 as() {
+	# shellcheck disable=SC2029
 	ssh "${ssh_options[@]}" "$1@127.0.0.1" "$2"
 }
 
