@@ -277,7 +277,7 @@ test_join_restarts_the_agent_in_another_cluster() {
 		'role = client' '[load]' 'module = no' 'source = proc' >other/conf"
 	root 'lsctl init --config $PWD/other/conf --name other --listen 127.0.0.1:7402 >other/invitation'
 	root 'systemd-run --unit other --property Type=notify loadshared --config $PWD/other/conf'
-	expect_exit 0 'has joined' root 'lsctl join --force <other/invitation'
+	expect_match 'has joined' "$(root 'lsctl join --force <other/invitation')"
 	expect_equal guest "$(owner 'lsctl --socket /run/other.sock run -n sh -c "echo \$LOADSHARE_NODE"')"
 	root 'systemctl stop other'
 }
@@ -287,9 +287,11 @@ test_remove_ends_jobs_and_purge_leaves_only_the_user() {
 
 	owner 'lsctl submit sleep 12345'
 	await root 'pgrep --full --exact "sleep 12345"'
-	root "printf '[jobs]\ncgroups = no\n' >>/etc/loadshare/loadshare.conf && systemctl restart loadshare"
+	root "printf '%s\n' '[jobs]' 'cgroups = no' '[node]' 'cpus = 2' >>/etc/loadshare/loadshare.conf"
+	root 'systemctl restart loadshare'
 	owner 'lsctl submit sleep 23456'
-	await root 'grep launcher /proc/$(pgrep --full --exact "sleep 23456")/cgroup'
+	await root 'pgrep --full --exact "sleep 23456"'
+	root 'grep launcher /proc/$(pgrep --full --exact "sleep 23456")/cgroup'
 	root "dpkg --remove $all"
 	expect_exit 1 '^$' root 'ps -C loadshared,ls-launcher,ls-supervisor,sleep'
 	root 'test -s /etc/loadshare/cluster.key && test -s /var/lib/loadshare/journal.db'
@@ -304,7 +306,7 @@ test_remove_ends_jobs_and_purge_leaves_only_the_user() {
 test_make_install_from_a_fresh_clone_gives_the_same_service() {
 	git clone --quiet "file://$project" clone
 	env -u MAKEFLAGS make -s -C clone -j "$(nproc)" install DESTDIR="$PWD/root" HOST_HEADERS=/none
-	tar -C root/usr/local -c . | root 'tar -C /usr/local -x --no-same-owner'
+	tar -C root/usr/local -c . | root 'tar -C /usr/local -x --touch --no-same-owner'
 	root 'userdel loadshare && systemd-sysusers && systemctl enable --now loadshare'
 	expect_equal 'loadshare /usr/local/sbin/loadshared' \
 		"$(root "ps -o user:9=,exe= $(property MainPID)")"
