@@ -14,10 +14,13 @@ export ASAN_OPTIONS=${ASAN_OPTIONS:-}:log_path=$scratch/sanitizer/address
 export UBSAN_OPTIONS=print_stacktrace=1:log_path=$scratch/sanitizer/undefined
 
 expect_no_reports() {
+	local status=0
+
 	compgen -G "$scratch/sanitizer/*" >/dev/null || return 0
-	cat "$scratch"/sanitizer/*
+	# The leak checker says that of a process that is killed just as it exits.
+	grep -hv 'Unable to get registers from thread' "$scratch"/sanitizer/* && status=1
 	rm "$scratch"/sanitizer/*
-	return 1
+	return $status
 }
 
 show_logs() {
