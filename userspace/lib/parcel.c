@@ -3,10 +3,12 @@
 
 #include <byteswap.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #define IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+#define WARM_BYTES (16U << 20)
 
 static const u8 item_sizes[] = {
 	[LOADSHARE_BYTES] = 1, [LOADSHARE_INT16] = 2, [LOADSHARE_INT32] = 4,
@@ -30,10 +32,26 @@ int data_check(const struct loadshare_data *data, size_t *size)
 	return 0;
 }
 
+/*
+ * A window of large parcels comes and goes, and malloc would give its pages back and fault them in
+ * each time. mallopt() is the program's to call. But unless it has, glibc keeps twice the largest
+ * block that was ever freed.
+ */
+static void keep_heap_warm(void)
+{
+	void *volatile block = malloc(WARM_BYTES / 2);
+
+	free(block);
+}
+
 struct parcel *parcel_new(Wire__Letter__Kind kind, size_t size)
 {
-	struct parcel *parcel = malloc(sizeof(*parcel) + size + 1);
+	static pthread_once_t warmed = PTHREAD_ONCE_INIT;
+	struct parcel *parcel;
 
+	if (size >= WIRE_CHUNK_MAX)
+		pthread_once(&warmed, keep_heap_warm);
+	parcel = malloc(sizeof(*parcel) + size + 1);
 	if (!parcel)
 		return NULL;
 	*parcel = (struct parcel){ .kind = kind, .size = size };
