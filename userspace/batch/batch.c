@@ -237,7 +237,9 @@ int batch_read_all(struct batch *batch, u64 most)
 
 int batch_run(struct batch *batch)
 {
-	batch->shows_progress = is_capable_terminal(STDERR_FILENO);
+	const char *terminal = getenv("TERM");
+
+	batch->shows_progress = isatty(STDERR_FILENO) && strcmp(terminal ?: "", "dumb") != 0;
 	watch_fd(&batch->readable, batch->loop, batch->input.fd, EV_READ, read_more, batch);
 	watch_signals(batch);
 	watch_after(&batch->tick, TICK_NS);
