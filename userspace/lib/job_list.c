@@ -35,7 +35,7 @@ static json_t *describe_processes(const json_t *job, const json_t *services)
 	size_t i;
 
 	json_array_foreach(services, i, service) {
-		const char *serial = json_string_value(json_object_get(service, "process"));
+		const char *serial = text_at(service, "process");
 
 		if (!json_equal(json_object_get(service, "job"), json_object_get(job, "id")) ||
 		    !json_equal(json_object_get(service, "user"), json_object_get(job, "user")) ||
