@@ -42,7 +42,7 @@ install_packages() {
 	local started=$SECONDS version
 
 	version=$(version_in "$1")
-	root "dpkg --install packages/$1/*.deb"
+	root "apt-get -qy install ./packages/$1/*.deb linux-headers-amd64"
 	figure "installing $version took $((SECONDS - started)) s"
 	expect_equal "loadshare/$version, $(root 'uname -r'), x86_64: installed" "$(root 'dkms status')"
 	expect_equal "loadshared $version" "$(root "/proc/$(property MainPID)/exe --version")"
