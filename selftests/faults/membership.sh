@@ -126,7 +126,7 @@ test_late_words_of_a_dead_agent_do_not_displace_the_next() {
 	configure n2 node.labels=second "cluster.peers=$(address n3)"
 	start_agent n2
 	await eval '[[ $(at n1 nodes --json) == *second* ]]'
-	on n1 nft insert rule inet faults input tcp sport "$(stuck_ports n2 n1)" accept
+	on n1 nft insert rule inet faults input tcp sport "{ $(stuck_ports n2 n1 | paste -sd ,) }" accept
 	await prints '' stuck_ports n2 n1
 	heal
 	await prints n2 where n1 --on n2
