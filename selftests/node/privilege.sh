@@ -10,16 +10,18 @@ none=0000000000000000
 for_module=0000000000801000
 
 test_agent_has_only_cap_net_admin_and_cap_sys_nice() {
-	local threads=("/proc/$(</run/loadshare/agent.pid)"/task/*/status) thread status
+	local thread status checked=0
 
-	expect_between 2 100 ${#threads[@]}
-	for thread in "${threads[@]}"; do
-		status=$(<"$thread")
+	for thread in "/proc/$(</run/loadshare/agent.pid)"/task/*; do
+		# The thread on which libc looks up a peer's name comes and goes.
+		status=$(cat "$thread/status" 2>/dev/null) || continue
+		checked=$((checked + 1))
 		expect_match $'\nUid:(\t[1-9][0-9]*){4}\nGid:(\t[1-9][0-9]*){4}\n' "$status"
 		expect_match $'\nGroups:\\s*\n' "$status"
 		expect_match "CapInh:.$none.CapPrm:.$for_module.CapEff:.$for_module" "$status"
 		expect_match "CapAmb:.$none.NoNewPrivs:.1" "$status"
 	done
+	expect_between 2 100 $checked
 }
 
 test_job_is_the_caller_with_no_capabilities() {
