@@ -87,7 +87,10 @@ static void drain(char **words)
 	}
 }
 
-/* answer INDEX TEXT: prints each call, and replies with TEXT, or with none dies of it. */
+/*
+ * answer INDEX [TEXT [GATE]]: prints each call, and replies with TEXT once the file GATE exists.
+ * With no TEXT it dies of the call.
+ */
 static void answer(char **words)
 {
 	join(words[0], NULL);
@@ -99,6 +102,8 @@ static void answer(char **words)
 		fflush(stdout);
 		if (!words[1])
 			_exit(EXIT_FAILURE);
+		while (words[2] && access(words[2], F_OK))
+			usleep(1000);
 		loadshare_reply(self, call,
 				LOADSHARE_DATA(0, LOADSHARE_BYTES, words[1], strlen(words[1])), 0);
 		loadshare_message_free(call);

@@ -10,7 +10,7 @@ source ../lib/services.sh
 where=(sh -c 'echo $LOADSHARE_NODE')
 fallback='placing the job by the default policy'
 
-# scheduler NAME [ANSWER]: as $!. What it is asked goes to NAME.calls.
+# scheduler NAME [ANSWER [GATE]]: as $!. What it is asked goes to NAME.calls.
 scheduler() {
 	act n2 answer "$@" >"$1.calls"
 	await prints "$1:0" names n1 "$1"
@@ -83,6 +83,23 @@ test_one_that_dies_of_the_question() {
 	scheduler frail
 	expect_fallback "the scheduler 'frail' failed" --policy service:frail
 	[[ -s frail.calls ]]
+}
+
+test_a_requirement_that_fails_while_it_decides_is_refused() {
+	local client
+
+	scheduler first n1 decided
+	spawn lsctl submit --policy service:first --require 'name == "n1" && running == 0' true 2>errors
+	client=$!
+	await test -s first.calls
+	# Or it might tire of the scheduler, and submit while n1 is still idle.
+	kill -STOP $client
+	occupy n1
+	await prints 'overloaded underloaded underloaded' states n1
+	touch decided
+	kill -CONT $client
+	expect_status 1 $client
+	expect_match 'no node meets the requirement' "$(<errors)"
 }
 
 test_one_whose_node_refuses_the_job() {

@@ -246,8 +246,7 @@ void attached_submit(struct origin *origin, struct client *client, const Wire__R
 						   must(malloc(run->command.len)) };
 	memcpy(attached->command.data, run->command.data, run->command.len);
 	attached->job.size = run->command.len;
-	if (!attached->job.constraints.fallback)
-		err = constraints_check_requirement(&attached->job.constraints, &error);
+	err = submitted_check(&attached->job, &error);
 	origin->counts.submitted += !err;
 	if (err)
 		fail(&attached->job, err, error.text);

@@ -318,11 +318,7 @@ void detached_submit(struct origin *origin, struct client *client, const Wire__R
 
 	if (!err)
 		detached = detached_new(origin, &entry, run, client->group);
-	if (!err && !detached->job.constraints.fallback) {
-		err = constraints_check_requirement(&detached->job.constraints, &error);
-		if (!err && !constraints_can_be_met(&detached->job.constraints, false))
-			err = constraints_explain(&detached->job.constraints, &error);
-	}
+	err = err ?: submitted_check(&detached->job, &error);
 	err = err ?: keep_request(detached, client, run, &error);
 	if (err) {
 		if (detached)

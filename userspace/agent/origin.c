@@ -109,6 +109,35 @@ static bool is_hopeless(const struct submitted *job)
 	       (job->constraints.only || clock_ns() - job->origin->since_ns > ADOPTION_NS);
 }
 
+static void fall_back(struct submitted *job)
+{
+	struct error warning;
+
+	constraints_fall_back(&job->constraints, &warning);
+	job->kind->warn(job, warning.text);
+	job->placement.policy = job->constraints.policy;
+}
+
+/* An attached job that cannot be placed fails in the queue, at once. A detached one would wait. */
+static int check_constraints(const struct submitted *job, struct error *error)
+{
+	int err = constraints_check_requirement(&job->constraints, error);
+
+	if (err || !job->kind->detached || constraints_can_be_met(&job->constraints, false))
+		return err;
+	return constraints_explain(&job->constraints, error);
+}
+
+int submitted_check(struct submitted *job, struct error *error)
+{
+	int err = check_constraints(job, error);
+
+	if (!err || !job->constraints.fallback)
+		return err;
+	fall_back(job);
+	return check_constraints(job, error);
+}
+
 static void give_up(struct submitted *job)
 {
 	struct error error;
@@ -119,9 +148,7 @@ static void give_up(struct submitted *job)
 		return;
 	}
 	submitted_set_aside(job, false);
-	constraints_fall_back(&job->constraints, &error);
-	job->kind->warn(job, error.text);
-	job->placement.policy = job->constraints.policy;
+	fall_back(job);
 	submitted_enqueue(job);
 }
 

@@ -98,6 +98,8 @@ struct submitted *origin_find(const struct origin *origin, const struct job_name
 void submitted_init(struct submitted *job, struct origin *origin, const Wire__Wishes *wishes);
 void submitted_exit(struct submitted *job);
 
+/* Refuses a new job that no node can take. A scheduler's suggestion is given up first. */
+int submitted_check(struct submitted *job, struct error *error);
 void submitted_enqueue(struct submitted *job);
 /* Takes it out of the queue, or away from its node. With @cancel that node is told. */
 void submitted_set_aside(struct submitted *job, bool cancel);
