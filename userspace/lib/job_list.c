@@ -28,17 +28,36 @@ static json_t *describe(const Wire__Record *record)
 			 "note", json_text_or_null(record->note));
 }
 
-/* Each once, under the first of its names. */
-static json_t *describe_processes(const json_t *job, const json_t *services)
+/* An object with an array of the entries for each job's id. */
+static json_t *gather_by_job(struct loadshare *handle)
 {
+	json_t *by_job = json_object(), *services = NULL, *service;
+	size_t i;
+
+	/* The jobs are worth listing even if this fails. */
+	services_gather(handle, NULL, &services);
+	json_array_foreach(services, i, service) {
+		const char *id = text_at(service, "job");
+
+		if (!json_object_get(by_job, id))
+			json_object_set_new(by_job, id, json_array());
+		json_array_append(json_object_get(by_job, id), service);
+	}
+	json_decref(services);
+	return by_job;
+}
+
+/* Each once, under the first of its names. */
+static json_t *describe_processes(const json_t *job, const json_t *by_job)
+{
+	const json_t *services = json_object_get(by_job, text_at(job, "id"));
 	json_t *processes = json_array(), *seen = json_object(), *service;
 	size_t i;
 
 	json_array_foreach(services, i, service) {
 		const char *serial = text_at(service, "process");
 
-		if (!json_equal(json_object_get(service, "job"), json_object_get(job, "id")) ||
-		    !json_equal(json_object_get(service, "user"), json_object_get(job, "user")) ||
+		if (!json_equal(json_object_get(service, "user"), json_object_get(job, "user")) ||
 		    json_object_get(seen, serial))
 			continue;
 		json_object_set(seen, serial, service);
@@ -50,22 +69,20 @@ static json_t *describe_processes(const json_t *job, const json_t *services)
 
 static int dump(const struct records *records, char **json)
 {
-	json_t *jobs = json_array(), *services = NULL;
+	json_t *jobs = json_array(), *by_job;
 	bool any_runs = false;
 	int failed = 0;
 
 	for (size_t i = 0; i < records->count; i++)
 		any_runs |= records->record[i]->state == WIRE__RECORD__STATE__RUNNING;
-	/* The jobs are worth listing even if this fails. */
-	if (any_runs)
-		services_gather(records->handle, NULL, &services);
+	by_job = any_runs ? gather_by_job(records->handle) : NULL;
 	for (size_t i = 0; i < records->count; i++) {
 		json_t *job = describe(records->record[i]);
 
-		failed |= json_object_set_new(job, "processes", describe_processes(job, services));
+		failed |= json_object_set_new(job, "processes", describe_processes(job, by_job));
 		failed |= json_array_append_new(jobs, job);
 	}
-	json_decref(services);
+	json_decref(by_job);
 	*json = failed ? NULL : json_dumps(jobs, JSON_REAL_PRECISION(15));
 	json_decref(jobs);
 	return *json ? 0 : out_of_memory(records->handle);
