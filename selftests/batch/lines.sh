@@ -177,5 +177,16 @@ test_a_terminal_has_a_bar_that_leaves_no_trace() {
 	expect_match $'\none\ntwo\nlsctl: 2 lines [^\n]*\nover0' "$(screen)"
 }
 
+test_only_a_dumb_terminal_goes_without_the_bar() {
+	write lines "$(gate a)"
+	open_shell
+	type_line 'env -u TERM lsctl batch lines; echo over$?'
+	await shows '0/1, 1 running'
+	touch a
+	await shows '^over0'
+	TERM=dumb script -qec 'echo sleep 0.5 | lsctl batch' /dev/null >seen
+	expect_match '^lsctl: 1 line' "$(<seen)"
+}
+
 own_cluster 3
 run_tests

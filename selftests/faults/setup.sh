@@ -83,6 +83,22 @@ test_leaving_a_cluster_takes_force_and_loses_nothing() {
 	set_up n2 join invitation
 }
 
+test_a_file_that_relies_on_the_default_key() {
+	local word
+
+	own_machines 0
+	prepare n1
+	word=$(set_up n1 init)
+	sed -i 's/^key_file.*/listen = 0.0.0.0/' "$nodes/n1/conf"
+	mkdir -p etc/loadshare
+	mv "$nodes/n1/cluster.key" etc/loadshare
+	mount --bind etc /etc
+	defer umount /etc
+
+	expect_equal "$word" "$(set_up n1 invite)"
+	expect_exit 1 'in a cluster already' set_up n1 init
+}
+
 test_an_invitation_as_it_gets_pasted() {
 	local word
 
