@@ -93,6 +93,11 @@ states() {
 	at "$1" nodes | awk 'NR > 1 { print $3 }' | paste -sd ' '
 }
 
+# job_counts NODE: how many it believes that each runs, as "1 0". This can lag behind the states.
+job_counts() {
+	at "$1" nodes --json | jq -r 'map(.running) | join(" ")'
+}
+
 # await_idle NODE...: until each knows that all of these are up and free.
 await_idle() {
 	local node

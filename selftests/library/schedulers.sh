@@ -27,6 +27,7 @@ test_it_is_handed_the_job_and_the_load_and_is_obeyed() {
 	scheduler third $'n3\n'
 	occupy n3
 	await prints 'underloaded underloaded overloaded' states n1
+	await prints '0 0 1' job_counts n1
 	expect_exit 0 '^$' lsctl run --policy service:third --require 'name != "n2"' --mem 8M \
 		"${where[@]}" >node
 	expect_equal n3 "$(<node)"
@@ -85,7 +86,8 @@ test_one_that_dies_of_the_question() {
 	[[ -s frail.calls ]]
 }
 
-test_a_requirement_that_fails_while_it_decides_is_refused() {
+# expect_late_refusal COMMAND...: it runs, and n1 gets a job, while a scheduler is choosing n1.
+expect_late_refusal() {
 	local client
 
 	scheduler first n1 decided
@@ -95,11 +97,21 @@ test_a_requirement_that_fails_while_it_decides_is_refused() {
 	# Or it might tire of the scheduler, and submit while n1 is still idle.
 	kill -STOP $client
 	occupy n1
-	await prints 'overloaded underloaded underloaded' states n1
+	await prints '1 0 0' job_counts n1
+	"$@"
 	touch decided
 	kill -CONT $client
 	expect_status 1 $client
 	expect_match 'no node meets the requirement' "$(<errors)"
+}
+
+test_a_requirement_that_fails_while_it_decides_is_refused() {
+	expect_late_refusal true
+}
+
+test_and_so_it_is_if_the_node_drains_too() {
+	defer lsctl undrain n1
+	expect_late_refusal lsctl drain n1
 }
 
 test_one_whose_node_refuses_the_job() {

@@ -130,11 +130,8 @@ static int check_constraints(const struct submitted *job, struct error *error)
 
 int submitted_check(struct submitted *job, struct error *error)
 {
-	int err = check_constraints(job, error);
-
-	if (!err || !job->constraints.fallback)
-		return err;
-	fall_back(job);
+	if (job->constraints.fallback && (is_hopeless(job) || check_constraints(job, error)))
+		fall_back(job);
 	return check_constraints(job, error);
 }
 
