@@ -106,12 +106,18 @@ test_greediest_gang_leaves_its_node_up_and_serving() {
 test_node_that_falls_silent_ends_the_gang() {
 	local client
 
+	cat /etc/loadshare/loadshare.conf - >conf <<<$'[cluster]\nlease_s = 10'
+	defer await_lsctl all_idle
+	defer restart_agent
+	restart_agent --config "$PWD/conf"
+	await_lsctl all_idle
 	spawn "${gang[@]}" alloc --ranks 2 --on n1,n3 sh -c 'echo $$; exec sleep infinity' >pid 2>errors
 	client=$!
 	await test -s pid
 	defer await shows n3 up '[a-z]+'
 	defer touch /mnt/shared/thaw
-	on n3 sh -c 'echo "$0" >/run/vm/orders' 'sleep 1; agent=$(</run/loadshare/agent.pid); kill -STOP $agent; until rm /mnt/shared/thaw 2>/dev/null; do sleep 0.5; done; kill -CONT $agent'
+	on n3 sh -c 'echo "$0" >/run/vm/orders' 'until rm /mnt/shared/freeze 2>/dev/null; do sleep 0.2; done; agent=$(</run/loadshare/agent.pid); kill -STOP $agent; until rm /mnt/shared/thaw 2>/dev/null; do sleep 0.5; done; kill -CONT $agent'
+	touch /mnt/shared/freeze
 	expect_status 125 $client
 	expect_match 'the gang has lost a node: n3 ' "$(<errors)"
 	await is_gone "$(<pid)"
