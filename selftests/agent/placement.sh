@@ -37,7 +37,7 @@ test_while_all_are_busy_it_shares_the_least_loaded() {
 	for node in n1 n1 n2 n3 n3; do
 		occupy $node
 	done
-	await eval '[[ $(lsctl nodes --json | jq -c "map(.running)") == "[2,1,2]" ]]'
+	await prints '2 1 2' job_counts n1
 	expect_equal n2 "$(where)"
 }
 

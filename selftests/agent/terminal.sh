@@ -11,6 +11,7 @@ test_it_has_our_size_and_modes() {
 	open_shell
 	type_line 'stty intr ^G -ixon; stty -g >here; lsctl run -t --on n2 sh -c "stty size; stty -g >there"'
 	await shows '^30 100$'
+	await shows '^local>$'
 	type_line 'stty -g >after; echo over$?'
 	await shows '^over0'
 	cmp here after

@@ -48,8 +48,12 @@ has_colour() {
 test_nodes_with_their_load_sorted_and_filtered() {
 	open_top
 	await shows '^3 nodes: 3 underloaded$'
+	# At 80 columns, the idle part of the history would scroll away in a second.
+	resize 200 24
 	occupy n2
-	await shows '^n2 +overloaded +1 +1 .* 1\.00 ■+·+ +[▁]+▄+ +lab3$'
+	await shows '^n2 +overloaded +1 +1 .* 1\.00 ■+·+ +▁+▄+ +lab3$'
+	resize 80 24
+	await shows '^n2 +overloaded +1 +1 .* 1\.00 ■+·+ +▁*▄+ +lab3$'
 	shows '^jobs/CPU +0\.33 ■+·+  1 job on 3 CPUs'
 	has_colour
 	press r
@@ -72,6 +76,7 @@ test_nodes_with_their_load_sorted_and_filtered() {
 test_text_is_only_text_and_keeps_to_its_column() {
 	defer lsctl undrain n3
 	lsctl drain n3 --reason $'\e[2J\u009bb'
+	defer await prints 0 running n2
 	spawn lsctl run -n --on n2 sh -c 'sleep 600' $'日本語\e]2;owned\a\u202eend' "$(printf '語%.0s' {1..60})"
 	open_top
 	await shows '^n3 +draining .* \?\[2J\?b$'

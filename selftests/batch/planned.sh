@@ -110,7 +110,7 @@ start_with_a_queue_on_n2() {
 	write lines "$(gate x)" 'echo $LOADSHARE_NODE' 'echo $LOADSHARE_NODE'
 	write times.csv task,node,mean 1,n2,0.01 2,n2,0.02 3,n2,0.02 "2,n1,$1" "3,n1,$1"
 	start_batch --json --plan min-min --estimates times.csv "${@:2}" lines
-	await test -e x.started
+	await test -s x.started
 }
 
 test_a_node_that_falls_behind_loses_its_lines() {
@@ -152,7 +152,7 @@ test_a_node_that_comes_back_is_used_again() {
 	write lines "$(gate x); false" 'echo $LOADSHARE_NODE'
 	write times.csv task,node,mean 1,n2,0.01 2,n2,1
 	start_batch --plan min-min --estimates times.csv lines
-	await test -e x.started
+	await test -s x.started
 	lsctl drain n2
 	await eval 'lsctl nodes | grep -q draining'
 	touch x

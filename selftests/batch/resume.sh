@@ -14,7 +14,7 @@ noted() {
 test_after_an_interrupt() {
 	{ noted a b && gate x && noted c; } >lines
 	start_batch -j 1 lines
-	await test -e x.started
+	await test -s x.started
 	kill -INT "$batch"
 	batch_ends 130
 	grep '2 lines are left; go on with --resume' errors
@@ -31,7 +31,7 @@ test_after_a_crash_no_held_output_is_lost() {
 	{ noted a && echo "$(gate x); echo x" && noted b c; } >lines
 	start_batch -k --log log lines
 	await logged 3
-	await test -e x.started
+	await test -s x.started
 	kill -KILL "$batch"
 	batch_ends 137
 	await eval '[[ $(lsctl jobs | wc -l) == 1 ]]'
@@ -49,7 +49,7 @@ test_order_is_kept_across_an_interrupt_that_ends_the_reader_too() {
 	spawn lsctl batch -k --log log lines > >(:) 2>errors
 	batch=$!
 	await logged 2
-	await test -e x.started
+	await test -s x.started
 	kill -INT "$batch"
 	batch_ends 130
 	grep 'the output of 2 of them is held' errors
@@ -113,7 +113,7 @@ test_no_other_file_is_taken_for_the_log() {
 
 	gate x >lines
 	start_batch --log log lines
-	await test -e x.started
+	await test -s x.started
 	expect_exit 1 'another batch is using' lsctl batch --log log --resume lines
 	touch x
 	batch_ends 0
@@ -129,7 +129,7 @@ test_a_log_of_version_1_is_read() {
 test_the_batch_outlasts_its_agent() {
 	{ gate x && noted a b; } >lines
 	start_batch -j 1 lines
-	await test -e x.started
+	await test -s x.started
 	stop_agent n1 KILL
 	touch x
 	start_agent n1
@@ -141,7 +141,7 @@ test_the_batch_outlasts_its_agent() {
 test_lsctl_kill_ends_it() {
 	for name in a b c d; do gate $name; done >lines
 	start_batch lines
-	await test -e a.started -a -e b.started
+	await test -s a.started -a -s b.started
 	await eval 'lsctl jobs | grep -q queued'
 	lsctl kill --user "$(id -un)"
 	batch_ends 1

@@ -128,7 +128,7 @@ test_scheduler_of_under_sixty_lines() {
 	await prints roomiest:0@n2 services n1
 	occupy n1
 	occupy n2
-	await prints 'overloaded overloaded underloaded' states n1
+	await prints '1 1 0' job_counts n1
 	expect_exit 0 '^lsctl: running on n3 because its scheduler named it$' \
 		lsctl run -v --policy service:roomiest true
 }

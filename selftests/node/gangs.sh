@@ -53,6 +53,7 @@ test_top_and_metrics_show_a_gang() {
 test_other_users_cannot_see_end_or_enter_a_gang() {
 	local id
 
+	await_lsctl gangs_are 0
 	start_gang
 	id=$(gang_id)
 	expect_equal '[]' "$(as tester lsctl gang list --json)"
