@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # Counts the cases in the kselftest runner's output, lists what went wrong and fails unless all
-# passed. A program's own KTAP is nested behind "# ". selftests/run adds three kinds of line:
+# passed. A program's own KTAP is nested behind "# ". selftests/run adds four kinds of line:
 #
 #	== machine NAME			where the programs that follow run
 #	== expect COLLECTION:PROGRAM	a program that has to report there
 #	== fail REASON			a failure outside any program
+#	== why TEXT			a line of what was said about that failure
 
 function note(text)
 {
@@ -55,11 +56,17 @@ function end_program(verdict,    directive)
 	plan_skips = 0
 }
 
-function end_machine(    i)
+# One line names them all, so that the end of the log still has room for the cause.
+function end_machine(    i, silent)
 {
-	for (i = 1; i <= expected_count; i++)
-		if (!(expected[i] in reported))
-			fail(expected[i] ": gave no result")
+	for (i = 1; i <= expected_count; i++) {
+		if (!(expected[i] in reported)) {
+			failed++
+			silent = silent " " expected[i]
+		}
+	}
+	if (silent != "")
+		note("no result from" silent)
 	expected_count = 0
 	split("", reported)
 	program = ""
@@ -68,6 +75,7 @@ function end_machine(    i)
 /^== machine / { end_machine(); machine = $3 }
 /^== expect / { expected[++expected_count] = $3 }
 /^== fail / { fail(substr($0, 9)) }
+/^== why / { notes[note_count] = notes[note_count] "\n      " substr($0, 8, 300) }
 
 program == "" && /^# selftests: / { begin_program($3 $4) }
 program == "" { next }
