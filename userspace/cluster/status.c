@@ -9,7 +9,8 @@ Wire__Status status_to_wire(struct node_status *status, Wire__Resources *resourc
 		.backlog = status->backlog, .n_load = ARRAY_SIZE(status->load.value),
 		.load = (uint64_t *)status->load.value, .measured = status->load.measured,
 		.spare = resources, .epoch = status->epoch, .disk_kib = status->traffic.disk_kib,
-		.packets = status->traffic.packets, .lendable_cpus = status->lendable_cpus);
+		.packets = status->traffic.packets, .lendable_cpus = status->lendable_cpus,
+		.lacks_memory = status->lacks_memory, .calibration = status->calibration);
 }
 
 void status_from_wire(struct node_status *status, const Wire__Status *message)
@@ -21,6 +22,8 @@ void status_from_wire(struct node_status *status, const Wire__Status *message)
 		.spare = resources_from_wire(message->spare),
 		.epoch = message->epoch,
 		.lendable_cpus = message->lendable_cpus,
+		.lacks_memory = message->lacks_memory,
+		.calibration = message->calibration,
 		.traffic = { .disk_kib = message->disk_kib, .packets = message->packets },
 	};
 	for_each_descriptor(d) {

@@ -60,6 +60,10 @@ struct node_status {
 	u32 epoch;
 	/* CPUs beyond those that a job may get if another job has submitted it. */
 	u32 lendable_cpus;
+	/* It is short of memory or stalls on it, and takes only jobs that name it. */
+	bool lacks_memory;
+	/* The speed of one CPU, comparable between nodes. Zero if it is not known. */
+	u32 calibration;
 };
 
 static inline bool profile_takes_jobs(const struct node_profile *profile)
