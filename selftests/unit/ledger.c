@@ -2,7 +2,7 @@
 /* Resources are never given out twice, and users and wide jobs get their turn. */
 #include <kselftest_harness.h>
 
-#include "policy/ledger.h"
+#include "policy/queue/ledger.h"
 
 #define DEMAND(name, since, ...) \
 	(&(struct demand){ .user = name, .resources = { __VA_ARGS__ }, .submitted_ms = since })

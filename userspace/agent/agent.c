@@ -49,6 +49,7 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 			   .config = config,
 			   .load = &agent->load,
 			   .journal = &setup->journal,
+			   .shares = &agent->shares,
 			   .info = &setup->info,
 			   .launcher = setup->launcher,
 			   .owner = setup->server.owner },
@@ -65,7 +66,7 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 	cluster_init(cluster, setup->loop, config->name, &ops, agent);
 	peer_cache_init(&agent->peer_cache, cluster, &setup->journal);
 	registry_init(&agent->registry, cluster, &agent->rpc);
-	origin_init(&agent->origin, cluster, config, &setup->journal);
+	origin_init(&agent->origin, cluster, config, &setup->journal, &agent->shares);
 
 	load_init(&agent->load, config, setup->telemetry, cluster);
 	local_node_init(local);
@@ -85,6 +86,7 @@ int agent_init(struct agent *agent, struct agent_setup *setup, struct error *err
 	watch_fd(&agent->hangup, setup->loop, SIGHUP, EV_SIGNAL, settings_reload, &agent->settings);
 	watch_start(&agent->hangup);
 
+	learning_restore(&agent->origin.learning);
 	err = load_check_rule(&agent->load, &config->load, error);
 	err = err ?: exec_recover(&agent->exec, error);
 	err = err ?: origin_recover(&agent->origin, error);
@@ -115,6 +117,7 @@ void agent_exit(struct agent *agent)
 	load_exit(&agent->load);
 	/* These two go first, since closing the clients would cancel their jobs. */
 	origin_exit(&agent->origin);
+	shares_exit(&agent->shares);
 	registry_exit(&agent->registry);
 	server_exit(&agent->setup->server);
 	deferred_rpcs_free(&agent->deferred_rpcs);

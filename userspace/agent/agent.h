@@ -31,6 +31,7 @@ struct agent {
 	struct nss_cache users;
 	struct deferred_rpc *deferred_rpcs;
 	struct load load;
+	struct shares shares;
 	struct local_node local;
 
 	struct origin origin;

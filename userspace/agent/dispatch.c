@@ -72,7 +72,7 @@ static const struct request_type {
 
 	{ QUERY(NODES), ANYONE, SURVEY, handle_nodes, PART(origin) },
 	{ QUERY(CANDIDATES), ANYONE, SURVEY_LATEST, handle_candidates, PART(origin) },
-	{ QUERY(PLACE), ANYONE, SURVEY_IF_NEEDED, handle_place, PART(origin) },
+	{ QUERY(PLACE), ANYONE, SURVEY_IF_NEEDED, handle_place, PART(origin), ARGS(key_value) },
 	{ QUERY(AUTOMATON), ANYONE, LOCAL, handle_automaton, PART(origin), ARGS(key_value) },
 
 	{ QUERY(GANG_BID), OWN, RPC, handle_gang_bid, PART(gangs) },
@@ -299,6 +299,8 @@ void dispatch_peer_message(void *context, struct member *from, Wire__Peer *messa
 	}
 	if (message->pending)
 		local_node_set_pending(&agent->local, from, message->pending);
+	if (message->suspicion)
+		learning_receive(&agent->origin.learning, message->suspicion);
 	if (message->rpc && message->rpc->query)
 		serve_rpc(agent, from, message->rpc);
 	else if (message->rpc)

@@ -38,6 +38,8 @@ struct line {
 	/* Its number in a planned batch's estimates. */
 	u32 task;
 	struct output *output;
+	/* Where its last try failed, or NULL. */
+	char *failed_on;
 
 	/* Of its current try: how many portions run, and the first failure or else any result. */
 	u32 running;
@@ -61,6 +63,8 @@ struct pilot {
 	struct loadshare handle;
 	struct loadshare_job *job;
 	struct watch changed;
+	/* The node that it was to be kept from if any other would do, or empty. */
+	char avoided[NODE_NAME_SIZE];
 
 	/* The line that it is running, with the output so far. */
 	struct line *line;
@@ -172,8 +176,9 @@ void line_drop(struct batch *batch, struct line *line);
 /* pilot.c */
 /* Completes @job's spec for pilots. @name is what lists of jobs show. */
 int pilot_prepare_spec(struct loadshare_job *job, const char *name, bool one_stream);
-/* On @node, or with NULL on any. Even a failure to connect is reported through .changed. */
-void pilot_open(struct batch *batch, const char *node, struct pilot **owner);
+/* On @node, or with NULL on any, and on @avoid only if it must be. Even a failure to connect is
+ * reported through .changed. */
+void pilot_open(struct batch *batch, const char *node, const char *avoid, struct pilot **owner);
 /* Kills its command and frees it. It must have no .line. */
 void pilot_close(struct pilot *pilot);
 void pilot_run(struct pilot *pilot, struct line *line, u32 rank);

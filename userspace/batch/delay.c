@@ -19,24 +19,46 @@ static u64 count_startable(const struct batch *batch)
 	return batch->waiting_count;
 }
 
+/* A retry goes to another node, unless the agent has found none. Retries are the first lines. */
+static struct line *line_for(const struct pilot *pilot)
+{
+	const char *node = loadshare_job_fact(pilot->job, LOADSHARE_FACT_NODE);
+	struct line *line = pilot->batch->waiting;
+
+	for (u64 left = count_startable(pilot->batch); left; left--, line = line->next)
+		if (!line->failed_on || strcmp(line->failed_on, node) != 0 ||
+		    !strcmp(pilot->avoided, node))
+			return line;
+	return NULL;
+}
+
+/* NULL while there is a line that can go anywhere. */
+static const char *node_to_avoid(const struct batch *batch)
+{
+	return (count_startable(batch) > 1 ? batch->waiting->prev : batch->waiting)->failed_on;
+}
+
 static void dispatch(struct batch *batch)
 {
 	struct pilot *pilot, *next;
+	struct line *line;
 	u64 placing;
 
 	DL_FOREACH_SAFE(batch->pilots, pilot, next) {
 		if (pilot->stage == PILOT_BUSY)
 			continue;
-		if (!count_startable(batch) || pilot_is_expired(pilot))
+		line = pilot->stage == PILOT_IDLE && !pilot_is_expired(pilot) ? line_for(pilot) :
+										NULL;
+		if (line)
+			line_start(batch, line, &pilot);
+		else if (pilot->stage == PILOT_IDLE || !count_startable(batch))
 			pilot_close(pilot);
-		else if (pilot->stage == PILOT_IDLE)
-			line_start(batch, batch->waiting, &pilot);
 	}
 	placing = min(max(batch->busy_count, PLACING_MIN), PLACING_MAX);
 	placing = min(placing, count_startable(batch));
 	while (batch->pilot_count - batch->busy_count < placing &&
 	       batch->pilot_count < batch->jobs_max && refusals_allow_retry(&batch->refusals))
-		pilot_open(batch, NULL, NULL);
+		pilot_open(batch, NULL, node_to_avoid(batch), NULL);
 }
 
 static void refused(struct pilot *pilot, int err, const char *why)

@@ -89,6 +89,7 @@ static void free_line(struct batch *batch, struct line *line)
 	if (line->output && !(batch->signal && batch->keeps_order && batch->log.file))
 		printer_complete(&batch->printer, line->output, NULL);
 	forget_try(batch, line);
+	free(line->failed_on);
 	free(line->text);
 	free(line);
 }
@@ -190,6 +191,10 @@ static void account(struct pilot *pilot, const struct result *result)
 		learning_add(&batch->learning, line->hash, node, result->seconds);
 	if (!result->has_failed && batch->dispatcher->succeeded)
 		batch->dispatcher->succeeded(pilot);
+	if (result->has_failed) {
+		free(line->failed_on);
+		line->failed_on = must(strdup(node));
+	}
 	if (!line->result || !line->result->has_failed) {
 		line->result = line->result ?: allocate(struct result);
 		*line->result = *result;

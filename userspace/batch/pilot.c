@@ -33,6 +33,7 @@ int pilot_prepare_spec(struct loadshare_job *job, const char *name, bool one_str
 		return err;
 	job->resources.cpus = job->resources.cpus ?: 1;
 	job->constraints.in_batch = true;
+	job->constraints.prefers_automaton = !job->constraints.policy;
 	job->constraints.policy = job->constraints.policy ?: must(strdup("delay"));
 	summarize_command((char *[]){ "lsctl", "batch", (char *)name, NULL }, job->summary);
 	job->spec.command = caller_pack_command(command, &job->directory);
@@ -91,7 +92,7 @@ static char *ask_scheduler(struct pilot *pilot)
 	return template->constraints.suggestion;
 }
 
-void pilot_open(struct batch *batch, const char *node, struct pilot **owner)
+void pilot_open(struct batch *batch, const char *node, const char *avoid, struct pilot **owner)
 {
 	Wire__Constraints constraints = batch->job->constraints;
 	Wire__JobSpec spec = batch->job->spec;
@@ -108,6 +109,8 @@ void pilot_open(struct batch *batch, const char *node, struct pilot **owner)
 	watch_timer(&pilot->changed, batch->loop, batch->pilot_changed, pilot);
 
 	spec.constraints = &constraints;
+	copy_text(pilot->avoided, avoid ?: "");
+	constraints.avoid = pilot->avoided;
 	constraints.planned = node && !constraints.node;
 	constraints.node = constraints.node ?: (char *)node;
 	constraints.suggestion = batch->job->scheduler && !node ? ask_scheduler(pilot) : NULL;

@@ -86,7 +86,7 @@ static void serve_slot(struct batch *batch, struct slot *slot)
 	     (pilot->stage == PILOT_IDLE && !can_start)))
 		pilot_close(pilot);
 	if ((can_start || is_probe) && !slot->pilot && refusals_allow_retry(&state->refusals))
-		pilot_open(batch, planner->estimates->nodes.texts[node], &slot->pilot);
+		pilot_open(batch, planner->estimates->nodes.texts[node], NULL, &slot->pilot);
 	if (can_start)
 		start_if_ready(batch, slot->bookings);
 }

@@ -80,7 +80,7 @@ void cluster_publish(struct cluster *cluster, const struct node_status *status)
 
 	/* Queued jobs wait to hear of freed resources, whatever the policy. */
 	if (status->epoch != old->epoch || !resources_cover(old->spare, status->spare) ||
-	    status->lendable_cpus > old->lendable_cpus)
+	    status->lendable_cpus > old->lendable_cpus || status->lacks_memory != old->lacks_memory)
 		heartbeat_within(cluster, FREED_GAP_NS);
 	*old = *status;
 	cluster->ops->member_changed(cluster->context, cluster->self);

@@ -45,9 +45,9 @@ struct member {
 	struct node_profile profile;
 	struct node_status status;
 	char address[ADDRESS_SIZE];
+	struct cluster *cluster;
 
 	/* The rest is for cluster/ alone. */
-	struct cluster *cluster;
 	u64 version, incarnation, key_id;
 	Wire__Profile__Health health;
 	/* Values of cluster.changes: at its profile's last change, and at our last gossip to it. */

@@ -102,8 +102,8 @@ ProtobufCBinaryData peer_pack_with_status(struct cluster *cluster, Wire__Peer me
 	unsigned int count = has_gossip ? cluster->member_count : 1;
 	struct wire_profile *profiles = must(reallocarray(NULL, count, sizeof(*profiles)));
 	Wire__Timing timing = gang_clock_stamp(&cluster->clock, to ? &to->lag : NULL, clock_ns());
-	Wire__Resources spare;
-	Wire__Status status = status_to_wire(&cluster->self->status, &spare);
+	struct status_parts parts;
+	Wire__Status status = status_to_wire(&cluster->self->status, &parts);
 	ProtobufCBinaryData bytes;
 
 	status.watching = to && to->watched;

@@ -1,16 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cluster/status.h"
 
-Wire__Status status_to_wire(struct node_status *status, Wire__Resources *resources)
+static void forecast_to_wire(const struct forecast *forecast, struct status_parts *parts)
 {
-	*resources = resources_to_wire(status->spare);
+	for (unsigned int i = 0; i < forecast->count; i++) {
+		const struct step *step = &forecast->steps[i];
+
+		parts->spares[i] = resources_to_wire(step->spare);
+		parts->steps[i] = (Wire__ForecastStep)WIRE(
+			forecast_step,
+			.in_ms = (step->at_ns - min(step->at_ns, clock_ns())) / NSEC_PER_MSEC,
+			.spare = &parts->spares[i], .is_guess = step->is_guess);
+		parts->step_pointers[i] = &parts->steps[i];
+	}
+}
+
+static void forecast_from_wire(struct forecast *forecast, const Wire__Status *message)
+{
+	forecast->count = min(message->n_forecast, ARRAY_SIZE(forecast->steps));
+	for (unsigned int i = 0; i < forecast->count; i++) {
+		const Wire__ForecastStep *step = message->forecast[i];
+
+		forecast->steps[i] = (struct step){
+			.at_ns = clock_ns() + min((u64)step->in_ms, TIME_MAX_MS) * NSEC_PER_MSEC,
+			.spare = resources_from_wire(step->spare),
+			.is_guess = step->is_guess,
+		};
+	}
+}
+
+static void shares_to_wire(const struct share_report *report, struct status_parts *parts)
+{
+	for (unsigned int i = 0; i < report->count; i++) {
+		struct use use = use_after(report->users[i].use, clock_ns() - report->as_of_ns);
+
+		parts->uses[i] = (Wire__ReportedUse)WIRE(reported_use,
+							 .user = report->users[i].user,
+							 .cpus = use.cpus, .gpus = use.gpus,
+							 .recent_ms = (u64)(use.recent * 1000));
+		parts->use_pointers[i] = &parts->uses[i];
+	}
+}
+
+static void shares_from_wire(struct share_report *report, const Wire__Status *message)
+{
+	report->as_of_ns = clock_ns();
+	report->count = min(message->n_shares, ARRAY_SIZE(report->users));
+	for (unsigned int i = 0; i < report->count; i++) {
+		const Wire__ReportedUse *use = message->shares[i];
+
+		report->users[i] = (struct reported_use){
+			.user = use->user,
+			.use = { .cpus = (int)min(use->cpus, (u32)LOADSHARE_CPUS_MAX),
+				 .gpus = (int)min(use->gpus, (u32)GPUS_MAX),
+				 .recent = (double)min((u64)use->recent_ms, TIME_MAX_MS) / 1000 },
+		};
+	}
+}
+
+Wire__Status status_to_wire(struct node_status *status, struct status_parts *parts)
+{
+	parts->spare = resources_to_wire(status->spare);
+	forecast_to_wire(&status->forecast, parts);
+	shares_to_wire(&status->shares, parts);
 	return (Wire__Status)WIRE(
 		status, .state = status->state, .running = status->running,
 		.backlog = status->backlog, .n_load = ARRAY_SIZE(status->load.value),
 		.load = (uint64_t *)status->load.value, .measured = status->load.measured,
-		.spare = resources, .epoch = status->epoch, .disk_kib = status->traffic.disk_kib,
-		.packets = status->traffic.packets, .lendable_cpus = status->lendable_cpus,
-		.lacks_memory = status->lacks_memory, .calibration = status->calibration);
+		.spare = &parts->spare, .epoch = status->epoch,
+		.disk_kib = status->traffic.disk_kib, .packets = status->traffic.packets,
+		.lendable_cpus = status->lendable_cpus, .lacks_memory = status->lacks_memory,
+		.calibration = status->calibration, .speed = status->speed,
+		.n_forecast = status->forecast.count, .forecast = parts->step_pointers,
+		.n_shares = status->shares.count, .shares = parts->use_pointers);
 }
 
 void status_from_wire(struct node_status *status, const Wire__Status *message)
@@ -24,8 +86,11 @@ void status_from_wire(struct node_status *status, const Wire__Status *message)
 		.lendable_cpus = message->lendable_cpus,
 		.lacks_memory = message->lacks_memory,
 		.calibration = message->calibration,
+		.speed = message->speed,
 		.traffic = { .disk_kib = message->disk_kib, .packets = message->packets },
 	};
+	forecast_from_wire(&status->forecast, message);
+	shares_from_wire(&status->shares, message);
 	for_each_descriptor(d) {
 		if (d >= message->n_load || !(message->measured & BIT(d)))
 			continue;

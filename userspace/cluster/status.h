@@ -7,6 +7,7 @@
 #include "cluster/address.h"
 #include "kmod/load_state.h"
 #include "node/counters.h"
+#include "policy/queue/backfill.h"
 #include "wire/wire.h"
 
 #define LABELS_SIZE 512
@@ -64,6 +65,11 @@ struct node_status {
 	bool lacks_memory;
 	/* The speed of one CPU, comparable between nodes. Zero if it is not known. */
 	u32 calibration;
+	/* In percent of a typical node's, if an administrator has set it. Otherwise zero. */
+	u32 speed;
+	/* When more will be spare, and who holds and has used the node. */
+	struct forecast forecast;
+	struct share_report shares;
 };
 
 static inline bool profile_takes_jobs(const struct node_profile *profile)
@@ -73,8 +79,15 @@ static inline bool profile_takes_jobs(const struct node_profile *profile)
 
 int check_node_name(const char *name, struct error *why);
 
-/* The messages point into their source, and to @resources. */
-Wire__Status status_to_wire(struct node_status *status, Wire__Resources *resources);
+/* What a Status message points to. */
+struct status_parts {
+	Wire__Resources spare, spares[FORECAST_STEPS];
+	Wire__ForecastStep steps[FORECAST_STEPS], *step_pointers[FORECAST_STEPS];
+	Wire__ReportedUse uses[SHARE_REPORT_USERS], *use_pointers[SHARE_REPORT_USERS];
+};
+
+/* The messages point into their source, and to the last argument. */
+Wire__Status status_to_wire(struct node_status *status, struct status_parts *parts);
 Wire__Profile profile_to_wire(struct node_profile *profile, Wire__Resources *resources);
 
 void status_from_wire(struct node_status *status, const Wire__Status *message);

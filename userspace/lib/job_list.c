@@ -13,7 +13,7 @@ static json_t *describe(const Wire__Record *record)
 	char id[32];
 
 	format_into(id, JOB_ID_FORMAT, (u64)record->job);
-	return json_pack("{ss so so so so ss sb sf sI so so so so so so}", "id", id, "user",
+	return json_pack("{ss so so so so ss sb sf sI so so so so so so so so}", "id", id, "user",
 			 json_text(record->user), "command", json_text(record->summary), "node",
 			 json_text_or_null(record->node), "origin", json_text(record->origin),
 			 "state", job_state_name(record->state), "detached", record->detached,
@@ -22,7 +22,9 @@ static json_t *describe(const Wire__Record *record)
 			 json_exit_status(record->status), "signal", json_signal(record->status),
 			 "submitted", json_time(record->submitted_ms), "started",
 			 json_time(record->started_ms), "ended", json_time(record->ended_ms),
-			 "note", json_text_or_null(record->note));
+			 "note", json_text_or_null(record->note), "reason",
+			 json_text_or_null(record->reason), "expected_start",
+			 json_time(record->expected_start_ms));
 }
 
 /* Returns an object that maps each job's id to an array of its registry entries. */

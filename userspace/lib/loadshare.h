@@ -99,6 +99,8 @@ int loadshare_job_pass(struct loadshare_job *job, int fd, int number);
 
 /* As "lsctl --json place". */
 int loadshare_job_place(struct loadshare_job *job, char **json);
+/* The same for @argv, which ends in NULL, by what is known of its past runs. */
+int loadshare_job_place_command(struct loadshare_job *job, char *const argv[], char **json);
 
 /* In place of a descriptor: /dev/null, and none at all. */
 #define LOADSHARE_NULL (-1)

@@ -5,9 +5,29 @@
 
 #include "policy/policy.h"
 
+static bool is_undesirable(const struct placer *placer, const struct placement *job,
+			   unsigned int node)
+{
+	return placer->nodes[node].view.lacks_memory ||
+	       (job->has_failed && node == job->failed_node) ||
+	       (job->policy->avoids && job->policy->avoids(placer, job, node));
+}
+
+bool placer_avoids(const struct placer *placer, const struct placement *job, unsigned int node)
+{
+	if (!is_undesirable(placer, job, node))
+		return false;
+	for_each_available(other, placer)
+		if (other != node && (job->allows ?: job->suits)(job->context, other) &&
+		    !is_undesirable(placer, job, other))
+			return true;
+	return false;
+}
+
 bool node_is_eligible(const struct placer *placer, const struct placement *job, unsigned int node)
 {
-	if (!placer->nodes[node].view.available || !job->suits(job->context, node))
+	if (!placer->nodes[node].view.available || !job->suits(job->context, node) ||
+	    placer_avoids(placer, job, node))
 		return false;
 	/* This test makes a job's --order hold under every policy. */
 	return isnan(job->best_score) ||

@@ -3,15 +3,14 @@
 
 #include <math.h>
 
-#include "policy/partial_view.h"
-
 /* A mean starts as if it had PRIOR_SAMPLES, and later follows the latest RECENT_SAMPLES. */
 #define PRIOR_SAMPLES 2
 #define RECENT_SAMPLES 48
+/* Variances of a speed's logarithm: of a calibration's error, and of the drift from job to job. */
+#define CALIBRATION_DOUBT 0.09F
+#define DRIFT 0.0004
 /* One job says little of its node, however long or short it is. */
-#define SLOWNESS_MAX 3.0
-/* A node that is never drawn could never improve its weight. */
-#define WEIGHT_MIN 1e-4
+#define SURPRISE_MAX 2.0
 
 static void update_mean(float *mean, double sample, u32 samples)
 {
@@ -19,41 +18,33 @@ static void update_mean(float *mean, double sample, u32 samples)
 		 (float)min(PRIOR_SAMPLES + (u64)samples, (u64)RECENT_SAMPLES);
 }
 
-/*
- * The cost is a typical job's time on the node, plus the time lost on unanswered offers. Free nodes
- * are otherwise alike, so a strong preference does no harm where the difference is mere chance.
- */
-static void update_weight(struct node_stats *stats, u64 typical_ns)
-{
-	double cost = exp((double)stats->slowness) +
-		      (double)stats->unanswered * DOWN_AFTER_NS / (double)typical_ns;
-
-	stats->weight = max(stats->admitted / (cost * cost * cost), WEIGHT_MIN);
-}
-
 void node_stats_init(struct node_stats *stats)
 {
-	*stats = (struct node_stats){ .admitted = 0.5F };
-	update_weight(stats, 1);
+	*stats = (struct node_stats){ .admitted = 0.5F, .doubt = CALIBRATION_DOUBT };
 }
 
-void node_stats_add_answer(struct node_stats *stats, enum offer_outcome outcome, u64 typical_ns)
+void node_stats_add_answer(struct node_stats *stats, enum offer_outcome outcome)
 {
-	u32 answers;
-
-	stats->rewards += outcome == OFFER_ADMITTED;
+	stats->answers++;
 	stats->penalties += outcome != OFFER_ADMITTED;
-	answers = stats->rewards + stats->penalties;
-	update_mean(&stats->admitted, outcome == OFFER_ADMITTED, answers);
-	update_mean(&stats->unanswered, outcome == OFFER_UNANSWERED, answers);
-	update_weight(stats, typical_ns);
+	update_mean(&stats->admitted, outcome == OFFER_ADMITTED, stats->answers);
+	update_mean(&stats->unanswered, outcome == OFFER_UNANSWERED, stats->answers);
+	stats->is_dirty = true;
 }
 
-void node_stats_add_length(struct node_stats *stats, u64 length_ns, u64 typical_ns)
+void node_stats_add_outcome(struct node_stats *stats, bool has_succeeded)
 {
-	double slowness = log((double)length_ns / (double)typical_ns);
+	stats->rewards += has_succeeded;
+	stats->penalties += !has_succeeded;
+	stats->is_dirty = true;
+}
 
-	update_mean(&stats->slowness, fmax(fmin(slowness, SLOWNESS_MAX), -SLOWNESS_MAX),
-		    ++stats->jobs);
-	update_weight(stats, typical_ns);
+/* A Kalman filter: a command whose length hardly varies soon outweighs the calibration. */
+void node_stats_add_speed(struct node_stats *stats, double surprise, double variance)
+{
+	double doubt = stats->doubt + DRIFT, gain = doubt / (doubt + variance);
+
+	stats->correction += (float)(gain * fmax(fmin(surprise, SURPRISE_MAX), -SURPRISE_MAX));
+	stats->doubt = (float)((1 - gain) * doubt);
+	stats->is_dirty = true;
 }

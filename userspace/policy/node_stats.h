@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What the default automaton has learned of one node, from the jobs that it drew that node for.
+ * What the default automaton has learned of one node, from its answers and from its jobs.
  *
  * It is an estimator automaton: it keeps each action's recent results and derives the probabilities
- * from them. Under Kunz's linear scheme almost every answer here would be a reward, which gives all
+ * from them. Under Kunz's linear scheme almost every job here would be a reward, which gives all
  * the probability to the last few nodes drawn and says nothing about the rest.
  */
 #ifndef LOADSHARE_POLICY_NODE_STATS_H
@@ -12,7 +12,6 @@
 #include "base/base.h"
 
 enum offer_outcome {
-	/* The only one that is a reward. */
 	OFFER_ADMITTED,
 	/* Admitted by a node that was not underloaded. */
 	OFFER_FORCED,
@@ -21,17 +20,21 @@ enum offer_outcome {
 };
 
 struct node_stats {
-	/* The node's chance of being drawn, relative to the other free nodes' weights. */
-	double weight;
 	/* The shares of offers that it admitted, and that it left unanswered. */
 	float admitted, unanswered;
-	/* The mean of log(job length / typical length) over the node's jobs. */
-	float slowness;
-	u32 rewards, penalties, jobs;
+	/* The logarithm of how much faster its jobs run than its calibration says; its variance. */
+	float correction, doubt;
+	/* A reward is a job that succeeded. A penalty is one that failed, or an offer not admitted.
+	 */
+	u32 rewards, penalties, answers;
+	/* It has changed since it was last saved. */
+	bool is_dirty;
 };
 
 void node_stats_init(struct node_stats *stats);
-void node_stats_add_answer(struct node_stats *stats, enum offer_outcome outcome, u64 typical_ns);
-void node_stats_add_length(struct node_stats *stats, u64 length_ns, u64 typical_ns);
+void node_stats_add_answer(struct node_stats *stats, enum offer_outcome outcome);
+void node_stats_add_outcome(struct node_stats *stats, bool has_succeeded);
+/* A job ran exp(@surprise) times as fast as expected. Chance alone gives that @variance. */
+void node_stats_add_speed(struct node_stats *stats, double surprise, double variance);
 
 #endif

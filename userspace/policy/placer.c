@@ -6,6 +6,8 @@
 
 #include "base/program.h"
 #include "policy/policy.h"
+#include "policy/prediction.h"
+#include "policy/suspects.h"
 
 /* Stands in for the median until a job has ended. */
 #define ASSUMED_LENGTH_NS (500 * NSEC_PER_MSEC)
@@ -24,6 +26,8 @@ void placer_init(struct placer *placer, u64 seed, const struct tuning *tuning)
 
 void placer_exit(struct placer *placer)
 {
+	suspects_exit(placer);
+	run_table_exit(&placer->runs);
 	for (unsigned int state = 0; state < placer->vector_count; state++)
 		prob_vector_exit(&placer->vectors[state]);
 	free(placer->vectors);
@@ -76,6 +80,8 @@ void placer_update(struct placer *placer, unsigned int node, struct node_view vi
 		add_node(placer);
 	old = placer->nodes[node].view;
 	placer->nodes[node].view = view;
+	if (view.speed != old.speed)
+		placer->nodes[node].log_speed = view.speed > 0 ? logf(view.speed) : 0;
 	if (view.available != old.available)
 		list_node(placer, node, view.available);
 	if ((view.available != old.available || view.rank != old.rank || view.group != old.group) &&
@@ -105,12 +111,16 @@ static void move(struct placer *placer, struct placement *job, enum placement_st
 		return;
 	if (job->stage == PLACEMENT_AWAITING_ANSWER)
 		placer->nodes[job->decision.node].offers -= job->decision.kind == DECISION_OFFER;
+	else if (job->stage == PLACEMENT_RUNNING)
+		DL_DELETE(placer->nodes[job->decision.node].running, job);
 	else if (job->stage != PLACEMENT_IDLE)
 		DL_DELETE(placer->jobs[job->stage], job);
 
 	job->stage = stage;
 	if (stage == PLACEMENT_AWAITING_ANSWER)
 		placer->nodes[job->decision.node].offers += job->decision.kind == DECISION_OFFER;
+	else if (stage == PLACEMENT_RUNNING)
+		DL_APPEND(placer->nodes[job->decision.node].running, job);
 	else if (stage == PLACEMENT_HELD)
 		hold(placer, job);
 	else if (stage != PLACEMENT_IDLE)
@@ -123,15 +133,14 @@ void placer_reconsider(struct placer *placer)
 		move(placer, placer->jobs[PLACEMENT_HELD], PLACEMENT_ANSWERED);
 }
 
-/*
- * Waiting for a free CPU beats sharing a busy one only if the wait is short compared with the job,
- * so a job waits as long as a typical job runs. hold_ms limits that, for a user who is waiting.
- */
 void placer_submit(struct placer *placer, struct placement *job, u64 now_ns)
 {
-	u64 hold_ns = min(placer->median_length_ns, placer->tuning->hold_ms * NSEC_PER_MSEC);
+	const struct policy *policy = job->policy;
 
-	job->hold_until_ns = now_ns + (job->policy->holds_for_ever ? FOR_EVER_NS : hold_ns);
+	job->expected_memory = placer_predict(placer, job).memory;
+	job->hold_until_ns = now_ns + (policy->holds_for_ever ? FOR_EVER_NS :
+				       policy->hold_ns	      ? policy->hold_ns(placer, job) :
+								0);
 	job->tries = 0;
 	job->advised = false;
 	move(placer, job, PLACEMENT_NEW);
@@ -142,7 +151,8 @@ void placer_withdraw(struct placer *placer, struct placement *job)
 	move(placer, job, PLACEMENT_IDLE);
 }
 
-bool placer_answer(struct placer *placer, struct placement *job, enum offer_outcome outcome)
+bool placer_answer(struct placer *placer, struct placement *job, enum offer_outcome outcome,
+		   u64 now_ns)
 {
 	bool placed = outcome == OFFER_ADMITTED || outcome == OFFER_FORCED;
 
@@ -150,7 +160,11 @@ bool placer_answer(struct placer *placer, struct placement *job, enum offer_outc
 		job->policy->learn(placer, &job->decision, outcome);
 	if (!placed)
 		placer->nodes[job->decision.node].view.underloaded = false;
-	move(placer, job, placed ? PLACEMENT_IDLE : PLACEMENT_ANSWERED);
+	move(placer, job, placed ? PLACEMENT_RUNNING : PLACEMENT_ANSWERED);
+	job->started_ns = placer->now_ns = now_ns;
+	job->was_forced = outcome == OFFER_FORCED;
+	if (placed)
+		suspects_note_start(placer, job);
 	return placed;
 }
 
@@ -178,12 +192,25 @@ static void remember_length(struct placer *placer, u64 length_ns)
 	placer->median_length_ns = sorted[count / 2];
 }
 
-void placer_finished(struct placer *placer, const struct placement *job, u64 length_ns)
+void placer_learn(struct placer *placer, struct placement *job, struct outcome outcome, u64 now_ns)
 {
-	length_ns = max(length_ns, 1ULL);
-	remember_length(placer, length_ns);
-	if (job->policy->learn_length)
-		job->policy->learn_length(placer, &job->decision, length_ns);
+	if (job->stage != PLACEMENT_RUNNING)
+		return;
+	placer->now_ns = now_ns;
+	outcome.length_ns = max(outcome.length_ns, 1ULL);
+	if (!job->has_queue && !job->policy->holds_for_ever)
+		remember_length(placer, outcome.length_ns);
+	if (job->policy->avoids)
+		node_stats_add_outcome(&placer->nodes[job->decision.node].stats,
+				       outcome.has_succeeded);
+	if (outcome.has_succeeded) {
+		prediction_learn(placer, job, &outcome);
+		suspects_note_success(placer, job);
+	} else if (!job->is_pinned && placer->tuning->learn) {
+		suspects_note_failure(placer, job, outcome.length_ns);
+	}
+	/* A pilot job's next command starts now. */
+	job->started_ns = now_ns;
 }
 
 static struct decision choose(struct placer *placer, struct placement *job, bool has_queue)
@@ -253,6 +280,7 @@ struct decision placer_peek(struct placer *placer, struct placement *job, u64 no
 	struct decision decision;
 
 	placer->now_ns = now_ns;
+	job->expected_memory = placer_predict(placer, job).memory;
 	decision = choose(placer, job, true);
 	/* The next job draws the same numbers, and so goes where we said. */
 	memcpy(placer->random, before.random, sizeof(placer->random));

@@ -9,8 +9,10 @@
 #ifndef LOADSHARE_POLICY_PLACER_H
 #define LOADSHARE_POLICY_PLACER_H
 
+#include "policy/job_keys.h"
 #include "policy/node_stats.h"
 #include "policy/prob_vector.h"
+#include "policy/run_stats.h"
 #include "policy/tuning.h"
 
 /* The node that the placer is on. */
@@ -23,8 +25,12 @@
 struct node_view {
 	/* The node is up, we hear from it, and it takes jobs. */
 	bool available;
-	bool underloaded;
-	u32 cpus;
+	bool underloaded, lacks_memory;
+	/* An administrator has set .speed, so it is not to be corrected. */
+	bool is_speed_set;
+	/* Relative to a typical node. This and the available memory are zero if not known. */
+	float speed;
+	u32 cpus, free_mib;
 	/* The tasks that a new job would share the CPUs with. */
 	u32 backlog;
 	/* The node's position among all nodes by name, and the group_of() that position. */
@@ -35,7 +41,26 @@ struct placer_node {
 	struct node_view view;
 	/* Our offers that the node has yet to answer, and that its view therefore does not show. */
 	u32 offers;
+	float log_speed;
 	struct node_stats stats;
+	/* Our jobs there, oldest first; and suspects.h's list. */
+	struct placement *running;
+	struct suspicion *suspicions;
+};
+
+/* Whose past runs a prediction is from, by the keys of job_keys.h. A higher one is better. */
+enum basis {
+	BASIS_NONE,
+	BASIS_USER,
+	BASIS_SIMILAR,
+	BASIS_COMMAND,
+};
+
+/* How a job, or one command of a pilot job, has ended by itself. */
+struct outcome {
+	bool has_succeeded;
+	/* The last two are zero if they were not measured. */
+	u64 length_ns, cpu_ns, memory;
 };
 
 struct decision {
@@ -56,11 +81,15 @@ struct decision {
 	unsigned int state;
 	/* Completes "it went there because". */
 	const char *reason;
+	/* If there is a basis: the lengths that were expected there and here, and the memory. */
+	enum basis basis;
+	u64 length_ns, length_here_ns, memory;
 };
 
 enum placement_stage {
 	PLACEMENT_IDLE,
 	PLACEMENT_AWAITING_ANSWER,
+	PLACEMENT_RUNNING,
 	/* Jobs in the remaining stages wait for a decision, and get one in this order. */
 	PLACEMENT_ANSWERED,
 	PLACEMENT_HELD,
@@ -68,21 +97,36 @@ enum placement_stage {
 	PLACEMENT_STAGES
 };
 
-/* A job that is being placed. The caller owns it, and fills in the first five fields. */
+/* A job that is being placed, or runs. The caller owns it, and fills in the first two groups. */
 struct placement {
 	const struct policy *policy;
 	/* Whether the job can run on @node, load aside. */
 	bool (*suits)(void *context, unsigned int node);
+	/* Optional. The same with free resources aside too, if that differs. */
+	bool (*allows)(void *context, unsigned int node);
 	void *context;
 	/* Optional. Only the free nodes with the lowest score are chosen from. */
 	double (*score)(void *context, unsigned int node);
 	/* The job has a queue to wait in, so it fails rather than be held, be forced or ask. */
 	bool has_queue;
 
+	const char *user;
+	struct job_keys keys;
+	/* No terminal waits for it; and it is likely to be long even if it has not run before. */
+	bool is_unattended, is_presumed_long;
+	/* Its user chose the node, so a failure is not held against the node. */
+	bool is_pinned;
+	/* It is a retry, which should go to another node than the last try did. */
+	bool has_failed;
+	unsigned int failed_node;
+
 	/* The node that was last asked has answered, with the advice below. */
 	bool advised;
 	enum placement_stage stage;
-	u64 hold_until_ns;
+	u64 hold_until_ns, expected_memory;
+	/* Once it runs: since when, and whether it found its node busy. */
+	u64 started_ns;
+	bool was_forced;
 	/* The first nodes that the job was offered to or that were asked, and their number. */
 	unsigned int tried[TRIES_MAX], tries;
 	/* A node, or PLACER_NOWHERE. */
@@ -110,6 +154,12 @@ struct placer {
 	unsigned short random[3];
 	u64 finished, median_length_ns, lengths_ns[PLACER_HISTORY], sorted_ns[PLACER_HISTORY];
 
+	struct run_table runs;
+	unsigned int suspicion_count;
+	/* Optional. A confirmed suspicion is new, has changed, or has ended and has no failures. */
+	void (*tell)(void *context, unsigned int node, const struct suspicion *suspicion);
+	void *context;
+
 	/* For classic.c, by state. */
 	struct prob_vector *vectors;
 	unsigned int vector_count;
@@ -128,22 +178,23 @@ void placer_update(struct placer *placer, unsigned int node, struct node_view vi
 void placer_reconsider(struct placer *placer);
 
 void placer_submit(struct placer *placer, struct placement *job, u64 now_ns);
-/* Harmless on a job that has left the placer. */
+/* Call it when a job that runs has ended, too. Harmless on a job that has left the placer. */
 void placer_withdraw(struct placer *placer, struct placement *job);
 
 /*
  * Answers an offer, or says that a question went unanswered. Returns true if the job is placed and
- * has left; otherwise it is decided again.
+ * counts as running; otherwise it is decided again.
  */
-bool placer_answer(struct placer *placer, struct placement *job, enum offer_outcome outcome);
+bool placer_answer(struct placer *placer, struct placement *job, enum offer_outcome outcome,
+		   u64 now_ns);
 
 /* Answers a question with a free node of our group, now counted as taken, or PLACER_NOWHERE. */
 unsigned int placer_advise(struct placer *placer);
 /* Gives the answer to our own question. Pass the answer's status to placer_update() first. */
 void placer_take_advice(struct placer *placer, struct placement *job, unsigned int node);
 
-/* A job that was placed from here has ended. */
-void placer_finished(struct placer *placer, const struct placement *job, u64 length_ns);
+/* Learns from a job that counts as running. A pilot job has an outcome for each command. */
+void placer_learn(struct placer *placer, struct placement *job, struct outcome outcome, u64 now_ns);
 
 /*
  * Returns a job whose decision is to be carried out, or NULL. After any event, call this until it

@@ -25,9 +25,12 @@ struct policy {
 	bool holds_for_ever;
 
 	/* The rest may be NULL. */
+	/* Whether the job should rather wait for another node than go to this one. */
+	bool (*avoids)(const struct placer *placer, const struct placement *job, unsigned int node);
+	/* For how long a new job may be held. */
+	u64 (*hold_ns)(const struct placer *placer, const struct placement *job);
 	void (*learn)(struct placer *placer, const struct decision *decision,
 		      enum offer_outcome outcome);
-	void (*learn_length)(struct placer *placer, const struct decision *decision, u64 length_ns);
 	/* For an automaton: how many states it has now, and every node's probability in one. */
 	unsigned int (*states)(const struct placer *placer);
 	void (*probabilities)(struct placer *placer, unsigned int state,
@@ -39,8 +42,8 @@ struct policy {
 extern const struct policy policy_automaton, policy_automaton_classic, policy_local, policy_random,
 	policy_threshold, policy_shortest, policy_broadcast, policy_central, policy_immediate,
 	policy_delay;
-/* Users cannot choose these by name. */
-extern const struct policy policy_pinned, policy_suggested;
+/* Users cannot choose these by name. The last never forces a job. */
+extern const struct policy policy_pinned, policy_suggested, policy_automaton_for_batch;
 
 /* The default is first, and NULL last. */
 extern const struct policy *const policies[];
@@ -89,6 +92,8 @@ node_filter node_is_eligible, node_is_free, node_is_untried;
 bool policy_finds(const struct placer *placer, const struct placement *job, node_filter *filter,
 		  unsigned int count);
 bool placement_has_tried(const struct placement *job, unsigned int node);
+/* Whether there is something against @node, and some other node that would do for @job. */
+node_filter placer_avoids;
 
 /* The choices that policies are made of. Those that find no node return PLACER_NOWHERE. */
 #define REASON_LOCAL "it is local and was free"

@@ -12,6 +12,7 @@
 /* clang-format off */
 #define TUNING_NUMBERS(NUMBER) \
 	NUMBER(hold_ms, 2000, 0, 3600000) \
+	NUMBER(long_hold_s, 86400, 0, 604800) \
 	NUMBER(transfer_limit, 1, 0, TRIES_MAX) \
 	NUMBER(probe_limit, 3, 0, TRIES_MAX) \
 	NUMBER(failure_threshold, 0, 0, 1000) \

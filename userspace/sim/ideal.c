@@ -44,9 +44,9 @@ static void node_changed(struct world *world, struct node *node)
 		world_after(world, 0, serve);
 }
 
-static void task_left(struct world *world, struct task *task, bool lost)
+static void task_left(struct world *world, struct task *task, enum task_end end)
 {
-	if (!lost)
+	if (end == TASK_DONE)
 		world_end(world, task);
 }
 

@@ -43,9 +43,25 @@ static int set_outage(void *field, const char *value, struct error *why)
 	return 0;
 }
 
+static int set_mib(void *field, const char *value, struct error *why)
+{
+	u64 bytes;
+
+	if (parse_size(value, &bytes, why))
+		return -EINVAL;
+	if (bytes >> 20 < 1 || bytes >> 20 > ~0U)
+		return error_set(why, EINVAL, "expected a size from 1M to 4000T");
+	*(u32 *)field = bytes >> 20;
+	return 0;
+}
+
 static const struct parameter machine_parameters[] = {
 	{ "cpus", INTEGER, offsetof(struct machine, cpus), 1, 16384 },
 	{ "speed", REAL, offsetof(struct machine, speed), 0.001, 1000 },
+	{ "calibrated", REAL, offsetof(struct machine, calibrated), 0.001, 1000 },
+	{ "memory", OTHER, offsetof(struct machine, memory_mib), .set = set_mib },
+	{ "fails", REAL, offsetof(struct machine, fails), 0, 1 },
+	{ "mended", SECONDS, offsetof(struct machine, mended), 0, TRACE_ARRIVAL_MAX },
 	{ "loss", REAL, offsetof(struct machine, loss), 0, 0.9 },
 	{ "refusals", REAL, offsetof(struct machine, refusals), 0, 1 },
 	{ "down", OTHER, .set = set_outage },
@@ -74,7 +90,7 @@ static int store(void *object, const struct parameter *parameter, const char *va
 	case CHOICE:
 		return parse_choice(value, parameter->words, field, why);
 	default:
-		return parameter->set(object, value, why);
+		return parameter->set(field, value, why);
 	}
 }
 
@@ -127,12 +143,13 @@ static int set_rate(void *field, const char *value, struct error *why)
 static int set_workload(void *field, const char *value, struct error *why)
 {
 	static const char *const names[] = { "poisson",	    "kunz",    "ashraf-steady",
-					     "ashraf-peak", "balance", NULL };
+					     "ashraf-peak", "balance", "lab",
+					     NULL };
 	static const struct preset {
 		const char *rate;
 		double load, work;
 		u32 nodes, jobs, burst;
-		bool is_kunz;
+		bool is_kunz, is_lab;
 	} presets[] = {
 		{ .rate = "1", .load = 0.8, .work = 1 },
 		{ .rate = "0.14", .work = KUNZ_WORK, .nodes = 5, .is_kunz = true },
@@ -142,6 +159,12 @@ static int set_workload(void *field, const char *value, struct error *why)
 		  .work = 5.67,
 		  .jobs = 600000 },
 		{ .rate = "1", .load = 0.8, .work = 10, .burst = 8 },
+		/* Four times as many sessions begin at noon as at midnight. */
+		{ .rate = "0:1,12h:4,24h:1",
+		  .load = 0.7,
+		  .work = 1,
+		  .jobs = 30000,
+		  .is_lab = true },
 	};
 	struct scenario *scenario = field;
 	u32 choice;
@@ -154,6 +177,7 @@ static int set_workload(void *field, const char *value, struct error *why)
 	scenario->work = presets[choice].work;
 	scenario->load = presets[choice].load;
 	scenario->is_kunz = presets[choice].is_kunz;
+	scenario->is_lab = presets[choice].is_lab;
 	return curve_parse(&scenario->rate, presets[choice].rate, why);
 }
 
@@ -168,6 +192,7 @@ static const struct parameter workload_parameters[] = {
 	{ "load", REAL, AT(load), 0.001, 100 },
 	{ "work", SECONDS, AT(work), 0, 1e6 },
 	{ "shape", REAL, AT(shape), 0, 10 },
+	{ "mem", OTHER, AT(job_memory_mib), .set = set_mib },
 	{ "io", SECONDS, AT(io), 0, 1 },
 	{},
 };
@@ -222,10 +247,21 @@ int scenario_check(const struct scenario *scenario, struct error *why)
 				 "Pareto lengths have no mean unless --shape is above 1");
 	if (scenario->io > 0 && !scenario->is_kunz)
 		return error_set(why, EINVAL, "only the jobs of --workload kunz have --io");
+	if (scenario->is_lab && scenario->load == 0)
+		return error_set(why, EINVAL, "--workload lab needs --load with --rate");
 	for (u32 node = 0; node < scenario->nodes; node++)
-		if (scenario->machines[node].up == 0)
+		if (scenario->machines[node].up == 0 && scenario->machines[node].fails < 1)
 			return 0;
-	return error_set(why, EINVAL, "at least one node must never be down");
+	return error_set(why, EINVAL, "at least one node must never be down, nor fail every job");
+}
+
+u32 scenario_cpus_max(const struct scenario *scenario)
+{
+	u32 most = 0;
+
+	for (u32 node = 0; node < scenario->nodes; node++)
+		most = max(most, scenario->machines[node].cpus);
+	return most;
 }
 
 double scenario_capacity(const struct scenario *scenario)

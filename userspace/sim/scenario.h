@@ -11,7 +11,12 @@
 
 struct machine {
 	u32 cpus;
-	double speed;
+	/* Its speed, and what its calibration gives if that is wrong. */
+	double speed, calibrated;
+	/* Zero for enough. */
+	u32 memory_mib;
+	/* The share of its jobs that fail at once; and when that ends, or zero for never. */
+	double fails, mended;
 	/* The shares of its messages that are lost, and of offers that it refuses while free. */
 	double loss, refusals;
 	/* When the node goes down and comes back up. If @up is zero, it never goes down. */
@@ -35,15 +40,18 @@ struct scenario {
 	/* Unless it is zero, nodes measure and tell their status only this often. */
 	double status_age;
 	struct tuning tuning;
+	/* Jobs are detached, and wait in the queue. */
+	bool submits;
 
 	/* The rest is for a workload that is generated. */
-	u32 jobs, origins, burst, lengths;
+	u32 jobs, origins, burst, lengths, job_memory_mib;
 	/* Arrivals a second at each node. If @load is set, the rate is scaled to give that load. */
 	struct curve rate;
 	double load, work, shape;
 	/* Nodes differ as in Kunz's table, and reading or writing a record takes @io. */
 	bool is_kunz;
 	double io;
+	bool is_lab;
 };
 
 void scenario_init(struct scenario *scenario);
@@ -57,5 +65,7 @@ int scenario_check(const struct scenario *scenario, struct error *why);
 
 /* In CPUs of speed one. */
 double scenario_capacity(const struct scenario *scenario);
+/* Of the largest node. */
+u32 scenario_cpus_max(const struct scenario *scenario);
 
 #endif

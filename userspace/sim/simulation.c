@@ -7,13 +7,15 @@
 #include "base/program.h"
 #include "sim/world.h"
 
-const struct policy *simulated_policy(size_t index)
+const struct policy *simulated_policy(size_t index, bool submits)
 {
 	static const struct policy *const baselines[] = { &policy_exact, &policy_pooled };
 
 	for (size_t i = 0; policies[i]; i++)
 		if (!index--)
 			return policies[i];
+	if (submits)
+		return index ? NULL : &policy_easy;
 	return index < ARRAY_SIZE(baselines) ? baselines[index] : NULL;
 }
 
@@ -23,6 +25,7 @@ static void arrive(struct world *world, const struct arrival *job)
 		struct task *task = allocate(struct task);
 
 		task->job = job;
+		format_into(task->user, "%u", job->user);
 		DL_APPEND(world->tasks, task);
 		world_submit(world, task);
 	}
@@ -31,6 +34,12 @@ static void arrive(struct world *world, const struct arrival *job)
 static u64 first_due_ns(const struct heap *events)
 {
 	return events->count ? events->entries[0].key : ~0ULL;
+}
+
+static void free_event(struct event *event)
+{
+	free(event->data);
+	free(event);
 }
 
 static void fire_next(struct world *world, struct heap *events)
@@ -45,7 +54,7 @@ static void fire_next(struct world *world, struct heap *events)
 			*event->timer = 0;
 		event->fire(world, event);
 	}
-	free(event);
+	free_event(event);
 }
 
 /* The clock is 1 ns ahead of the trace's, so that no timer is ever due at zero. */
@@ -57,7 +66,9 @@ static void run(struct world *world)
 		bool is_soon = first_due_ns(&world->soon) < first_due_ns(&world->later);
 		struct heap *events = is_soon ? &world->soon : &world->later;
 
-		if (job == end || first_due_ns(events) <= job->at_ns + 1) {
+		if (job == end && !events->count) {
+			world->now_ns = NEVER_NS;
+		} else if (job == end || first_due_ns(events) <= job->at_ns + 1) {
 			fire_next(world, events);
 		} else {
 			world->now_ns = job->at_ns + 1;
@@ -88,18 +99,44 @@ static void world_exit(struct world *world)
 {
 	struct task *task, *next;
 
-	world->ops->exit(world);
+	if (world->ops->exit)
+		world->ops->exit(world);
 	DL_FOREACH_SAFE(world->tasks, task, next)
 		free(task);
 	while (world->soon.count)
-		free(heap_take(&world->soon));
+		free_event(heap_take(&world->soon));
 	while (world->later.count)
-		free(heap_take(&world->later));
+		free_event(heap_take(&world->later));
 	heap_exit(&world->soon);
 	heap_exit(&world->later);
 	for (u32 i = 0; i < world->node_count; i++)
 		heap_exit(&world->nodes[i].processor.jobs);
 	free(world->nodes);
+}
+
+static bool fits_some_node(const struct scenario *scenario, const struct arrival *job)
+{
+	for (u32 node = 0; node < scenario->nodes; node++) {
+		const struct machine *machine = &scenario->machines[node];
+
+		if (job->cpus <= machine->cpus && job->memory_mib <= (machine->memory_mib ?: ~0U))
+			return true;
+	}
+	return false;
+}
+
+static int check(const struct scenario *scenario, const struct trace *trace,
+		 const struct policy *policy, struct error *why)
+{
+	if (policy == &policy_easy && scenario->nodes > 1)
+		return error_set(why, EINVAL, "easy is for one pool of CPUs; give --nodes 1");
+	for (const struct arrival *job = trace->jobs; job < trace->jobs + trace->count; job++)
+		if (!fits_some_node(scenario, job))
+			return error_set(
+				why, E2BIG,
+				"the job that arrives at %.0f s needs %u CPUs and %u MiB, which no node has; see --cpus and --memory",
+				to_seconds(job->at_ns), job->cpus, job->memory_mib);
+	return 0;
 }
 
 int simulate(const struct scenario *scenario, const struct trace *trace,
@@ -108,16 +145,21 @@ int simulate(const struct scenario *scenario, const struct trace *trace,
 	struct world world = { .scenario = scenario,
 			       .trace = trace,
 			       .policy = policy,
-			       .ops = policy->choose ? &offer_ops : &ideal_ops,
+			       .ops = policy->choose	? &offer_ops :
+				      scenario->submits ? &easy_ops :
+							  &ideal_ops,
 			       .result = result,
 			       .now_ns = 1,
 			       .delay_ns = to_ns(scenario->delay),
 			       .node_count = scenario->nodes };
 
 	*result = (struct sim_result){ .responses = allocate_array(double, trace->count) };
+	if (check(scenario, trace, policy, why))
+		return -EINVAL;
 	seed_random(world.random, scenario->seed, "world");
 	add_nodes(&world);
-	world.ops->init(&world);
+	if (world.ops->init)
+		world.ops->init(&world);
 	run(&world);
 	world_exit(&world);
 	if (world.now_ns < NEVER_NS)

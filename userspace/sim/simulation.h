@@ -12,16 +12,20 @@
 
 /* Baselines that know everything at no cost: one queue for all CPUs, and the shortest queue. */
 extern const struct policy policy_pooled, policy_exact;
+/* The baseline for jobs that are submitted. */
+extern const struct policy policy_easy;
 
 struct sim_result {
 	/* Seconds, for each job of the trace. The caller frees it. */
 	double *responses;
 	/* These count tasks. Heartbeats are not among the messages. */
-	u64 transfers, refusals, timeouts, reruns, messages;
+	u64 transfers, refusals, timeouts, reruns, failures, messages;
+	/* Two sums over the tasks, and the longest wait. Times are seconds. */
+	double bounded_slowdowns, waits, max_wait;
 };
 
 /* One of the agents' policies or a baseline, by index from zero; NULL after the last. */
-const struct policy *simulated_policy(size_t index);
+const struct policy *simulated_policy(size_t index, bool submits);
 
 /* Draws the jobs of a scenario. They depend on its seed, and on nothing that a policy does. */
 int workload_generate(const struct scenario *scenario, struct trace *trace, struct error *why);

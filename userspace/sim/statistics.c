@@ -134,7 +134,7 @@ void statistics_compute(struct statistics *statistics, const struct scenario *sc
 
 		if (job->work_ns)
 			samples[count++] = responses[i] / to_seconds(job->work_ns);
-		work += to_seconds(job->work_ns) * job->tasks;
+		work += to_seconds(job->work_ns) * job->tasks * job->cpus;
 		statistics->class_response[job->class] += responses[i];
 		members[job->class]++;
 	}

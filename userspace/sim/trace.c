@@ -15,9 +15,12 @@ enum {
 	SWF_SUBMITTED = 1,
 	SWF_RUN_TIME = 3,
 	SWF_PROCESSORS = 4,
+	SWF_KIB = 6,
 	SWF_REQUESTED_PROCESSORS = 7,
+	SWF_REQUESTED_TIME = 8,
 	SWF_STATUS = 10,
 	SWF_USER = 11,
+	SWF_EXECUTABLE = 13,
 	SWF_FIELDS = 18
 };
 
@@ -35,6 +38,8 @@ struct reader {
 
 int trace_add(struct trace *trace, struct arrival job, struct error *why)
 {
+	job.cpus = trace->is_whole ? job.tasks : 1;
+	job.tasks = trace->is_whole ? 1 : job.tasks;
 	if (trace->tasks + job.tasks > TRACE_TASKS_MAX)
 		return error_set(why, E2BIG, "a trace has at most %d tasks", TRACE_TASKS_MAX);
 	trace->jobs = grow_array(trace->jobs, trace->count, sizeof(job));
@@ -65,7 +70,7 @@ static int take_csv_row(void *context, struct row *row, struct error *why)
 			row->fields[1], reader->nodes, reader->nodes - 1);
 	job.at_ns = to_ns(arrival);
 	job.work_ns = to_ns(work);
-	job.origin = (u32)origin;
+	job.user = job.origin = (u32)origin;
 	return trace_add(reader->trace, job, why);
 }
 
@@ -86,9 +91,15 @@ static unsigned int split_numbers(const char **line, double fields[SWF_FIELDS])
 	return count;
 }
 
+/* Rounded up, and zero for a field that is not known. */
+static u32 whole(double field)
+{
+	return (u32)fmin(fmax(ceil(field), 0), ~0U);
+}
+
 static int take_swf_line(const struct reader *reader, const char *line, struct error *why)
 {
-	double field[SWF_FIELDS], width, user;
+	double field[SWF_FIELDS], width, user, limit, cpus;
 	unsigned int count = split_numbers(&line, field);
 
 	if (!count && (!*line || *line == ';'))
@@ -119,10 +130,19 @@ static int take_swf_line(const struct reader *reader, const char *line, struct e
 		return 0;
 	}
 	user = fabs(field[field[SWF_USER] < 0 ? SWF_JOB : SWF_USER]);
+	/* Logs have jobs that ran a little past their limits, and none is cut short here. */
+	limit = field[SWF_REQUESTED_TIME] > 0 ?
+			fmax(field[SWF_REQUESTED_TIME], field[SWF_RUN_TIME]) :
+			0;
+	cpus = reader->trace->is_whole ? width : 1;
 	return trace_add(reader->trace,
 			 (struct arrival){ .at_ns = to_ns(field[SWF_SUBMITTED]),
 					   .work_ns = to_ns(field[SWF_RUN_TIME]),
 					   .tasks = (u32)width,
+					   .memory_mib = whole(field[SWF_KIB] * cpus / 1024),
+					   .limit_s = whole(limit),
+					   .user = whole(user),
+					   .command = whole(field[SWF_EXECUTABLE]),
 					   .origin = (u32)fmod(user, reader->nodes) },
 			 why);
 }
@@ -161,6 +181,13 @@ static int compare_arrivals(const void *a, const void *b)
 	return ORDER(((const struct arrival *)a)->at_ns, ((const struct arrival *)b)->at_ns);
 }
 
+void trace_sort(struct trace *trace)
+{
+	qsort(trace->jobs, trace->count, sizeof(*trace->jobs), compare_arrivals);
+	for (size_t i = trace->count; i--;)
+		trace->jobs[i].at_ns -= trace->jobs[0].at_ns;
+}
+
 int trace_read(struct trace *trace, const char *path, u32 nodes, struct error *error)
 {
 	struct lines lines;
@@ -172,9 +199,7 @@ int trace_read(struct trace *trace, const char *path, u32 nodes, struct error *e
 	lines_close(&lines);
 	if (err || !trace->count)
 		return err ?: error_set(error, EINVAL, "%s has no jobs", path);
-	qsort(trace->jobs, trace->count, sizeof(*trace->jobs), compare_arrivals);
-	for (size_t i = trace->count; i--;)
-		trace->jobs[i].at_ns -= trace->jobs[0].at_ns;
+	trace_sort(trace);
 	return 0;
 }
 
@@ -182,7 +207,7 @@ void trace_write(const struct trace *trace, FILE *file)
 {
 	fprintf(file, "arrival,origin,work%s\n", trace->jobs->class ? ",class" : "");
 	for (const struct arrival *job = trace->jobs; job < trace->jobs + trace->count; job++)
-		for (u32 task = 0; task < job->tasks; task++)
+		for (u32 task = 0; task < job->tasks * job->cpus; task++)
 			fprintf(file, "%.9f,%u,%.9f%s%s\n", to_seconds(job->at_ns), job->origin,
 				to_seconds(job->work_ns), job->class ? "," : "",
 				kunz_classes[job->class].name);

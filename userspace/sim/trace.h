@@ -30,6 +30,11 @@ struct arrival {
 	u64 at_ns, work_ns;
 	/* A job's tasks are placed one by one, and the job ends with the last. */
 	u32 tasks;
+	/* Each task's: the CPUs, the memory that it uses and its time limit. Those two may be zero.
+	 */
+	u32 cpus, memory_mib, limit_s;
+	/* Jobs with the same two numbers run the same program. */
+	u32 user, command;
 	unsigned short origin;
 	u8 class;
 };
@@ -41,11 +46,15 @@ struct trace {
 	u64 tasks;
 	/* Rows of a log that say nothing of their job's length or width. */
 	u64 skipped;
+	/* Set it first. A wide job is then one task with all the CPUs, not one for each. */
+	bool is_whole;
 };
 
-/* Fails if the trace is full. */
+/* Fails if the trace is full. The job's width is in .tasks. */
 int trace_add(struct trace *trace, struct arrival job, struct error *why);
 void trace_exit(struct trace *trace);
+/* Puts the jobs in order, and has times count from the first. */
+void trace_sort(struct trace *trace);
 
 /* Reads CSV or SWF, recognised by content. Times count from the first arrival. */
 int trace_read(struct trace *trace, const char *path, u32 nodes, struct error *error);

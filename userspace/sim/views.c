@@ -7,6 +7,9 @@
 #include "sim/world.h"
 
 #define NAME_SIZE 8
+/* The agent's default threshold of free_memory; and its least time between such status messages. */
+#define SHORT_MIB 128
+#define ANNOUNCE_GAP_NS NSEC_PER_MSEC
 
 static unsigned short *number_of(const struct world *world, const struct node *node,
 				 const struct node *peer)
@@ -27,11 +30,19 @@ unsigned int views_number(const struct world *world, const struct node *node,
 	return node == peer || (number && hears(node, number)) ? number : PLACER_NOWHERE;
 }
 
+static void hear(struct world *world, struct node *node, unsigned int number, struct node_view view)
+{
+	placer_update(&node->placer, number, view);
+	if (node->queue)
+		queues_hear(world, node, number);
+}
+
 /* Ignores a node's own status, and a message that arrives after its link has closed. */
-void views_receive(struct node *node, unsigned int number, struct node_view view)
+void views_receive(struct world *world, struct node *node, unsigned int number,
+		   struct node_view view)
 {
 	if (number != PLACER_SELF && hears(node, number))
-		placer_update(&node->placer, number, view);
+		hear(world, node, number, view);
 }
 
 static unsigned int add_link(struct node *node, struct node *peer, unsigned int ours)
@@ -57,12 +68,12 @@ static unsigned int ensure_link(struct world *world, struct node *node, struct n
 	return *number;
 }
 
-static void set_link(struct node *node, unsigned int number, bool open)
+static void set_link(struct world *world, struct node *node, unsigned int number, bool open)
 {
 	const struct peer_link *link = &node->links[number];
 
-	placer_update(&node->placer, number, open ? link->peer->view : (struct node_view){});
-	placer_update(&link->peer->placer, link->ours, open ? node->view : (struct node_view){});
+	hear(world, node, number, open ? link->peer->view : (struct node_view){});
+	hear(world, link->peer, link->ours, open ? node->view : (struct node_view){});
 }
 
 static event_fn expire;
@@ -80,7 +91,7 @@ static void keep_or_close(struct world *world, struct node *node, unsigned int n
 		world_after(world, until_ns - world->now_ns, expire, .node = node,
 			    .number = number);
 	else
-		set_link(node, number, false);
+		set_link(world, node, number, false);
 }
 
 static void expire(struct world *world, const struct event *event)
@@ -105,7 +116,7 @@ static void end_scan(struct world *world, const struct event *event)
 
 	if (!node->down && !peer->down && world_send(world, node, peer) &&
 	    world_send(world, peer, node))
-		set_link(node, event->number, true);
+		set_link(world, node, event->number, true);
 	views_release(world, node, event->number);
 	world->ops->decide(world, node);
 }
@@ -159,8 +170,9 @@ static void receive_status(struct world *world, const struct event *event)
 			views_correct(world, node);
 			continue;
 		}
-		placer_update(&link->peer->placer, link->ours, event->view);
-		if (event->view.underloaded && placer_deadline(&link->peer->placer))
+		hear(world, link->peer, link->ours, event->view);
+		if (node->queue ||
+		    (event->view.underloaded && placer_deadline(&link->peer->placer)))
 			world->ops->decide(world, link->peer);
 	}
 }
@@ -178,6 +190,13 @@ static void send_status(struct world *world, const struct event *event)
 		    .number = is_update);
 	placer_update(&node->placer, PLACER_SELF, node->view);
 	world->ops->decide(world, node);
+}
+
+void views_announce(struct world *world, struct node *node)
+{
+	if (world->node_count > 1)
+		world_within(world, &node->heartbeat_ns, world->now_ns + ANNOUNCE_GAP_NS,
+			     send_status, node);
 }
 
 void views_correct(struct world *world, struct node *node)
@@ -199,14 +218,20 @@ static void relink(struct world *world, const struct event *event)
 	for (unsigned int number = 1; number < node->placer.node_count; number++)
 		if (node->down ||
 		    (node->links[number].permanent && !node->links[number].peer->down))
-			set_link(node, number, !node->down);
+			set_link(world, node, number, !node->down);
 	views_correct(world, node);
 }
 
 static void measure_load(const struct world *world, struct node *node)
 {
-	node->view.backlog = node->processor.jobs.count + node->reserved;
-	node->view.underloaded = node->view.backlog < world->scenario->threshold * node->view.cpus;
+	u32 memory_mib = node->machine->memory_mib;
+	struct node_view *view = &node->view;
+
+	view->backlog = node->cpus_taken;
+	view->free_mib = memory_mib ? max(memory_mib - (u32)node->mib_taken, 1U) : 0;
+	view->lacks_memory = memory_mib && view->free_mib <= SHORT_MIB;
+	view->underloaded = view->backlog < world->scenario->threshold * view->cpus &&
+			    !view->lacks_memory;
 }
 
 void views_publish(struct world *world, struct node *node)
@@ -223,7 +248,7 @@ void views_publish(struct world *world, struct node *node)
 	if (is_prompt)
 		placer_update(&node->placer, PLACER_SELF, node->view);
 	world->ops->decide(world, node);
-	if (node->view.backlog == old.backlog)
+	if (node->view.backlog == old.backlog && node->view.free_mib == old.free_mib)
 		return;
 	gap_ns = is_prompt ? policy_update_gap_ns(world->policy, old, node->view) : 0;
 	if (!gap_ns || world->policy->audience != AUDIENCE_WATCHERS)
@@ -237,7 +262,7 @@ static void link_permanently(struct world *world, struct node *node, struct node
 	unsigned int number = ensure_link(world, node, peer);
 
 	node->links[number].permanent = peer->links[node->links[number].ours].permanent = true;
-	set_link(node, number, true);
+	set_link(world, node, number, true);
 }
 
 static void link_neighbours(struct world *world, struct node *node, char (*names)[NAME_SIZE])
@@ -270,12 +295,13 @@ void views_init(struct world *world)
 		snprintf(names[rank], NAME_SIZE, "n%u", rank + 1);
 		node->view.available = true;
 		node->view.cpus = node->machine->cpus;
+		node->view.speed = (float)(node->machine->calibrated ?: node->machine->speed);
 		node->view.rank = rank;
 		node->view.group = group_of(rank, count, tuning->group_size);
 		measure_load(world, node);
 		node->peer_scan.cursor = nrand48(world->random);
 		placer_init(&node->placer, hash_mix(nrand48(world->random)), tuning);
-		placer_update(&node->placer, add_link(node, node, PLACER_SELF), node->view);
+		hear(world, node, add_link(node, node, PLACER_SELF), node->view);
 	}
 	for (u32 rank = 0; rank < count; rank++)
 		link_neighbours(world, &world->nodes[rank], names);

@@ -63,27 +63,20 @@ static double rate_factor(const struct scenario *scenario)
 	return scenario->load * scenario_capacity(scenario) / (work * curve_mean(&scenario->rate));
 }
 
-static double exponential(unsigned short *random)
-{
-	return -log(1 - erand48(random));
-}
-
 /* With a mean of one. */
 static double draw_length(const struct scenario *scenario, unsigned short *random)
 {
-	double shape = scenario->shape, drawn = exponential(random);
+	double shape = scenario->shape;
 
 	switch (scenario->lengths) {
 	case LENGTHS_LOGNORMAL:
-		/* Box and Muller's normal variate. */
-		return exp(shape * sqrt(2 * drawn) * cos(2 * M_PI * erand48(random)) -
-			   shape * shape / 2);
+		return exp(shape * draw_normal(random) - shape * shape / 2);
 	case LENGTHS_PARETO:
-		return (shape - 1) / shape * exp(drawn / shape);
+		return (shape - 1) / shape * exp(draw_exponential(random) / shape);
 	case LENGTHS_CONSTANT:
 		return 1;
 	default:
-		return drawn;
+		return draw_exponential(random);
 	}
 }
 
@@ -102,6 +95,8 @@ static struct arrival draw_job(const struct scenario *scenario, u32 node, double
 	return (struct arrival){ .at_ns = to_ns(time),
 				 .work_ns = to_ns(fmin(work, TRACE_WORK_MAX)),
 				 .tasks = 1,
+				 .memory_mib = scenario->job_memory_mib,
+				 .user = node % scenario->origins,
 				 .origin = node % scenario->origins,
 				 .class = class };
 }
@@ -113,6 +108,8 @@ int workload_generate(const struct scenario *scenario, struct trace *trace, stru
 	double gap = 1 / (highest * factor * scenario->nodes);
 	unsigned short random[3];
 
+	if (scenario->is_lab)
+		return lab_generate(scenario, trace, why);
 	seed_random(random, scenario->seed, "workload");
 	while (trace->count < scenario->jobs) {
 		u32 node = (u32)(erand48(random) * scenario->nodes), size = 1;
@@ -121,11 +118,9 @@ int workload_generate(const struct scenario *scenario, struct trace *trace, stru
 		if (scenario->burst)
 			size += (u32)(erand48(random) * (2 * scenario->burst - 1));
 		time += gap * (scenario->burst ? 2 * scenario->burst * erand48(random) :
-						 exponential(random));
+						 draw_exponential(random));
 		if (!(time <= TRACE_ARRIVAL_MAX))
-			return error_set(
-				why, EINVAL,
-				"so many jobs would take over a century to arrive; ask for fewer");
+			return error_set(why, EINVAL, TOO_MANY_JOBS);
 		if (erand48(random) * highest >=
 		    source_at(scenario, node).share * curve_rate(&scenario->rate, time))
 			continue;

@@ -28,6 +28,14 @@ int database_open(sqlite3 **database, const char *path, int mode, struct error *
 	return 0;
 }
 
+sqlite3_stmt *database_prepare(sqlite3 *database, const char *text)
+{
+	sqlite3_stmt *statement = NULL;
+
+	sqlite3_prepare_v2(database, text, -1, &statement, NULL);
+	return statement;
+}
+
 int database_run(sqlite3 *database, const char *script, struct error *error)
 {
 	if (sqlite3_exec(database, script, NULL, NULL, NULL))

@@ -16,6 +16,8 @@ int database_create(const char *path, struct error *error);
 /* @mode is SQLITE_OPEN_READONLY or _READWRITE. Close *@database even after a failure. */
 int database_open(sqlite3 **database, const char *path, int mode, struct error *error);
 
+/* Returns NULL after a failure, which sqlite3_step() then reports. */
+sqlite3_stmt *database_prepare(sqlite3 *database, const char *text);
 int database_run(sqlite3 *database, const char *script, struct error *error);
 /* The first value that @query gives: zero if there is none, and negative after a failure. */
 long long database_number(sqlite3 *database, const char *query);

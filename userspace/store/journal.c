@@ -127,6 +127,14 @@ int journal_begin(struct journal *journal, struct error *error)
 		       0;
 }
 
+int journal_change_once(struct journal *journal, sqlite3_stmt *statement, struct error *error)
+{
+	int err = journal_change(journal, statement, error);
+
+	sqlite3_finalize(statement);
+	return err;
+}
+
 int journal_commit(struct journal *journal, int err, struct error *error)
 {
 	if (!err && sqlite3_exec(journal->database, "COMMIT", NULL, NULL, NULL))

@@ -111,6 +111,9 @@ u64 journal_number_fact(struct journal *journal, const char *name);
  * back. */
 int journal_begin(struct journal *journal, struct error *error);
 int journal_change(struct journal *journal, struct sqlite3_stmt *statement, struct error *error);
+/* The same, and then frees @statement. */
+int journal_change_once(struct journal *journal, struct sqlite3_stmt *statement,
+			struct error *error);
 int journal_commit(struct journal *journal, int err, struct error *error);
 int journal_failure(struct journal *journal, struct error *error);
 

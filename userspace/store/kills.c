@@ -13,26 +13,9 @@ static const char apply[] =
 	" WHERE NOT ended AND " KILL_APPLIES " LIMIT ?)";
 static const char clear[] = "DELETE FROM kills";
 
-/* Returns NULL after a failure, which sqlite3_step() then reports. */
-static sqlite3_stmt *prepare(struct journal *journal, const char *text)
-{
-	sqlite3_stmt *statement = NULL;
-
-	sqlite3_prepare_v2(journal->database, text, -1, &statement, NULL);
-	return statement;
-}
-
-static int run_once(struct journal *journal, sqlite3_stmt *statement, struct error *error)
-{
-	int err = journal_change(journal, statement, error);
-
-	sqlite3_finalize(statement);
-	return err;
-}
-
 int kills_add(struct journal *journal, const char *user, const char *why, struct error *error)
 {
-	sqlite3_stmt *put = prepare(journal, add);
+	sqlite3_stmt *put = database_prepare(journal->database, add);
 
 	sqlite3_bind_text(put, 1, user, -1, SQLITE_STATIC);
 	sqlite3_bind_int64(put, 2, (sqlite3_int64)journal->next_serial - 1);
@@ -40,7 +23,7 @@ int kills_add(struct journal *journal, const char *user, const char *why, struct
 	sqlite3_bind_text(put, 4, why, -1, SQLITE_STATIC);
 	if (journal->changed)
 		journal->changed(journal->changed_context, 0);
-	return run_once(journal, put, error);
+	return journal_change_once(journal, put, error);
 }
 
 int kills_apply(struct journal *journal, struct error *error)
@@ -50,11 +33,11 @@ int kills_apply(struct journal *journal, struct error *error)
 
 	if (!journal->database || !database_number(journal->database, "SELECT count(*) FROM kills"))
 		return 0;
-	update = prepare(journal, apply);
+	update = database_prepare(journal->database, apply);
 	sqlite3_bind_int(update, 1, JOB_KILLED);
 	sqlite3_bind_int(update, 2, BATCH);
-	err = run_once(journal, update, error);
+	err = journal_change_once(journal, update, error);
 	if (err || sqlite3_changes(journal->database) == BATCH)
 		return err ?: 1;
-	return run_once(journal, prepare(journal, clear), error);
+	return journal_change_once(journal, database_prepare(journal->database, clear), error);
 }

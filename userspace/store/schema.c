@@ -47,6 +47,9 @@ static const char *const steps[SCHEMA_VERSION] = {
 	" BEGIN UPDATE facts SET value = value + 1 WHERE name = 'writes'; END;"
 	"CREATE TRIGGER kill_counted AFTER INSERT ON kills"
 	" BEGIN UPDATE facts SET value = value + 1 WHERE name = 'writes'; END;",
+
+	/* Version 4 adds the table for learned.c. The data is a packed Learned. */
+	"CREATE TABLE learned (serial INTEGER PRIMARY KEY, key INTEGER UNIQUE, data BLOB);",
 };
 
 int schema_version(sqlite3 *database)

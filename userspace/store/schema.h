@@ -5,7 +5,7 @@
 
 #include "store/database.h"
 
-#define SCHEMA_VERSION 3
+#define SCHEMA_VERSION 4
 /* Earlier versions do not count their writes. */
 #define SCHEMA_COUNTS_WRITES 3
 

@@ -23,6 +23,8 @@
 #define END_DELAY_NS (2 * NSEC_PER_MSEC)
 /* An idle pilot job ends after this, so that a stopped client cannot keep CPUs from others. */
 #define PILOT_IDLE_NS (10 * NSEC_PER_SEC)
+/* A shorter command's client would notice the time that measuring its memory takes. */
+#define MEASURED_NS (100 * NSEC_PER_MSEC)
 
 static void process_exited(struct command *command, int status);
 
@@ -176,8 +178,7 @@ static void record_end(struct command *command, int status)
 
 	if (command->kills_descendants || command->forced_state || WIFSIGNALED(status))
 		process_kill_descendants();
-	/* No one will ask what a plain attached job used, and its client is waiting. */
-	if (command->kills_descendants)
+	if (command->kills_descendants || clock_ns() - command->started_ns >= MEASURED_NS)
 		command_measure(command);
 	record->ended_ms = wall_clock_ms();
 	decide_outcome(command, status);
@@ -195,6 +196,15 @@ void command_abort(struct command *command, const char *why)
 	record_end(command, -1);
 }
 
+/* The CPU time of the command that has just ended. */
+static u64 take_cpu_us(struct command *command)
+{
+	u64 before = command->reaped_cpu_us;
+
+	command->reaped_cpu_us = usage_reaped_cpu_us();
+	return command->reaped_cpu_us - before;
+}
+
 static void wait_for_next(struct command *command, u64 elapsed_ns)
 {
 	command->pid = command->ending_signal = 0;
@@ -205,7 +215,8 @@ static void wait_for_next(struct command *command, u64 elapsed_ns)
 	process_kill_descendants();
 	stdio_reset(&command->stdio);
 	streams_flush_sources(&command->streams);
-	channel_tell(command->channel, DONE, .elapsed_ns = elapsed_ns);
+	channel_tell(command->channel, DONE, .elapsed_ns = elapsed_ns,
+		     .cpu_us = take_cpu_us(command), .peak_memory = command->usage.peak_memory);
 }
 
 static void process_exited(struct command *command, int status)
@@ -224,6 +235,8 @@ static void process_exited(struct command *command, int status)
 	streams_flush_sources(&command->streams);
 	channel_tell(command->channel, EXIT, .number = command->record.status,
 		     .cut_short = command->forced_state && !command->has_timed_out,
+		     .cpu_us = take_cpu_us(command),
+		     .peak_memory = elapsed_ns >= MEASURED_NS ? command->usage.peak_memory : 0,
 		     .elapsed_ns = elapsed_ns, .ended = streams_take_ends(&command->streams),
 		     .data = { .len = strlen(command->note), .data = (u8 *)command->note });
 }

@@ -47,6 +47,8 @@ struct command {
 	/* Why the command could not be started, or empty. */
 	struct error failure;
 	struct usage usage;
+	/* As of the last command that ended. */
+	u64 reaped_cpu_us;
 	/* A gang's cgroup is older than the job. */
 	u64 earlier_oom_kills;
 	u64 started_ns;

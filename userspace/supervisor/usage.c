@@ -83,6 +83,20 @@ static void measure_memory(struct usage *usage, const char *cgroup, const struct
 	usage->peak_memory = max(usage->peak_memory, now);
 }
 
+static u64 cpu_us_of(const struct rusage *usage)
+{
+	return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000ULL +
+	       usage->ru_utime.tv_usec + usage->ru_stime.tv_usec;
+}
+
+u64 usage_reaped_cpu_us(void)
+{
+	struct rusage reaped;
+
+	getrusage(RUSAGE_CHILDREN, &reaped);
+	return cpu_us_of(&reaped);
+}
+
 void usage_measure(struct usage *usage, const char *cgroup)
 {
 	long long in_cgroup = read_sum(cgroup, "cpu.stat", KEYS("usage_usec "));
@@ -92,8 +106,7 @@ void usage_measure(struct usage *usage, const char *cgroup)
 	u64 cpu_us;
 
 	getrusage(RUSAGE_CHILDREN, &reaped);
-	cpu_us = (reaped.ru_utime.tv_sec + reaped.ru_stime.tv_sec) * 1000000ULL +
-		 reaped.ru_utime.tv_usec + reaped.ru_stime.tv_usec;
+	cpu_us = cpu_us_of(&reaped);
 	for (size_t i = 0; i < count; i++)
 		cpu_us += list[i].ticks * 1000000 / sysconf(_SC_CLK_TCK);
 	usage->cpu_us = max(usage->cpu_us, in_cgroup < 0 ? cpu_us : (u64)in_cgroup);

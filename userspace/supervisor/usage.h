@@ -19,6 +19,9 @@ struct usage {
 /* Brings @usage, which starts as zeros, up to date. With no cgroup, it measures all descendants. */
 void usage_measure(struct usage *usage, const char *cgroup);
 
+/* Of the children that have been waited for. It is quick. */
+u64 usage_reaped_cpu_us(void);
+
 /* How many processes in the cgroup the kernel has killed for lack of memory. */
 u64 usage_oom_kills(const char *cgroup);
 

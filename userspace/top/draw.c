@@ -13,8 +13,9 @@ static const struct {
 	const char *name;
 	attr_t style;
 } states[] = {
-	{ "down", STYLE_BAD },	       { "draining", STYLE_NOTICE }, { "overloaded", STYLE_BUSY },
-	{ "underloaded", STYLE_GOOD }, { "running", STYLE_GOOD },    { "queued", STYLE_BUSY },
+	{ "down", STYLE_BAD },	      { "suspect", STYLE_BAD },	     { "draining", STYLE_NOTICE },
+	{ "overloaded", STYLE_BUSY }, { "underloaded", STYLE_GOOD }, { "running", STYLE_GOOD },
+	{ "queued", STYLE_BUSY },
 };
 
 static bool has_glyphs;

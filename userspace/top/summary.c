@@ -12,8 +12,8 @@ static const char *plural(double count)
 
 static void draw_states(const struct table *nodes)
 {
-	static const char *const states[] = { "underloaded", "overloaded", "draining", "down",
-					      "unknown" };
+	static const char *const states[] = { "underloaded", "overloaded", "suspect",
+					      "draining",    "down",	   "unknown" };
 	const char *before = ": ";
 	struct draw_ctx ctx = {};
 

@@ -41,8 +41,12 @@ static json_t *derive_node(struct top *top, const json_t *node)
 	const char *health = text_at(node, "health"), *role = text_at(node, "role");
 	const json_t *load = json_object_get(node, "load");
 	json_t *gauge = json_object_get(load, gauge_name(top));
-	const char *reason = text_at(node, "drain_reason");
-	const char *state = strcmp(health, "up") ? health : text_at(node, "state");
+	bool is_suspect = *text_at(node, "suspect");
+	const char *reason = text_at(node,
+				     *text_at(node, "drain_reason") ? "drain_reason" : "suspect");
+	const char *state = strcmp(health, "up") ? health :
+			    is_suspect		 ? "suspect" :
+						   text_at(node, "state");
 	const json_t *labels = json_object_get(node, "labels");
 	json_t *note = *reason ? json_string(reason) :
 				 join(strcmp(role, "server") ? role : "", labels, NULL);

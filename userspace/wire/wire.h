@@ -24,7 +24,8 @@
 #define RETRIES_MAX 100
 #define TIME_MAX_MS (3650 * 86400000ULL)
 #define GPUS_MAX 64
-#define PENDING_MAX 32
+/* A pending job lapses after this. Its origin repeats it well within that. */
+#define PENDING_LIFE_NS (12 * NSEC_PER_SEC)
 /* In one query. */
 #define RUNTIMES_MAX 256
 /* Environment variables that one command of a pilot job may add. */

@@ -4,6 +4,7 @@
 
 #include "agent/admin/admin.h"
 #include "agent/exec/job.h"
+#include "agent/origin/delay.h"
 #include "agent/origin/job.h"
 
 /* A page of records ends at either limit. 200 nodes' pages fit in the queue of a client's link. */
@@ -49,6 +50,7 @@ static int check_user(struct request *request)
 
 struct listing {
 	struct request *request;
+	const struct origin *origin;
 	const struct exec *exec;
 	size_t bytes;
 };
@@ -57,13 +59,19 @@ struct listing {
 static bool list(struct listing *listing, const Wire__Record *record, u64 cursor)
 {
 	Wire__Answer *answer = listing->request->answer;
+	const struct origin_job *waiting = NULL;
+	Wire__Record shown = *record;
 
 	if (answer->cursor)
 		return false;
 	if (cursor <= listing->request->query->cursor)
 		return true;
+	if (record->from_origin && record->state == JOB_QUEUED)
+		waiting = origin_job_find(listing->origin, record->job, record->user);
+	if (waiting)
+		delay_describe(waiting, &shown);
 	answer->records = answer->records ?: allocate_array(Wire__Record *, PAGE_RECORDS);
-	answer->records[answer->n_records++] = must(wire_copy(&record->base));
+	answer->records[answer->n_records++] = must(wire_copy(&shown.base));
 	listing->bytes += wire__record__get_packed_size(record);
 	if (answer->n_records == PAGE_RECORDS || listing->bytes >= PAGE_BYTES)
 		answer->cursor = cursor;
@@ -99,7 +107,7 @@ int handle_jobs(void *part, struct request *request)
 					 .after_serial = min(request->query->cursor,
 							     CURSOR(FROM_ORIGIN, 0)) };
 	const struct job_tables *jobs = part;
-	struct listing listing = { .request = request, .exec = jobs->exec };
+	struct listing listing = { .request = request, .origin = jobs->origin, .exec = jobs->exec };
 	int err = check_user(request);
 
 	err = err   ?:

@@ -144,15 +144,17 @@ static void add_exec(struct exposition *out, const struct exec *exec)
 
 static void add_queue(struct exposition *out, const struct queue *queue)
 {
-	const struct job_class *class;
 	double longest_s = 0;
 	u32 waiting = 0;
 
 	/* By class, so that a long queue costs a scrape no more than a short one. */
-	DL_FOREACH(queue->classes, class) {
+	for_each_class(class, queue)
+	{
 		waiting += class->members;
 		if (class->jobs)
-			longest_s = max(longest_s, seconds_since(class->jobs->waiting_since_ns));
+			longest_s =
+				max(longest_s,
+				    seconds_since(origin_job_of(class->jobs)->waiting_since_ns));
 	}
 	expose_gauge(out, "jobs_queued", "Jobs from here that no node has admitted yet", waiting);
 	expose_gauge(out, "queue_age_seconds", "The longest wait of a job at the head of the queue",

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Describing nodes, and taking them out of service. */
+#include <math.h>
+
 #include "agent/admin/admin.h"
 #include "agent/common/node_expr.h"
 #include "agent/origin/constraints.h"
 #include "base/words.h"
+#include "policy/prediction.h"
 
 static json_t *json_decimal(u64 thousandths)
 {
@@ -52,6 +55,20 @@ static json_t *describe_member(const struct member *member)
 					 "disk_rate", (json_int_t)status->traffic.disk_kib,
 					 "packet_rate", (json_int_t)status->traffic.packets));
 	json_object_set_new(node, "via", via ? json_text(via->name) : json_null());
+	return node;
+}
+
+/* With what this node has learned of it. */
+static json_t *describe_node(const struct origin *origin, const struct member *member)
+{
+	json_t *node = describe_member(member);
+	char why[TEXT_SIZE];
+	bool is_suspect = learning_describe_suspect(&origin->learning, member, why);
+
+	json_object_update_new(
+		node, json_pack("{sf so}", "speed",
+				round(100 * placer_speed(&origin->placer, member->index)) / 100,
+				"suspect", is_suspect ? json_text(why) : json_null()));
 	return node;
 }
 
@@ -121,7 +138,7 @@ int handle_nodes(void *part, struct request *request)
 	qsort(chosen, count, sizeof(*chosen), compare_scores);
 	nodes = json_array();
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(nodes, describe_member(chosen[i].member));
+		json_array_append_new(nodes, describe_node(origin, chosen[i].member));
 	free(chosen);
 	return answer_json_text(request, nodes);
 }
@@ -148,7 +165,7 @@ int handle_candidates(void *part, struct request *request)
 	for (unsigned int i = 0; i < count; i++)
 		if (members[i]->fresh && profile_takes_jobs(&members[i]->profile) &&
 		    constraints_allow(&constraints, members[i]))
-			json_array_append_new(nodes, describe_member(members[i]));
+			json_array_append_new(nodes, describe_node(origin, members[i]));
 	free(members);
 	constraints_exit(&constraints);
 	return answer_json_text(request, nodes);

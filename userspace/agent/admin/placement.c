@@ -3,6 +3,8 @@
 #include "agent/admin/admin.h"
 #include "agent/common/node_expr.h"
 #include "agent/origin/constraints.h"
+#include "agent/origin/reason.h"
+#include "policy/prediction.h"
 
 static json_t *describe_state(struct origin *origin, const struct policy *policy,
 			      unsigned int state)
@@ -35,6 +37,34 @@ static json_t *describe_state(struct origin *origin, const struct policy *policy
 			 "actions", actions);
 }
 
+/* What the default automaton's probabilities are derived from, for this node too. */
+static json_t *describe_estimates(const struct origin *origin)
+{
+	unsigned int count;
+	struct member **members = cluster_list(origin->cluster, &count);
+	json_t *nodes = json_array();
+
+	for (unsigned int i = 0; i < count; i++) {
+		const struct placer_node *known = &origin->placer.nodes[members[i]->index];
+		char why[TEXT_SIZE];
+		bool is_suspect = learning_describe_suspect(&origin->learning, members[i], why);
+
+		json_array_append_new(
+			nodes, json_pack("{so sf sf sb sf sf sI sI so}", "node",
+					 json_text(members[i]->name), "speed",
+					 placer_speed(&origin->placer, members[i]->index),
+					 "calibrated_speed", (double)known->view.speed,
+					 "speed_is_set", known->view.is_speed_set, "admitted",
+					 (double)known->stats.admitted, "unanswered",
+					 (double)known->stats.unanswered, "rewards",
+					 (json_int_t)known->stats.rewards, "penalties",
+					 (json_int_t)known->stats.penalties, "suspect",
+					 is_suspect ? json_text(why) : json_null()));
+	}
+	free(members);
+	return nodes;
+}
+
 int handle_automaton(void *part, struct request *request)
 {
 	const Wire__KeyValue *args = request->args;
@@ -50,17 +80,25 @@ int handle_automaton(void *part, struct request *request)
 	states = json_array();
 	for (unsigned int state = 0; policy->states && state < policy->states(placer); state++)
 		json_array_append_new(states, describe_state(origin, policy, state));
-	return answer_json_text(request,
-				json_pack("{ss so}", "policy", policy->name, "states", states));
+	return answer_json_text(
+		request, json_pack("{ss so so}", "policy", policy->name, "states", states, "nodes",
+				   policy->avoids ? describe_estimates(origin) : json_array()));
+}
+
+static bool allows(void *context, unsigned int index)
+{
+	const struct constraints *constraints = context;
+
+	return constraints_allow(constraints, constraints->cluster->members[index]);
 }
 
 static bool has_room(void *context, unsigned int index)
 {
 	const struct constraints *constraints = context;
-	const struct member *node = constraints->cluster->members[index];
 
-	return constraints_allow(constraints, node) &&
-	       resources_cover(node->status.spare, constraints->resources);
+	return allows(context, index) &&
+	       resources_cover(constraints->cluster->members[index]->status.spare,
+			       constraints->resources);
 }
 
 static double score(void *context, unsigned int index)
@@ -71,19 +109,15 @@ static double score(void *context, unsigned int index)
 }
 
 /* Where the job would go now, or else one of the nodes that it would wait for. */
-static struct decision predict(struct origin *origin, struct constraints *constraints)
+static struct decision predict(struct origin *origin, struct placement *placement)
 {
-	struct placement placement = { .policy = constraints->policy,
-				       .suits = has_room,
-				       .context = constraints,
-				       .score = *constraints_order(constraints) ? score : NULL };
-	struct decision decision = placer_peek(&origin->placer, &placement, clock_ns());
+	struct decision decision = placer_peek(&origin->placer, placement, clock_ns());
 
 	for (unsigned int i = 0;
 	     decision.kind == DECISION_FAIL && i < origin->cluster->member_count; i++) {
 		const struct member *node = origin->cluster->members[i];
 
-		if (node->up && !node->profile.draining && constraints_allow(constraints, node))
+		if (node->up && !node->profile.draining && allows(placement->context, i))
 			decision = (struct decision){
 				.node = i, .reason = "it can take the job, which may have to wait"
 			};
@@ -91,12 +125,33 @@ static struct decision predict(struct origin *origin, struct constraints *constr
 	return decision;
 }
 
+static json_t *describe_decision(const struct origin *origin, const struct placement *placement,
+				 const struct decision *decision)
+{
+	const struct member *node = origin->cluster->members[decision->node];
+	char reason[TEXT_SIZE], warning[TEXT_SIZE];
+	bool warn = node->status.state != LOADSHARE_UNDERLOADED &&
+		    constraints_kept_local(placement->context, warning);
+
+	copy_text(reason, decision->reason);
+	reason_add_figures(origin, placement, decision, reason);
+	return json_pack("{so so so sf so so}", "node", json_text(node->name), "reason",
+			 json_text(reason), "warning", warn ? json_text(warning) : json_null(),
+			 "speed", placer_speed(&origin->placer, decision->node), "expected_seconds",
+			 decision->basis ? json_real((double)decision->length_ns / NSEC_PER_SEC) :
+					   json_null(),
+			 "expected_memory",
+			 decision->memory ? json_integer((json_int_t)decision->memory) :
+					    json_null());
+}
+
 int handle_place(void *part, struct request *request)
 {
+	const Wire__KeyValue *args = request->args;
 	struct origin *origin = part;
 	struct constraints constraints;
+	struct placement placement;
 	struct decision decision;
-	char warning[TEXT_SIZE];
 	int err = constraints_validate(request->query->constraints, origin->cluster,
 				       &request->error);
 
@@ -104,18 +159,16 @@ int handle_place(void *part, struct request *request)
 		return err;
 	constraints_init(&constraints, request->query->constraints, origin->cluster,
 			 origin->config);
-	decision = predict(origin, &constraints);
-	if (decision.kind == DECISION_FAIL) {
+	placement = constraints_placement(&constraints, request->user, args->value);
+	placement.suits = has_room;
+	placement.allows = allows;
+	placement.context = &constraints;
+	placement.score = *constraints_order(&constraints) ? score : NULL;
+	decision = predict(origin, &placement);
+	if (decision.kind == DECISION_FAIL)
 		err = constraints_explain(&constraints, &request->error);
-	} else {
-		const struct member *node = origin->cluster->members[decision.node];
-		bool warn = node->status.state != LOADSHARE_UNDERLOADED &&
-			    constraints_kept_local(&constraints, warning);
-
-		answer_json_text(request, json_pack("{so ss so}", "node", json_text(node->name),
-						    "reason", decision.reason, "warning",
-						    warn ? json_text(warning) : json_null()));
-	}
+	else
+		answer_json_text(request, describe_decision(origin, &placement, &decision));
 	constraints_exit(&constraints);
 	return err;
 }

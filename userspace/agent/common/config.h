@@ -20,6 +20,9 @@ enum source {
 };
 
 /* No string is NULL. A choice is the index of its word, and "no" comes first. */
+/* Any other node.speed replaces the one that the node finds by itself. */
+#define SPEED_DEFAULT 100
+
 struct config {
 	/* As given to config_read(), and so the one string that may be NULL. */
 	const char *path;

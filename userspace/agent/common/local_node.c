@@ -3,8 +3,10 @@
 
 #include <sys/utsname.h>
 
+#include "agent/common/demand.h"
 #include "base/program.h"
 #include "base/words.h"
+#include "policy/queue/queue.h"
 
 #define EPOCH_NS NSEC_PER_SEC
 #define PRUNE_NS (60 * NSEC_PER_SEC)
@@ -12,6 +14,16 @@
 
 void local_node_publish(struct local_node *local)
 {
+	struct node_status *status = &local->load->status;
+	u64 now_ns = clock_ns();
+
+	status->speed = local->config->speed == SPEED_DEFAULT ? 0 : local->config->speed;
+	shares_report(local->shares, &status->shares, now_ns);
+	ledger_forecast(&local->ledger, &status->forecast, now_ns);
+	/* A job that runs past its expected end changes the forecast. */
+	if (status->forecast.count)
+		watch_within(&local->epoch,
+			     max(status->forecast.steps[0].at_ns - now_ns, EPOCH_NS));
 	load_set_spare(local->load, ledger_spare(&local->ledger), local->ledger.epoch);
 }
 
@@ -37,25 +49,30 @@ long long local_node_free_memory(const struct local_node *local)
 	return (long long)((mib << 20) - local->config->reserve_memory);
 }
 
-bool local_node_has_room(struct local_node *local, const struct demand *demand)
+bool local_node_has_room(struct local_node *local, const struct demand *demand,
+			 const struct member *origin)
 {
 	return !local->cluster->self->profile.draining &&
 	       demand->resources.memory <= (u64)max(local_node_free_memory(local), 0) &&
-	       ledger_admits(&local->ledger, demand, clock_ns());
+	       ledger_admits(&local->ledger, demand, origin ? origin->index : LEDGER_NO_ORIGIN,
+			     clock_ns());
 }
 
 void local_node_set_pending(struct local_node *local, struct member *from,
 			    const Wire__PendingList *list)
 {
 	size_t count = min(list->n_jobs, (size_t)PENDING_MAX);
-	struct demand demands[PENDING_MAX];
+	struct pending jobs[PENDING_MAX];
 
-	for (size_t i = 0; i < count; i++)
-		demands[i] =
-			(struct demand){ .user = list->jobs[i]->user,
-					 .resources = resources_from_wire(list->jobs[i]->resources),
-					 .submitted_ms = list->jobs[i]->submitted_ms };
-	ledger_set_pending(&local->ledger, from->index, demands, count, clock_ns());
+	for (size_t i = 0; i < count; i++) {
+		const Wire__PendingJob *job = list->jobs[i];
+
+		jobs[i] = (struct pending){ .demand = demand_from_wire(job->user, job->resources,
+								       job->submitted_ms,
+								       job->queued),
+					    .gathers = !job->gathers_elsewhere };
+	}
+	ledger_set_pending(&local->ledger, from->index, jobs, count, clock_ns() + PENDING_LIFE_NS);
 	local_node_publish(local);
 }
 
@@ -121,7 +138,8 @@ void local_node_init(struct local_node *local)
 	free(reason);
 
 	/* Random, so that it differs from any epoch at which the last run refused a job. */
-	local->ledger = (struct ledger){ .capacity = profile->capacity,
+	local->ledger = (struct ledger){ .shares = local->shares,
+					 .capacity = profile->capacity,
 					 .user_cpus_max = config->user_cpus_max,
 					 .epoch = arc4random_uniform(1U << 30) };
 	watch_timer(&local->epoch, local->cluster->loop, advance_epoch, local);

@@ -5,7 +5,7 @@
 
 #include "agent/common/launcher_client.h"
 #include "agent/common/load.h"
-#include "policy/ledger.h"
+#include "policy/queue/ledger.h"
 #include "store/journal.h"
 
 struct local_node {
@@ -14,6 +14,7 @@ struct local_node {
 	const struct config *config;
 	struct load *load;
 	struct journal *journal;
+	struct shares *shares;
 	const struct node_info *info;
 	int launcher;
 	/* The user who started the agent. */
@@ -29,15 +30,16 @@ struct local_node {
 void local_node_init(struct local_node *local);
 void local_node_exit(struct local_node *local);
 
-/* Whether @demand could be set aside now. */
-bool local_node_has_room(struct local_node *local, const struct demand *demand);
+/* Whether @demand could be set aside now. @origin is NULL if no queue has it. */
+bool local_node_has_room(struct local_node *local, const struct demand *demand,
+			 const struct member *origin);
 /* Bytes that are free, beyond the configured reserve for people who log in. May be negative. */
 long long local_node_free_memory(const struct local_node *local);
 /* An offer was refused for lack of room, so the origins are soon told to try again. */
 void local_node_note_full(struct local_node *local);
 void local_node_set_pending(struct local_node *local, struct member *from,
 			    const Wire__PendingList *list);
-/* Tells the cluster what is spare. Call it after each change to the ledger. */
+/* Tells the cluster what is spare. Call it after each change to the ledger or to node.speed. */
 void local_node_publish(struct local_node *local);
 
 /* Stops taking jobs; or with no @reason, takes them again. It lasts over restarts. */

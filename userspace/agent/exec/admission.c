@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Whether this node takes a job. The ledger says if there is room, and the load if it is free. */
+#include "agent/common/demand.h"
 #include "agent/exec/loan.h"
 #include "agent/exec/start.h"
 #include "job/spec.h"
@@ -36,13 +37,16 @@ static int check_job(const struct exec *exec, const char *user, const Wire__JobS
 	return 0;
 }
 
-static bool has_room(struct exec *exec, const Wire__JobMsg *msg, const Wire__JobSpec *spec)
+static struct demand demand_of(const Wire__JobMsg *msg, const Wire__JobSpec *spec)
+{
+	return demand_from_spec(msg->user, spec, msg->offer->submitted_ms, msg->offer->queued);
+}
+
+static bool has_room(struct exec *exec, struct member *from, const Wire__JobMsg *msg,
+		     const Wire__JobSpec *spec)
 {
 	const Wire__Resources *resources = spec->constraints->resources;
-	struct demand demand = { .user = msg->user,
-				 .resources = resources_from_wire(resources),
-				 .submitted_ms = msg->offer->submitted_ms,
-				 .depth = spec_depth(spec) };
+	struct demand demand = demand_of(msg, spec);
 	struct exec_job *job = exec_job_find(exec, msg->job, msg->user);
 
 	/* An earlier attempt must have gone, unless it is only an offer whose reply was lost. */
@@ -54,31 +58,29 @@ static bool has_room(struct exec *exec, const Wire__JobMsg *msg, const Wire__Job
 		return false;
 	if (resources->gang)
 		return ledger_allows(&exec->local->ledger, msg->user, 0);
-	return !gangs_why_closed(exec->gangs, true) && local_node_has_room(exec->local, &demand);
+	return !gangs_why_closed(exec->gangs, true) &&
+	       local_node_has_room(exec->local, &demand, from);
 }
 
 /* Returns the job, which has taken over @spec; or NULL if the node is too busy. */
 static struct exec_job *admit(struct exec *exec, struct member *from, const Wire__JobMsg *msg,
 			      Wire__JobSpec *spec, Wire__OfferReply *reply)
 {
-	struct resources resources = resources_from_wire(spec->constraints->resources);
+	struct demand demand = demand_of(msg, spec);
 	struct local_node *local = exec->local;
 	struct ls_admission admission;
 	struct exec_job *job;
 
 	if (!msg->offer->force && local_node_free_memory(local) < 0)
 		return NULL;
-	admission = load_admit(local->load, max(resources.cpus, 1U), msg->offer->force);
+	admission = load_admit(local->load, max(demand.resources.cpus, 1U), msg->offer->force);
 	reply->underloaded = admission.grade == LOADSHARE_UNDERLOADED;
 	if (!admission.token)
 		return NULL;
 	job = exec_job_new(exec, from, job_key(msg->job, msg->user), msg->attempt, spec);
 	job->resources->guest |= local->config->role == ROLE_WORKSTATION;
 	job->token = admission.token;
-	job->claim = ledger_take(&local->ledger, job->key.user, resources, 0);
-	loan_borrow(job);
-	if (job->resources->gang)
-		claim_charge(&job->claim, 0);
+	loan_take_claim(job, &demand, 0);
 	exec_job_transition(job, EXEC_ADMITTED);
 	exec_job_fork_early(job);
 	local_node_publish(local);
@@ -100,8 +102,9 @@ void exec_answer_offer(struct exec *exec, struct member *from, const Wire__JobMs
 		reply.kind = WIRE__OFFER_REPLY__KIND__NEVER;
 		reply.why = why.text;
 		exec->counters.unfit++;
-	} else if (err || !has_room(exec, msg, spec)) {
+	} else if (err || !has_room(exec, from, msg, spec)) {
 		reply.kind = WIRE__OFFER_REPLY__KIND__FULL;
+		reply.epoch = exec->local->ledger.epoch;
 		local_node_note_full(exec->local);
 		exec->counters.full++;
 	} else if (!admit(exec, from, msg, spec, &reply)) {

@@ -98,7 +98,7 @@ struct launch exec_job_launch_args(const struct exec_job *job)
 	struct launch launch = { .job = job->key.id,
 				 .attempt = job->attempt,
 				 .cpus = job->resources->cpus,
-				 .memory = gang ? gang->claim.resources.memory :
+				 .memory = gang ? gang->claim.demand.resources.memory :
 						  job->resources->memory,
 				 .guest = job->resources->guest,
 				 .gang = job->resources->gang };

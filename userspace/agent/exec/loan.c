@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/exec/loan.h"
 
-#include "job/spec.h"
-
 #define LOAN_NS (3 * WAITING_REPEAT_NS)
 
 static void update_status(struct local_node *local)
@@ -10,9 +8,11 @@ static void update_status(struct local_node *local)
 	local->load->status.lendable_cpus = local->ledger.lendable_cpus;
 }
 
-void loan_borrow(struct exec_job *job)
+void loan_take_claim(struct exec_job *job, const struct demand *demand, u64 gpu_mask)
 {
-	ledger_borrow(&job->exec->local->ledger, &job->claim, spec_depth(job->spec));
+	ledger_take(&job->exec->local->ledger, &job->claim, demand, gpu_mask, clock_ns());
+	if (job->resources->gang)
+		claim_charge(&job->claim, 0, clock_ns());
 	update_status(job->exec->local);
 }
 
@@ -33,7 +33,7 @@ void loan_release_claim(struct exec_job *job)
 {
 	watch_stop(&job->loan);
 	set_lending(job, false);
-	ledger_release(&job->exec->local->ledger, &job->claim);
+	ledger_release(&job->exec->local->ledger, &job->claim, clock_ns());
 	update_status(job->exec->local);
 }
 

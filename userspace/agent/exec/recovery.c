@@ -3,6 +3,7 @@
  * What an execution node does after a restart, its own or an origin's. It finds its jobs in the
  * journal, adopts their supervisors, and tells origins what became of jobs that have left memory.
  */
+#include "agent/common/demand.h"
 #include "agent/exec/loan.h"
 #include "agent/exec/start.h"
 #include "base/words.h"
@@ -11,7 +12,8 @@
 /* Sets aside the resources of a job that is running already. */
 static void restore(struct exec_job *job, const char *gpu_names)
 {
-	struct resources resources = resources_from_wire(job->resources);
+	struct demand demand = demand_from_spec(job->key.user, job->spec, 0, NULL);
+	struct resources *resources = &demand.resources;
 	struct local_node *local = job->exec->local;
 	const char *list = local->config->gpus;
 	char word[PATH_MAX];
@@ -20,13 +22,10 @@ static void restore(struct exec_job *job, const char *gpu_names)
 	/* By name, since jobs.gpus may have changed. */
 	for (u32 gpu = 0; next_word(&list, word); gpu++)
 		mask |= (u64)has_word(gpu_names, word) << gpu;
-	resources.gpus = __builtin_popcountll(mask);
-	resources.cpus = job->resources->cpus = min(resources.cpus, local->ledger.capacity.cpus);
-	resources.memory = min(resources.memory, local->ledger.capacity.memory);
-	job->claim = ledger_take(&local->ledger, job->key.user, resources, mask);
-	loan_borrow(job);
-	if (job->resources->gang)
-		claim_charge(&job->claim, 0);
+	resources->gpus = __builtin_popcountll(mask);
+	resources->cpus = job->resources->cpus = min(resources->cpus, local->ledger.capacity.cpus);
+	resources->memory = min(resources->memory, local->ledger.capacity.memory);
+	loan_take_claim(job, &demand, mask);
 	job->adopted = true;
 	local_node_publish(local);
 	exec_job_transition(job, EXEC_RUNNING);
@@ -70,14 +69,14 @@ static struct exec_job *adopt_attached(struct exec *exec, const char *user, Wire
 	struct member *origin = cluster_find(exec->local->cluster, start->record->origin);
 	Wire__Resources resources = WIRE(resources),
 			*claimed = start->grant->resources ?: &resources;
-	struct demand demand = { .user = user, .resources = resources_from_wire(claimed) };
+	struct demand demand = demand_from_wire(user, claimed, 0, NULL);
 	bool in_gang = gang_alloc_find(exec->gangs, claimed->gang, user);
 	struct ledger *ledger = &exec->local->ledger;
 	struct exec_job *job;
 
 	resources = *claimed;
 	resources.gang = in_gang ? resources.gang : 0;
-	if (in_gang || !ledger_admits(ledger, &demand, clock_ns()))
+	if (in_gang || !ledger_admits(ledger, &demand, LEDGER_NO_ORIGIN, clock_ns()))
 		resources.cpus = resources.memory = 0;
 	if (!origin || !ledger_allows(ledger, user, in_gang ? 0 : 1))
 		return NULL;

@@ -61,7 +61,7 @@ static void gang_alloc_free(struct gang_alloc *alloc)
 	if (alloc->recording)
 		paging_end(alloc->gangs->paging, alloc->recording);
 	DL_DELETE(alloc->gangs->list, alloc);
-	ledger_release(&local->ledger, &alloc->claim);
+	ledger_release(&local->ledger, &alloc->claim, clock_ns());
 	local_node_publish(local);
 	member_release(alloc->first_node);
 	wire__gang_spec__free_unpacked(alloc->spec, NULL);
@@ -85,10 +85,11 @@ struct gang_alloc *gang_alloc_new(struct gangs *gangs, const char *user, const W
 		gang_alloc_free(inherited);
 	copy_text(alloc->user, user);
 	alloc->part = gang_spec_part(alloc->spec, local->cluster->self->name);
-	alloc->claim = ledger_take(&local->ledger, user,
-				   (struct resources){ .memory = part_memory(spec, alloc->part) },
-				   0);
-	claim_charge(&alloc->claim, part_cpus(spec, alloc->part));
+	ledger_take(&local->ledger, &alloc->claim,
+		    &(struct demand){ .user = user,
+				      .resources.memory = part_memory(spec, alloc->part) },
+		    0, clock_ns());
+	claim_charge(&alloc->claim, part_cpus(spec, alloc->part), clock_ns());
 	alloc->first_node = first_node ?: local->cluster->self;
 	member_hold(alloc->first_node);
 	DL_APPEND(gangs->list, alloc);

@@ -5,6 +5,7 @@
  */
 #include <utlist.h>
 
+#include "agent/common/demand.h"
 #include "agent/gang/alloc.h"
 #include "base/hash.h"
 
@@ -167,9 +168,9 @@ static int check_room(struct gangs *gangs, const struct request *request,
 {
 	const Wire__GangSpec *spec = request->query->spec;
 	struct local_node *local = gangs->local;
-	struct demand demand = { .user = request->user,
-				 .resources.memory = part_memory(spec, part),
-				 .submitted_ms = wall_clock_ms() };
+	struct demand demand = demand_from_wire(
+		request->user, &(Wire__Resources)WIRE(resources, .memory = part_memory(spec, part)),
+		wall_clock_ms(), NULL);
 	const char *delay = find_delay(gangs, request, spec);
 
 	if (gang_alloc_find(gangs, spec->gang, NULL))
@@ -178,7 +179,7 @@ static int check_room(struct gangs *gangs, const struct request *request,
 		return error_set(why, EAGAIN, "%s", delay);
 	if (!takes_cycle(gangs, spec->cycle_ms))
 		return error_set(why, EAGAIN, "it has another cycle");
-	if (!local_node_has_room(local, &demand) ||
+	if (!local_node_has_room(local, &demand, NULL) ||
 	    !ledger_allows(&local->ledger, request->user, part_cpus(spec, part)))
 		return error_set(why, EAGAIN, "it has no room now");
 	return 0;

@@ -3,6 +3,9 @@
 
 #include "base/program.h"
 
+/* A calibration that is within this ratio of the typical one may differ only by chance. */
+#define CALIBRATION_NOISE 1.2
+
 static void announce_load(void *context)
 {
 	struct cluster_view *view = context;
@@ -13,6 +16,55 @@ static void announce_load(void *context)
 		if (member_gets_our_status(cluster->members[i]) &&
 		    policy_updates(view->policy, view->placer, i))
 			cluster_tell(cluster->members[i]);
+}
+
+static void note_calibration(struct cluster_view *view, const struct member *member)
+{
+	while (view->calibration_count <= member->index) {
+		view->calibrations = grow_array(view->calibrations, view->calibration_count,
+						sizeof(*view->calibrations));
+		view->calibrations[view->calibration_count++] = 0;
+	}
+	view->has_new_calibration |= view->calibrations[member->index] !=
+				     member->status.calibration;
+	view->calibrations[member->index] = member->status.calibration;
+}
+
+static float speed_of(const struct cluster_view *view, const struct member *member)
+{
+	const struct node_status *status = &member->status;
+	float ratio = status->calibration && view->typical ?
+			      (float)status->calibration / (float)view->typical :
+			      1;
+
+	if (status->speed)
+		return (float)status->speed / SPEED_DEFAULT;
+	return ratio > CALIBRATION_NOISE || ratio < 1 / CALIBRATION_NOISE ? ratio : 1;
+}
+
+static int compare_calibrations(const void *a, const void *b)
+{
+	return ORDER(*(const u32 *)a, *(const u32 *)b);
+}
+
+static void update_speeds(struct cluster_view *view)
+{
+	u32 *sorted = allocate_array(u32, view->calibration_count);
+	size_t count = 0;
+
+	for (unsigned int i = 0; i < view->calibration_count; i++)
+		if (view->calibrations[i])
+			sorted[count++] = view->calibrations[i];
+	qsort(sorted, count, sizeof(*sorted), compare_calibrations);
+	view->typical = sorted[count / 2];
+	view->has_new_calibration = false;
+	free(sorted);
+	for (unsigned int i = 0; i < view->calibration_count; i++) {
+		struct node_view seen = view->placer->nodes[i].view;
+
+		seen.speed = speed_of(view, view->cluster->members[i]);
+		placer_update(view->placer, i, seen);
+	}
 }
 
 void cluster_view_member_changed(struct cluster_view *view, const struct member *member)
@@ -27,6 +79,12 @@ void cluster_view_member_changed(struct cluster_view *view, const struct member 
 	seen.underloaded = member->status.state == LOADSHARE_UNDERLOADED;
 	seen.cpus = member->profile.capacity.cpus;
 	seen.backlog = member->status.backlog;
+	seen.lacks_memory = member->status.lacks_memory;
+	seen.free_mib = min(member->status.load.value[LOADSHARE_D_FREE_MEMORY] / LOADSHARE_UNIT,
+			    0ULL + ~0U);
+	seen.speed = speed_of(view, member);
+	seen.is_speed_set = member->status.speed;
+	note_calibration(view, member);
 	placer_update(placer, member->index, seen);
 	if (member != view->cluster->self)
 		return;
@@ -67,6 +125,8 @@ void cluster_view_update(struct cluster_view *view)
 	const struct config *config = view->config;
 	const struct policy *policy = policy_find(config->policy);
 
+	if (view->has_new_calibration)
+		update_speeds(view);
 	if (!cluster_view_is_stale(view) && policy == view->policy &&
 	    config->tuning.group_size == view->group_size)
 		return;
@@ -90,4 +150,5 @@ void cluster_view_exit(struct cluster_view *view)
 {
 	watch_stop(&view->announce);
 	free(view->group_members);
+	free(view->calibrations);
 }

@@ -23,6 +23,11 @@ struct cluster_view {
 	struct member **group_members;
 	unsigned int group_count;
 
+	/* By member, the last that it gave; their median; and whether one has changed since. */
+	u32 *calibrations, typical;
+	unsigned int calibration_count;
+	bool has_new_calibration;
+
 	/* Our own state as last published. The placer changes its copy when we refuse a job. */
 	struct node_view self;
 	struct watch announce;
@@ -35,10 +40,10 @@ void cluster_view_exit(struct cluster_view *view);
 
 void cluster_view_member_changed(struct cluster_view *view, const struct member *member);
 
-/* Whether the members' profiles have changed since the last update. */
+/* Whether the members' profiles or calibrations have changed since the last update. */
 static inline bool cluster_view_is_stale(const struct cluster_view *view)
 {
-	return view->changes != view->cluster->changes;
+	return view->changes != view->cluster->changes || view->has_new_calibration;
 }
 
 /* Follows the members' profiles and the settings. It is quick if neither has changed. */

@@ -62,6 +62,8 @@ void constraints_init(struct constraints *constraints, const Wire__Constraints *
 					     .policy = policy_find(asked->policy) ?:
 							       policy_find(config->policy),
 					     .resources = resources_from_wire(asked->resources) };
+	if (asked->prefers_automaton && policy_find(config->policy) == &policy_automaton)
+		constraints->policy = &policy_automaton_for_batch;
 	if (*asked->node) {
 		/* A planned job keeps its policy, as any but "local" accepts the one node. */
 		if (!asked->planned || constraints->policy == &policy_local)
@@ -83,6 +85,30 @@ void constraints_init(struct constraints *constraints, const Wire__Constraints *
 	constraints->verify_directory = !constraints->is_pinned && !is_path_enough(asked, config);
 	constraints->stays_on_machine = constraints->verify_directory &&
 					!asked->directory_on_network;
+}
+
+struct placement constraints_placement(const struct constraints *constraints, const char *user,
+				       const char *summary)
+{
+	const Wire__Constraints *asked = constraints->asked;
+	const struct member *avoided = cluster_find(constraints->cluster, asked->avoid);
+	u64 limit_ns = (asked->resources ? asked->resources->time_ms : 0) * NSEC_PER_MSEC;
+	struct placement placement = {
+		.policy = constraints->policy,
+		.user = user,
+		.keys = job_keys_from(user, asked->directory, summary, constraints->resources,
+				      limit_ns),
+		.is_unattended = asked->unattended,
+		.is_presumed_long = limit_ns || asked->in_batch,
+		.is_pinned = *asked->node && !asked->planned,
+		.has_failed = avoided,
+		.failed_node = avoided ? avoided->index : 0,
+	};
+
+	/* Every batch has the same program, so its file stands in for that. */
+	if (asked->in_batch)
+		placement.keys.program = hash_mix(placement.keys.command);
+	return placement;
 }
 
 void constraints_exit(struct constraints *constraints)

@@ -50,6 +50,10 @@ void constraints_init(struct constraints *constraints, const Wire__Constraints *
 		      struct cluster *cluster, const struct config *config);
 void constraints_exit(struct constraints *constraints);
 
+/* A placement with no callbacks yet. It points to @user. @summary is that of the job's spec. */
+struct placement constraints_placement(const struct constraints *constraints, const char *user,
+				       const char *summary);
+
 /* Gives up a suggestion that cannot be met, and says so in @warning. */
 void constraints_fall_back(struct constraints *constraints, char warning[TEXT_SIZE]);
 

@@ -8,4 +8,10 @@
 /* @text completes "waiting for". */
 void delay_explain(const struct origin_job *job, char text[TEXT_SIZE]);
 
+/*
+ * Fills in the reason and the expected start of a job that has not been admitted. The reason is one
+ * of "unreachable", "requirement", "limit", "turn" and "resources".
+ */
+void delay_describe(const struct origin_job *job, Wire__Record *record);
+
 #endif

@@ -56,11 +56,11 @@ static void leave_state(struct origin_job *job, enum origin_state next)
 	watch_stop(&job->timeout);
 	flusher_cancel(&origin->journal->flusher, &job->flush);
 	if (job->state == ORIGIN_QUEUED)
-		queue_take(job);
-	if (!(BIT(next) & (TO(PLACING) | TO(OFFERED))))
+		queue_take(&origin->queue, &job->queued);
+	if (!(BIT(next) & (TO(PLACING) | TO(OFFERED) | TO(STARTING) | TO(RUNNING))))
 		placer_withdraw(&origin->placer, &job->placement);
 	if (!(BIT(next) & (TO(QUEUED) | TO(INQUIRING) | TO(PLACING) | TO(OFFERED))))
-		queue_remove(&origin->queue, job);
+		queue_remove(&origin->queue, &job->queued);
 	if (next == ORIGIN_STARTING)
 		job->silent_node = NULL;
 	if (!(BIT(next) & (TO(OFFERED) | TO(STARTING) | TO(RUNNING))))
@@ -132,7 +132,7 @@ static void act(struct origin_job *job)
 	switch (job->state) {
 	case ORIGIN_QUEUED:
 		job->waiting_since_ns = job->waiting_since_ns ?: clock_ns();
-		queue_add(&job->origin->queue, job);
+		origin_queue_add(job);
 		watch_soon(&job->origin->schedule);
 		break;
 	case ORIGIN_INQUIRING:
@@ -200,6 +200,8 @@ void origin_job_lose(struct origin_job *job, const char *why)
 	    record->node, why);
 	if (record->retries && !job->entry.killing) {
 		record->retries--;
+		job->placement.has_failed = job->node;
+		job->placement.failed_node = job->node ? job->node->index : 0;
 		format_into(text, "it was lost on %s, and is run again: %s", record->node, why);
 		set_note(job, text);
 		origin_job_transition(job, ORIGIN_QUEUED);
@@ -249,7 +251,7 @@ void origin_job_warn(struct origin_job *job, const char *warning)
 static void offer_unanswered(struct origin_job *job)
 {
 	job->origin->counters.unanswered++;
-	placer_answer(&job->origin->placer, &job->placement, OFFER_UNANSWERED);
+	placer_answer(&job->origin->placer, &job->placement, OFFER_UNANSWERED, clock_ns());
 	if (!job->spec->detached && job->placement.decision.kind == DECISION_OFFER)
 		constraints_exclude(&job->constraints, job->node, "it did not answer");
 	origin_job_transition(job, ORIGIN_PLACING);
@@ -339,10 +341,7 @@ struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 	record->note = must(strdup(record->note ?: ""));
 
 	constraints_init(&job->constraints, spec->constraints, origin->cluster, origin->config);
-	job->placement = (struct placement){ .policy = job->constraints.policy,
-					     .suits = queue_has_room_at,
-					     .context = job,
-					     .has_queue = spec->detached };
+	origin_job_describe(job);
 	watch_timer(&job->timeout, origin->cluster->loop, timed_out, job);
 	watch_timer(&job->lease, origin->cluster->loop, check_lease, job);
 	if (!spec->detached)

@@ -60,9 +60,7 @@ struct origin_job {
 
 	struct constraints constraints;
 	struct placement placement;
-	/* From the queue until the admission. */
-	struct job_class *class;
-	struct origin_job *prev, *next;
+	struct queued_job queued;
 	u64 waiting_since_ns;
 
 	/* The latest offer: its number, its node, and how long the job had waited by then. */

@@ -7,19 +7,24 @@
 void origin_member_changed(struct origin *origin, const struct member *member)
 {
 	cluster_view_member_changed(&origin->view, member);
+	origin_queue_member_changed(origin, member);
 	if (origin->queue.classes || cluster_view_is_stale(&origin->view))
 		watch_soon(&origin->schedule);
 }
 
 void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config,
-		 struct journal *journal)
+		 struct journal *journal, struct shares *shares)
 {
-	*origin = (struct origin){
-		.cluster = cluster, .config = config, .journal = journal, .since_ns = clock_ns()
-	};
+	*origin = (struct origin){ .cluster = cluster,
+				   .config = config,
+				   .journal = journal,
+				   .since_ns = clock_ns(),
+				   .peer_scan.cursor = random_u64() };
 	placer_init(&origin->placer, random_u64(), &config->tuning);
 	cluster_view_init(&origin->view, cluster, config, &origin->placer);
-	queue_init(&origin->queue, cluster, &origin->placer);
+	queue_init(&origin->queue, &origin->placer, shares);
+	pending_init(&origin->pending, cluster, &origin->queue);
+	learning_init(&origin->learning, cluster, journal, &origin->placer);
 	watch_timer(&origin->schedule, cluster->loop, origin_schedule, origin);
 	watch_timer(&origin->apply_kills, cluster->loop, origin_apply_kills, origin);
 	watch_after(&origin->apply_kills, 0);
@@ -33,6 +38,8 @@ void origin_exit(struct origin *origin)
 		origin_job_free(job);
 	watch_stop(&origin->apply_kills);
 	watch_stop(&origin->schedule);
+	learning_exit(&origin->learning);
+	pending_exit(&origin->pending);
 	queue_exit(&origin->queue);
 	cluster_view_exit(&origin->view);
 	placer_exit(&origin->placer);

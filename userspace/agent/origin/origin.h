@@ -9,6 +9,8 @@
 
 #include "agent/common/request.h"
 #include "agent/origin/cluster_view.h"
+#include "agent/origin/learning.h"
+#include "agent/origin/pending.h"
 #include "agent/origin/queue.h"
 #include "store/journal.h"
 
@@ -26,6 +28,9 @@ struct origin {
 	struct queue queue;
 	struct placer placer;
 	struct cluster_view view;
+	struct pending_lists pending;
+	struct peer_scan peer_scan;
+	struct learning learning;
 	/* Runs origin_schedule(). Whatever may let a job move on sets it off. */
 	struct watch schedule;
 	/* No job is placed while this is set. */
@@ -41,7 +46,7 @@ struct origin {
 };
 
 void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config,
-		 struct journal *journal);
+		 struct journal *journal, struct shares *shares);
 /* The jobs run on, for the next agent to take up. */
 void origin_exit(struct origin *origin);
 void origin_member_changed(struct origin *origin, const struct member *member);

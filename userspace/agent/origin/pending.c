@@ -1,71 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Tells other nodes which of our jobs wait for them. policy/ledger.h says why. */
-#include <utlist.h>
+#include "agent/origin/pending.h"
 
-#include "agent/origin/job.h"
-#include "base/hash.h"
-#include "base/program.h"
-#include "policy/ledger.h"
+#include "agent/common/demand.h"
+#include "policy/policy.h"
+#include "policy/queue/reservations.h"
 
-#define USER_PENDING_MAX 3
 #define REVIEW_NS (250 * NSEC_PER_MSEC)
 #define REPEAT_NS (PENDING_LIFE_NS / 2)
 
-/* The list that one node was last sent. */
-struct pending_sent {
-	/* Zero for an empty list. */
-	u64 digest;
-	u64 at_ns;
-};
-
-static bool user_has_enough(const Wire__PendingList *list, const char *user)
-{
-	unsigned int count = 0;
-
-	for (size_t i = 0; i < list->n_jobs; i++)
-		count += !strcmp(list->jobs[i]->user, user);
-	return count >= USER_PENDING_MAX;
-}
-
-static void send_to(struct queue *queue, struct member *node, struct pending_sent *sent)
+static void send_list(struct member *node, const struct pending_list *list)
 {
 	Wire__PendingJob jobs[PENDING_MAX], *pointers[PENDING_MAX];
-	Wire__PendingList list = WIRE(pending_list, .jobs = pointers);
-	struct job_class *class;
-	u64 digest = 0;
+	Wire__Resources resources[PENDING_MAX];
+	Wire__Queued queued[PENDING_MAX];
 
-	DL_FOREACH(queue->classes, class) {
-		struct origin_job *job = class->jobs;
-		size_t index = list.n_jobs;
+	for (size_t i = 0; i < list->count; i++) {
+		const struct demand *demand = &list->jobs[i].demand;
 
-		if (index == PENDING_MAX || !job || resources_is_empty(class->resources) ||
-		    user_has_enough(&list, class->user) ||
-		    !constraints_allow(&job->constraints, node))
-			continue;
-		jobs[index] =
-			(Wire__PendingJob)WIRE(pending_job, .user = class->user,
-					       .resources = job->spec->constraints->resources,
-					       .submitted_ms = job->entry.record.submitted_ms);
-		pointers[list.n_jobs++] = &jobs[index];
-		digest = hash_mix(digest + job->sequence);
+		queued[i] = demand_to_wire(demand);
+		resources[i] = resources_to_wire(demand->resources);
+		jobs[i] = (Wire__PendingJob)WIRE(pending_job, .user = (char *)demand->user,
+						 .resources = &resources[i],
+						 .submitted_ms = demand->submitted_ms,
+						 .queued = &queued[i],
+						 .gathers_elsewhere = !list->jobs[i].gathers);
+		resources[i].time_ms = demand->limit_ns / NSEC_PER_MSEC;
+		pointers[i] = &jobs[i];
 	}
-	if (digest == sent->digest && (!digest || clock_ns() - sent->at_ns < REPEAT_NS))
-		return;
-	*sent = (struct pending_sent){ .digest = digest, .at_ns = clock_ns() };
-	cluster_tell(node, .pending = &list);
+	cluster_tell(node, .pending = &(Wire__PendingList)WIRE(pending_list, .jobs = pointers,
+							       .n_jobs = list->count));
 }
 
-void pending_send(void *context)
+void pending_send_to(struct pending_lists *lists, struct member *node)
 {
-	struct queue *queue = context;
-	struct cluster *cluster = queue->cluster;
+	struct pending_list list;
 
-	queue->sent = must(reallocarray(queue->sent, cluster->member_count, sizeof(*queue->sent)));
-	while (queue->sent_count < cluster->member_count)
-		queue->sent[queue->sent_count++] = (struct pending_sent){};
-	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (cluster->members[i]->fresh)
-			send_to(queue, cluster->members[i], &queue->sent[i]);
-	if (queue->classes)
-		watch_after(&queue->pending, REVIEW_NS);
+	if (reservations_list(lists->queue, node->index, &list, REPEAT_NS, clock_ns()))
+		send_list(node, &list);
+}
+
+void pending_send(struct pending_lists *lists)
+{
+	for_each_available(node, lists->queue->placer)
+		pending_send_to(lists, lists->cluster->members[node]);
+	if (lists->queue->classes)
+		watch_within(&lists->review, REVIEW_NS);
+}
+
+/* Ranks, forecasts and which nodes suit a job all change without any event. */
+static void review(void *context)
+{
+	struct pending_lists *lists = context;
+
+	lists->queue->is_plan_stale = true;
+	pending_send(lists);
+}
+
+void pending_init(struct pending_lists *lists, struct cluster *cluster, struct queue *queue)
+{
+	*lists = (struct pending_lists){ .cluster = cluster, .queue = queue };
+	watch_timer(&lists->review, cluster->loop, review, lists);
+}
+
+void pending_exit(struct pending_lists *lists)
+{
+	watch_stop(&lists->review);
 }

@@ -3,11 +3,9 @@
 
 #include <utlist.h>
 
+#include "agent/common/demand.h"
 #include "agent/origin/job.h"
-#include "base/hash.h"
 #include "base/program.h"
-#include "job/spec.h"
-#include "policy/policy.h"
 
 /* For one user. An attached job's command is in memory, and a detached job's in the journal. */
 #define WAITING_MAX 50000
@@ -16,20 +14,21 @@
 /* For all of one user's classes. Each requirement is evaluated whenever a node's status changes. */
 #define REQUIREMENT_BYTES_MAX 8192
 
-int queue_check_limits(const struct queue *queue, const char *user, const Wire__JobSpec *spec,
-		       struct error *error)
+int origin_check_limits(const struct origin *origin, const char *name, const Wire__JobSpec *spec,
+			struct error *error)
 {
+	const struct queue_user *user = queue_find_user(&origin->queue, name);
 	bool detached = spec->detached;
 	size_t count = 0, bytes = 0, bytes_max = detached ? DETACHED_BYTES_MAX : ATTACHED_BYTES_MAX;
 	size_t requirement_bytes = 0;
 	const struct job_class *class;
 
-	DL_FOREACH(queue->classes, class) {
-		if (class->detached != detached || strcmp(class->user, user) != 0)
+	DL_FOREACH(user ? user->classes : NULL, class) {
+		if (class->key.is_detached != detached)
 			continue;
 		count += class->members;
-		bytes += class->command_bytes;
-		requirement_bytes += class->requirement_size;
+		bytes += class->bytes;
+		requirement_bytes += class->kind_bytes;
 	}
 	if (*spec->constraints->requirement && requirement_bytes >= REQUIREMENT_BYTES_MAX)
 		return error_set(
@@ -44,241 +43,100 @@ int queue_check_limits(const struct queue *queue, const char *user, const Wire__
 		count, bytes >> 20, WAITING_MAX, bytes_max >> 20);
 }
 
-static bool is_same_class(const struct job_class *a, const struct job_class *b)
+static bool allows(void *context, unsigned int node)
 {
-	return a->detached == b->detached && a->stays_on_machine == b->stays_on_machine &&
-	       a->only == b->only && a->policy == b->policy &&
-	       resources_equals(a->resources, b->resources) && a->exclusions == b->exclusions &&
-	       a->requirement == b->requirement && a->gang == b->gang && a->depth == b->depth;
+	const struct origin_job *job = context;
+
+	return constraints_allow(&job->constraints, job->origin->cluster->members[node]);
 }
 
-static u64 digest_of_exclusions(const struct constraints *constraints)
+static bool has_room(void *context, unsigned int node)
 {
-	u64 digest = 0;
+	const struct origin_job *job = context;
 
-	for (unsigned int i = 0; i < constraints->excluded_count; i++)
-		digest += hash_mix(constraints->excluded[i] + 1ULL);
-	return digest;
+	return queue_has_room_at(&job->origin->queue, &job->queued, node);
 }
 
-static struct job_class describe(const struct origin_job *job)
+void origin_job_describe(struct origin_job *job)
 {
-	const struct constraints *constraints = &job->constraints;
-
-	return (struct job_class){
-		.detached = job->spec->detached,
-		.stays_on_machine = constraints->stays_on_machine,
-		.only = constraints->only,
-		.policy = constraints->policy,
-		.resources = constraints->resources,
-		.exclusions = digest_of_exclusions(constraints),
-		.requirement = hash_text(constraints->asked->requirement, 0),
-		.requirement_size = strlen(constraints->asked->requirement),
-		.gang = constraints->asked->resources->gang,
-		.depth = spec_depth(job->spec),
+	job->placement = constraints_placement(&job->constraints, job->key.user,
+					       job->spec->summary);
+	job->placement.suits = has_room;
+	job->placement.allows = allows;
+	job->placement.context = job;
+	job->placement.has_queue = job->spec->detached;
+	job->placement.is_presumed_long |= job->spec->detached;
+	job->queued = (struct queued_job){
+		.placement = &job->placement,
+		.demand = demand_from_spec(job->key.user, job->spec, job->entry.record.submitted_ms,
+					   NULL),
+		.sequence = job->sequence,
+		.is_detached = job->spec->detached,
+		.kind_bytes = strlen(job->spec->constraints->requirement),
 	};
 }
 
-static struct job_class *find_or_add_class(struct queue *queue, const char *user,
-					   struct job_class wanted)
+/* It changes when a node refuses or loses the job, or the job's scheduler is given up. */
+static u64 kind_of(const struct origin_job *job)
 {
-	struct job_class *class;
+	const struct constraints *constraints = &job->constraints;
+	const u64 parts[] = { constraints->stays_on_machine,
+			      constraints->only ? constraints->only->index + 1 : 0,
+			      (uintptr_t)constraints->policy, constraints->asked->resources->gang,
+			      job->placement.has_failed ? job->placement.failed_node + 1 : 0 };
+	u64 kind = hash_text(constraints->asked->requirement, 0);
 
-	DL_FOREACH(queue->classes, class) {
-		if (strcmp(class->user, user) != 0)
-			continue;
-		if (is_same_class(class, &wanted))
-			return class;
-		wanted.turn = class->turn;
-	}
-	class = allocate(struct job_class);
-	*class = wanted;
-	copy_text(class->user, user);
-	DL_APPEND(queue->classes, class);
-	return class;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		kind = hash_mix(kind + parts[i] + 1);
+	for (unsigned int i = 0; i < constraints->excluded_count; i++)
+		kind += hash_mix(constraints->excluded[i] + 1ULL);
+	return kind;
 }
 
-static int compare_ages(const struct origin_job *a, const struct origin_job *b)
+void origin_queue_add(struct origin_job *job)
 {
-	return ORDER(a->sequence, b->sequence);
+	job->queued.kind = kind_of(job);
+	job->queued.bytes = job->command.len;
+	queue_add(&job->origin->queue, &job->queued);
 }
 
-void queue_add(struct queue *queue, struct origin_job *job)
+void origin_queue_member_changed(struct origin *origin, const struct member *member)
 {
-	struct job_class *class, wanted = describe(job);
+	const struct node_status *status = &member->status;
+	struct node_room room = { .spare = status->spare,
+				  .epoch = status->epoch,
+				  .lendable_cpus = status->lendable_cpus,
+				  .forecast = status->forecast };
 
-	/* A node may have refused the job, or the job's scheduler may have been given up. */
-	if (job->class && !is_same_class(job->class, &wanted))
-		queue_remove(queue, job);
-	class = job->class;
-	if (!class) {
-		class = job->class = find_or_add_class(queue, job->key.user, wanted);
-		class->members++;
-		class->command_bytes += job->command.len;
-	}
-
-	if (!class->jobs || compare_ages(class->jobs->prev, job) < 0)
-		DL_APPEND(class->jobs, job);
-	else
-		DL_INSERT_INORDER(class->jobs, job, compare_ages);
-	/* This fires after scheduling, so a job that starts at once is never listed. */
-	if (class->jobs == job && !resources_is_empty(class->resources))
-		watch_within(&queue->pending, 0);
+	queue_update(&origin->queue, member->index, &room,
+		     member->fresh ? &status->shares : &(struct share_report){}, clock_ns());
 }
 
-void queue_take(struct origin_job *job)
+static bool is_wanted(const struct origin *origin, const struct member *node)
 {
-	/* A job that waits for the journal is ORIGIN_QUEUED, but has not been added yet. */
-	if (job->class)
-		DL_DELETE(job->class->jobs, job);
-}
+	const struct placement *held = origin->placer.jobs[PLACEMENT_HELD];
 
-void queue_remove(struct queue *queue, struct origin_job *job)
-{
-	struct job_class *class = job->class;
-
-	if (!class)
-		return;
-	job->class = NULL;
-	class->command_bytes -= job->command.len;
-	if (--class->members)
-		return;
-	if (!resources_is_empty(class->resources))
-		watch_within(&queue->pending, 0);
-	DL_DELETE(queue->classes, class);
-	free(class->full_at);
-	free(class);
-}
-
-void queue_note_full(struct origin_job *job, const struct member *node)
-{
-	struct job_class *class = job->class;
-
-	while (class->full_count <= node->index) {
-		class->full_at = grow_array(class->full_at, class->full_count,
-					    sizeof(*class->full_at));
-		class->full_at[class->full_count++] = 0;
-	}
-	class->full_at[node->index] = node->status.epoch + 1;
-}
-
-bool queue_was_refused_at(const struct origin_job *job, const struct member *node)
-{
-	return node->index < job->class->full_count && job->class->full_at[node->index];
-}
-
-bool queue_has_room_at(void *context, unsigned int index)
-{
-	const struct origin_job *job = context;
-	const struct member *node = job->origin->cluster->members[index];
-	const struct placer_node *seen = &job->origin->placer.nodes[index];
-	const struct job_class *class = job->class;
-	u32 full_at = index < class->full_count ? class->full_at[index] : 0;
-	struct resources room = node->status.spare;
-
-	/* A node that has had no room for this class is offered only one job at a time. */
-	if (!seen->view.available || full_at == node->status.epoch + 1 || (full_at && seen->offers))
-		return false;
-	if (class->detached && !seen->view.underloaded)
-		return false;
-	/* Such a job waits here, where one job is examined for its class, and not in the placer. */
-	if (class->policy->holds_for_ever && !node_has_room(&job->origin->placer, index))
-		return false;
-	room.cpus += class->depth ? node->status.lendable_cpus : 0;
-	return resources_cover(room, resources_times(class->resources, seen->offers + 1)) &&
-	       constraints_allow(&job->constraints, node);
-}
-
-static bool has_room_anywhere(const struct queue *queue, struct origin_job *job)
-{
-	for (unsigned int node = 0; node < queue->placer->node_count; node++)
-		if (queue_has_room_at(job, node))
-			return true;
-	return false;
-}
-
-static bool goes_before(const struct job_class *a, const struct job_class *b)
-{
-	return a->turn != b->turn ? a->turn < b->turn : compare_ages(a->jobs, b->jobs) < 0;
-}
-
-struct origin_job *queue_next(struct queue *queue)
-{
-	struct job_class *class, *best = NULL;
-
-	DL_FOREACH(queue->classes, class)
-		if (class->jobs && (!best || goes_before(class, best)) &&
-		    has_room_anywhere(queue, class->jobs))
-			best = class;
-	if (!best)
-		return NULL;
-	queue->turns++;
-	DL_FOREACH(queue->classes, class)
-		if (!strcmp(class->user, best->user))
-			class->turn = queue->turns;
-	return best->jobs;
-}
-
-struct origin_job *queue_find_head(const struct queue *queue,
-				   bool (*matches)(const struct origin_job *job))
-{
-	const struct job_class *class;
-
-	DL_FOREACH(queue->classes, class)
-		if (class->jobs && matches(class->jobs))
-			return class->jobs;
-	return NULL;
-}
-
-void queue_note_admission(struct queue *queue, const struct member *node)
-{
-	if (member_is_distant(node))
-		peer_scan_refund(&queue->peer_scan);
-}
-
-static bool is_wanted(const struct queue *queue, const struct member *node)
-{
-	const struct placement *held = queue->placer->jobs[PLACEMENT_HELD];
-	const struct job_class *class;
-
-	DL_FOREACH(queue->classes, class)
-		if (class->jobs && constraints_allow(&class->jobs->constraints, node))
-			return true;
-	return held &&
-	       constraints_allow(&container_of(held, struct origin_job, placement)->constraints,
-				 node);
+	for_each_class(class, &origin->queue) if (class->jobs && allows(origin_job_of(class->jobs),
+									node->index)) return true;
+	return held && allows(held->context, node->index);
 }
 
 static bool watch_if_wanted(void *context, u32 index)
 {
-	struct queue *queue = context;
-	struct member *node = queue->cluster->members[index];
+	struct origin *origin = context;
+	struct member *node = origin->cluster->members[index];
 
 	if (!node->up || node->fresh || member_is_watched(node) || node->profile.draining ||
-	    !is_wanted(queue, node))
+	    !is_wanted(origin, node))
 		return false;
 	member_hold(node);
 	member_release(node);
 	return true;
 }
 
-void queue_scan_peers(struct queue *queue)
+void origin_scan_peers(struct origin *origin)
 {
-	if (queue->classes)
-		peer_scan_step(&queue->peer_scan, queue->cluster->member_count, watch_if_wanted,
-			       queue, clock_ns());
-}
-
-void queue_init(struct queue *queue, struct cluster *cluster, const struct placer *placer)
-{
-	*queue = (struct queue){ .cluster = cluster,
-				 .placer = placer,
-				 .peer_scan.cursor = random_u64() };
-	watch_timer(&queue->pending, cluster->loop, pending_send, queue);
-}
-
-void queue_exit(struct queue *queue)
-{
-	watch_stop(&queue->pending);
-	free(queue->sent);
+	if (origin->queue.classes)
+		peer_scan_step(&origin->peer_scan, origin->cluster->member_count, watch_if_wanted,
+			       origin, clock_ns());
 }

@@ -22,9 +22,9 @@ static void count_admission(struct origin_job *job)
 static void receive_admission(struct origin_job *job, const Wire__OfferReply *reply)
 {
 	placer_answer(&job->origin->placer, &job->placement,
-		      reply->underloaded ? OFFER_ADMITTED : OFFER_FORCED);
-	if (reply->underloaded)
-		queue_note_admission(&job->origin->queue, job->node);
+		      reply->underloaded ? OFFER_ADMITTED : OFFER_FORCED, clock_ns());
+	if (reply->underloaded && member_is_distant(job->node))
+		peer_scan_refund(&job->origin->peer_scan);
 	count_admission(job);
 	job->waiting_since_ns = 0;
 	job->was_overloaded = !reply->underloaded;
@@ -38,14 +38,15 @@ static void receive_offer_reply(struct origin_job *job, const Wire__OfferReply *
 	if (reply->kind == WIRE__OFFER_REPLY__KIND__ADMITTED) {
 		receive_admission(job, reply);
 	} else if (reply->kind == WIRE__OFFER_REPLY__KIND__BUSY && !job->placement.decision.force) {
-		placer_answer(&job->origin->placer, &job->placement, OFFER_REFUSED);
+		placer_answer(&job->origin->placer, &job->placement, OFFER_REFUSED, clock_ns());
 		origin_job_transition(job, ORIGIN_PLACING);
 	} else {
 		/* These replies say nothing of the node's load, so the policy learns nothing. */
 		if (reply->kind == WIRE__OFFER_REPLY__KIND__NEVER)
 			constraints_exclude(&job->constraints, job->node, reply->why);
 		else
-			queue_note_full(job, job->node);
+			queue_note_full(&job->queued, job->node->index,
+					reply->epoch ?: job->node->status.epoch);
 		origin_job_transition(job, ORIGIN_QUEUED);
 	}
 }
@@ -72,6 +73,12 @@ static void receive_decline(struct origin_job *job, const char *why)
 	origin_job_transition(job, ORIGIN_QUEUED);
 }
 
+static u64 length_of(const Wire__Record *report)
+{
+	return min(report->ended_ms - min(report->ended_ms, report->started_ms), TIME_MAX_MS) *
+	       NSEC_PER_MSEC;
+}
+
 static void receive_report(struct origin_job *job, const Wire__Record *report)
 {
 	Wire__Record *record = &job->entry.record;
@@ -84,6 +91,9 @@ static void receive_report(struct origin_job *job, const Wire__Record *report)
 		record->status = report->status;
 		record->cpu_us = report->cpu_us;
 		record->peak_memory = report->peak_memory;
+		if (!job->entry.killing)
+			learning_add_outcome(&job->origin->learning, &job->placement, report,
+					     length_of(report), job->queued.demand.limit_ns);
 		/* A warning about the user's scheduler stays, unless there is another note. */
 		origin_job_finish(job, report->state, 0,
 				  *report->note || !job->warning ? report->note : record->note);

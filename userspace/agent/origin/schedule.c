@@ -2,6 +2,7 @@
 /* Takes jobs from the queue to the placer, and carries out what the placer decides. */
 #include "agent/common/node_expr.h"
 #include "agent/origin/job.h"
+#include "policy/suspects.h"
 
 static void offer(struct origin_job *job, unsigned int node)
 {
@@ -10,6 +11,8 @@ static void offer(struct origin_job *job, unsigned int node)
 	job->attempt++;
 	job->waited_ns = clock_ns() - job->waiting_since_ns;
 	job->seemed_free = job->origin->placer.nodes[node].view.underloaded;
+	if (!resources_is_empty(job->constraints.resources))
+		pending_send_to(&job->origin->pending, job->node);
 	origin_job_transition(job, ORIGIN_OFFERED);
 }
 
@@ -55,8 +58,21 @@ static int check_constraints(const struct origin_job *job, struct error *error)
 	return constraints_explain(&job->constraints, error);
 }
 
+/* A plan names each pilot job's node, and does without a node whose pilots are refused. */
+static bool is_planned_for_suspect(const struct origin_job *job)
+{
+	const struct constraints *constraints = &job->constraints;
+
+	job->origin->placer.now_ns = clock_ns();
+	return constraints->asked->planned && constraints->only && constraints->policy->avoids &&
+	       suspects_bar_for_others(&job->origin->placer, &job->placement,
+				       constraints->only->index);
+}
+
 int origin_check_placeable(struct origin_job *job, struct error *error)
 {
+	if (is_planned_for_suspect(job))
+		return error_set(error, EAGAIN, "it fails lines that run on other nodes");
 	if (job->constraints.fallback && (is_unplaceable(job) || check_constraints(job, error)))
 		fall_back(job);
 	return check_constraints(job, error);
@@ -84,9 +100,20 @@ static double score(void *context, unsigned int node)
 			   job->origin->cluster->members[node]);
 }
 
+/* Only the oldest job of each class is looked at. */
+static struct origin_job *find_unplaceable(const struct origin *origin)
+{
+	for_each_class(class,
+		       &origin->queue) if (class->jobs &&
+					   is_unplaceable(origin_job_of(
+						   class->jobs))) return origin_job_of(class->jobs);
+	return NULL;
+}
+
 void origin_schedule(void *context)
 {
 	struct origin *origin = context;
+	struct queued_job *next;
 	struct origin_job *job;
 	u64 deadline_ns;
 
@@ -95,7 +122,8 @@ void origin_schedule(void *context)
 		return;
 	carry_out_decisions(origin);
 	/* One job at a time, since each offer takes some of a node's room. */
-	while ((job = queue_next(&origin->queue))) {
+	while ((next = queue_next(&origin->queue, clock_ns()))) {
+		job = origin_job_of(next);
 		if (job->silent_node && job->silent_node->up) {
 			origin_job_transition(job, ORIGIN_INQUIRING);
 			continue;
@@ -105,9 +133,10 @@ void origin_schedule(void *context)
 		placer_submit(&origin->placer, &job->placement, clock_ns());
 		carry_out_decisions(origin);
 	}
-	while ((job = queue_find_head(&origin->queue, is_unplaceable)))
+	while ((job = find_unplaceable(origin)))
 		give_up(job);
-	queue_scan_peers(&origin->queue);
+	pending_send(&origin->pending);
+	origin_scan_peers(origin);
 	deadline_ns = placer_deadline(&origin->placer);
 	if (deadline_ns)
 		watch_within(&origin->schedule, deadline_ns - min(deadline_ns, clock_ns()));

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/origin/send.h"
 
+#include "agent/common/demand.h"
 #include "agent/origin/delay.h"
+#include "agent/origin/reason.h"
 #include "job/spec.h"
 
 /* A shorter wait is not mentioned in the reason for a placement. */
@@ -15,8 +17,11 @@ void send_offer(struct origin_job *job)
 	Wire__Question question = WIRE(question, .coordinator = placement->policy->audience ==
 								AUDIENCE_COORDINATOR);
 	Wire__Offer offer = spec_to_offer(job->spec);
+	struct demand demand = queue_demand_at(&job->origin->queue, &job->queued, job->node->index);
+	Wire__Queued queued = demand_to_wire(&demand);
 
 	offer.force = placement->decision.force;
+	offer.queued = resources_is_empty(demand.resources) ? NULL : &queued;
 	offer.submitted_ms = job->entry.record.submitted_ms;
 	if (placement->decision.kind == DECISION_ASK)
 		job_msg_about(job, job->node, .question = &question);
@@ -64,6 +69,7 @@ void send_started(struct origin_job *job)
 	copy_text(reason, job->placement.decision.reason);
 	if (job->seemed_free && job->was_overloaded)
 		append_into(reason, ", but it had become busy");
+	reason_add_figures(job->origin, &job->placement, &job->placement.decision, reason);
 	if (job->waited_ns >= NOTABLE_WAIT_NS)
 		append_into(reason, "; the job waited %.1f s",
 			    (double)job->waited_ns / NSEC_PER_SEC);

@@ -4,13 +4,28 @@
 #include "base/program.h"
 #include "job/spec.h"
 
+/* This is only the client's word, which can mislead placement no more than its jobs could. */
+static void receive_outcome(struct origin_job *job, const Wire__Notice *notice)
+{
+	learning_add_outcome(&job->origin->learning, &job->placement, notice->record,
+			     notice->elapsed_ns,
+			     job->spec->constraints->resources->time_ms * NSEC_PER_MSEC);
+	/* A pilot job goes on until a command fails. */
+	if (notice->record->status || !job->spec->constraints->in_batch)
+		placer_withdraw(&job->origin->placer, &job->placement);
+}
+
 static void client_receive(void *context, Wire__Local *message)
 {
 	struct origin_job *job = context;
 	Wire__Relay relay;
 
 	job->client_heard_ns = clock_ns();
-	if (!message->relay || job->state != ORIGIN_RUNNING)
+	if (job->state != ORIGIN_RUNNING)
+		return;
+	if (is_notice(message->notice, FINISHED) && message->notice->record)
+		receive_outcome(job, message->notice);
+	if (!message->relay)
 		return;
 	relay = wire_sanitize_relay(message->relay);
 	job_msg_about(job, job->node, .input = &relay);
@@ -22,12 +37,8 @@ static void client_closed(void *context)
 	struct origin_job *job = context;
 
 	job->client = NULL;
-	if (job->spec->detached)
-		return;
-	if (job->state == ORIGIN_RUNNING)
-		placer_finished(&job->origin->placer, &job->placement,
-				clock_ns() - job->started_ns);
-	origin_job_finish(job, JOB_DONE, 0, "");
+	if (!job->spec->detached)
+		origin_job_finish(job, JOB_DONE, 0, "");
 }
 
 struct origin_job *origin_job_for_client(struct origin *origin, struct client *client,
@@ -117,7 +128,7 @@ int handle_submit(void *part, struct request *request)
 
 	spec.group = request->client->group;
 	err = check_spec(origin, spec, error) ?:
-		      queue_check_limits(&origin->queue, request->user, &spec, error);
+		      origin_check_limits(origin, request->user, &spec, error);
 	if (err)
 		return err;
 	kept = must(spec_copy(&spec));

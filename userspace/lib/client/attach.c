@@ -84,11 +84,23 @@ static bool is_stop_signal(u64 number)
 	return number == SIGTSTP || number == SIGSTOP || number == SIGTTIN || number == SIGTTOU;
 }
 
+/* The origin learns from it where to place later jobs. */
+static void report_outcome(struct loadshare_job *job, const Wire__Event *event)
+{
+	Wire__Record record = WIRE(record, .status = (int)(event->number & 0xffff),
+				   .cpu_us = event->cpu_us, .peak_memory = event->peak_memory);
+
+	if (event->elapsed_ns && !event->cut_short && job->session.link)
+		link_tell(job->session.link, .notice = NOTICE(FINISHED, .record = &record,
+							      .elapsed_ns = event->elapsed_ns));
+}
+
 static void deliver(void *context, const Wire__Event *event)
 {
 	struct loadshare_job *job = context;
 	char ending[TEXT_SIZE];
 
+	report_outcome(job, event);
 	if (job->listener) {
 		job->listener(job->context, event);
 		return;
@@ -206,6 +218,8 @@ int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int
 	err = passing_add_stdio(&job->passing, stdio, job->wants_terminal, &job->handle->error);
 	if (screen->used)
 		terminal_init(&job->terminal, screen->fd);
+	job->constraints.unattended = !job->wants_terminal && !isatty(stdio[0]) &&
+				      !isatty(stdio[1]) && !isatty(stdio[2]);
 	err = err ?: job_request(job, argv, &attach_link_ops);
 	err = err ?: session_run(&job->session);
 	if (err)

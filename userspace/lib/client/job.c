@@ -127,13 +127,22 @@ static int add_warning(struct loadshare_job *job, char **json)
 	return dump_json(job->handle, placement, 0, json);
 }
 
-int loadshare_job_place(struct loadshare_job *job, char **json)
+int loadshare_job_place_command(struct loadshare_job *job, char *const argv[], char **json)
 {
+	char summary[SUMMARY_SIZE];
+	Wire__KeyValue args = WIRE(key_value, .value = summary);
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__PLACE,
 				 .constraints = &job->constraints);
-	int err = prepare_placement(job) ?: session_query(job->handle, &query, NULL, json);
+	int err;
 
+	summarize_command(argv, summary);
+	err = prepare_placement(job) ?: session_query(job->handle, &query, &args, json);
 	return err ?: json ? add_warning(job, json) : 0;
+}
+
+int loadshare_job_place(struct loadshare_job *job, char **json)
+{
+	return loadshare_job_place_command(job, (char *[]){ NULL }, json);
 }
 
 void summarize_command(char *const argv[], char summary[SUMMARY_SIZE])

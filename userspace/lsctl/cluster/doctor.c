@@ -11,6 +11,8 @@
 #define SKEW_MAX_MS 1000
 #define START_AGENT_CURE \
 	"run 'sudo systemctl start loadshare'; if that fails, 'sudo loadshared --check' or 'journalctl -u loadshare' says why. For another socket, set " SOCKET_VARIABLE
+#define SUSPECT_CURE \
+	"run such a job with '--on NODE' to see why it fails; the node is used again once one succeeds"
 
 struct doctor {
 	struct loadshare *handle;
@@ -74,6 +76,24 @@ static int report_receive(void *context, const Wire__Answer *answer)
 	return 0;
 }
 
+static void check_suspects(struct doctor *doctor)
+{
+	char *json = NULL;
+	json_t *nodes, *node;
+	size_t i;
+
+	if (loadshare_nodes(doctor->handle, &json))
+		return;
+	nodes = json_loads(json, 0, NULL);
+	json_array_foreach(nodes, i, node)
+		if (json_is_string(json_object_get(node, "suspect")))
+			findings_add(doctor->findings, text_of(node, "name"),
+				     finding_problem("jobs", SUSPECT_CURE, "%s, and so gets few",
+						     text_of(node, "suspect")));
+	json_decref(nodes);
+	free(json);
+}
+
 static int run_checks(struct doctor *doctor, const char *user)
 {
 	struct loadshare *handle = doctor->handle;
@@ -98,9 +118,11 @@ static int run_checks(struct doctor *doctor, const char *user)
 	err = caller_directory_find_shared(&directory, handle);
 	doctor->asked_ms = wall_clock_ms();
 	err = err ?: session_ask(handle, &query, &args, report_receive, doctor);
-	if (!err)
-		check_directory(handle, doctor->reports, doctor->findings);
-	return err;
+	if (err)
+		return err;
+	check_suspects(doctor);
+	check_directory(handle, doctor->reports, doctor->findings);
+	return 0;
 }
 
 static int run(struct invocation *invocation)
@@ -127,9 +149,10 @@ const struct command command_doctor = {
 	.synopsis = "[--user U]",
 	.summary = "Find what is wrong with the cluster, and say how to cure it",
 	.help = "It checks each node's module, BPF, cgroups, journal, peers, key, version and\n"
-		"clock, and your account there. To see whether the current directory is shared,\n"
-		"it makes a file in it for a moment and runs a small job on each node. If a node\n"
-		"is missing from the list, run it there. It exits with 1 if it finds a problem.\n\n"
+		"clock, your account there, and whether it fails jobs that run elsewhere. To see\n"
+		"whether the current directory is shared, it makes a file in it for a moment and\n"
+		"runs a small job on each node. If a node is missing from the list, run it there.\n"
+		"It exits with 1 if it finds a problem.\n\n"
 		"  --user U  check the account U; for root and node.admin_group\n",
 	.example = "lsctl doctor",
 	.run = run,

@@ -13,14 +13,17 @@ static void show(json_t *nodes)
 	       "RUNQ", "IDLE%", "FREE-MIB", "SYSCALLS", "FAULTS", "", "");
 	json_array_foreach(nodes, i, node) {
 		const json_t *load = json_object_get(node, "load");
-		bool has_reason = json_is_string(json_object_get(node, "drain_reason"));
+		const char *note = json_is_string(json_object_get(node, "drain_reason")) ?
+					   "drain_reason" :
+					   "suspect";
+		bool has_note = json_is_string(json_object_get(node, note));
 
 		printf(ROW, width, text_of(node, "name"), coloured(text_of(node, "health"), 8),
 		       coloured(text_of(node, "state"), 11), text_of(node, "cpus"),
 		       text_of(node, "running"), text_of(load, "runqueue"), text_of(load, "idle"),
 		       text_of(load, "free_memory"), text_of(load, "syscalls"),
-		       text_of(load, "page_faults"), has_reason ? "  # " : "",
-		       has_reason ? text_of(node, "drain_reason") : "");
+		       text_of(load, "page_faults"), has_note ? "  # " : "",
+		       has_note ? text_of(node, note) : "");
 	}
 }
 

@@ -17,6 +17,17 @@ static void show_processes(const json_t *processes)
 	}
 }
 
+static void show_reason(const json_t *job)
+{
+	double start = number_at(job, "expected_start");
+
+	if (json_is_string(json_object_get(job, "reason")))
+		printf("  # reason: %s", text_of(job, "reason"));
+	if (start > 0)
+		printf("; it should start in %.0f s",
+		       max(start - (double)wall_clock_ms() / 1000, 0.0));
+}
+
 static void show(json_t *jobs)
 {
 	int user_width = column_width(jobs, "user", "USER"),
@@ -36,6 +47,7 @@ static void show(json_t *jobs)
 			printf("  # %s", text_of(job, "note"));
 		else if (json_integer_value(json_object_get(job, "exit_status")))
 			printf("  # it exited with %s", text_of(job, "exit_status"));
+		show_reason(job);
 		show_processes(json_object_get(job, "processes"));
 		putchar('\n');
 	}

@@ -41,6 +41,7 @@ static json_t *describe_result(const struct result *result, const struct policy 
 		{ "skipped", result->skipped },	   { "transfers", outcome->transfers },
 		{ "refusals", outcome->refusals }, { "timeouts", outcome->timeouts },
 		{ "reruns", outcome->reruns },	   { "messages", outcome->messages },
+		{ "failures", outcome->failures },
 	};
 	json_t *object = json_pack("{ss}", "policy", policy->name), *classes = json_object();
 
@@ -58,6 +59,11 @@ static json_t *describe_result(const struct result *result, const struct policy 
 		json_pack("{so sf so so}", "load", json_real_or_null(statistics->load),
 			  "messages_per_job", per_task(result, outcome->messages), "recovery_time",
 			  json_real_or_null(statistics->recovery), "class_response", classes));
+	json_object_update_new(object,
+			       json_pack("{sf sf sf}", "mean_bounded_slowdown",
+					 outcome->bounded_slowdowns / (double)result->tasks,
+					 "mean_wait", outcome->waits / (double)result->tasks,
+					 "max_wait", outcome->max_wait));
 	return object;
 }
 
@@ -104,7 +110,24 @@ static void show_result(const struct result *result, const struct policy *policy
 	printf(" %5.0f%%", 100 * per_task(result, result->outcome.transfers));
 	show_figure(8, per_task(result, result->outcome.messages));
 	show_figure(8, statistics->recovery);
+	if (result->outcome.failures)
+		printf("  # %llu tries failed", result->outcome.failures);
 	putchar('\n');
+}
+
+static void show_waits(const struct study *study, size_t value)
+{
+	printf("\n%-17s %-21s %s\n%-17s %10s %10s %s\n", "", "WAIT, IN SECONDS", "MEAN BOUNDED",
+	       "POLICY", "MEAN", "LONGEST", "    SLOWDOWN");
+	for (size_t policy = 0; policy < study->policy_count; policy++) {
+		const struct result *result = result_of(study, value, policy);
+
+		printf("%-17s", study->policies[policy]->name);
+		show_figure(10, result->outcome.waits / (double)result->tasks);
+		show_figure(10, result->outcome.max_wait);
+		show_figure(12, result->outcome.bounded_slowdowns / (double)result->tasks);
+		putchar('\n');
+	}
 }
 
 void study_show(const struct study *study)
@@ -127,6 +150,8 @@ void study_show(const struct study *study)
 		       "P99", "P50", "P95", "MOVED", "MSGS/JOB", "RECOVERY");
 		for (size_t policy = 0; policy < study->policy_count; policy++)
 			show_result(result_of(study, value, policy), study->policies[policy]);
+		if (study->submits)
+			show_waits(study, value);
 	}
 }
 

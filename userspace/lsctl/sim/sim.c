@@ -11,6 +11,7 @@ enum {
 	OPTION_SET,
 	OPTION_POLICY,
 	OPTION_SWEEP,
+	OPTION_SUBMIT,
 	OPTION_TRACE,
 	OPTION_SAVE_TRACE,
 	OPTION_SVG
@@ -24,6 +25,7 @@ static const struct option options[] = {
 	{ "set", required_argument, NULL, OPTION_SET },
 	{ "policy", required_argument, NULL, OPTION_POLICY },
 	{ "sweep", required_argument, NULL, OPTION_SWEEP },
+	{ "submit", no_argument, NULL, OPTION_SUBMIT },
 	{ "trace", required_argument, NULL, OPTION_TRACE },
 	{ "save-trace", required_argument, NULL, OPTION_SAVE_TRACE },
 	{ "svg", required_argument, NULL, OPTION_SVG },
@@ -31,6 +33,7 @@ static const struct option options[] = {
 	PARAMETER("nodes"),
 	PARAMETER("cpus"),
 	PARAMETER("speed"),
+	PARAMETER("memory"),
 	PARAMETER("loss"),
 	PARAMETER("some"),
 	PARAMETER("threshold"),
@@ -47,6 +50,7 @@ static const struct option options[] = {
 	PARAMETER("burst"),
 	PARAMETER("origins"),
 	PARAMETER("io"),
+	PARAMETER("mem"),
 	{},
 };
 
@@ -57,6 +61,9 @@ struct sim_args {
 	} * settings;
 	size_t setting_count;
 	const char *trace, *saved_trace, *svg;
+	/* The values of --policy. Which policies there are depends on --submit. */
+	const char **policy_lists;
+	size_t policy_list_count;
 	struct study study;
 };
 
@@ -85,14 +92,15 @@ static void parse_policies(struct sim_args *args, const char *list)
 		const struct policy *policy;
 		bool is_known = false;
 
-		for (size_t i = 0; (policy = simulated_policy(i)); i++) {
+		for (size_t i = 0; (policy = simulated_policy(i, args->study.submits)); i++) {
 			if (strcmp(name, "all") != 0 && strcmp(name, policy->name) != 0)
 				continue;
 			add_policy(args, policy);
 			is_known = true;
 		}
 		if (!is_known && check_policy(name, &why))
-			bad_usage(args->invocation, "%s, or else exact, pooled or all", why.text);
+			bad_usage(args->invocation, "%s, or else %s or all", why.text,
+				  args->study.submits ? "easy" : "exact, pooled");
 	}
 }
 
@@ -133,7 +141,9 @@ static void parse_own_options(struct sim_args *args)
 		else if (option == OPTION_SET)
 			add_setting(args, optarg, split(invocation, optarg));
 		else if (option == OPTION_POLICY)
-			parse_policies(args, optarg);
+			args->policy_lists[args->policy_list_count++] = optarg;
+		else if (option == OPTION_SUBMIT)
+			study->submits = true;
 		else if (option == OPTION_SWEEP)
 			parse_sweep(args, optarg);
 		else
@@ -142,6 +152,8 @@ static void parse_own_options(struct sim_args *args)
 									&args->saved_trace);
 	}
 	operands(invocation, 0, 0);
+	for (size_t i = 0; i < args->policy_list_count; i++)
+		parse_policies(args, args->policy_lists[i]);
 	if (!study->policy_count)
 		add_policy(args, policies[0]);
 	if (study->swept)
@@ -174,6 +186,7 @@ static void build_scenario(const struct sim_args *args, const char *swept_value,
 	struct error why;
 
 	scenario_init(scenario);
+	scenario->submits = args->study.submits;
 	for (int pass = 0; pass < 3; pass++) {
 		for (const struct setting *setting = args->settings; setting < end; setting++) {
 			const char *name = setting->name, *value = setting->value ?: swept_value;
@@ -227,6 +240,7 @@ static int run_study(struct sim_args *args, struct trace *trace, struct error *e
 		build_scenario(args, study->values[i], scenario);
 		if (!i || !args->trace || !strcmp(study->swept, "nodes")) {
 			trace_exit(trace);
+			trace->is_whole = study->submits;
 			err = args->trace ? trace_read(trace, args->trace, scenario->nodes, error) :
 					    workload_generate(scenario, trace, error);
 		}
@@ -262,6 +276,7 @@ static int run(struct invocation *invocation)
 	struct error error;
 
 	args.settings = allocate_array(struct setting, invocation->argc);
+	args.policy_lists = allocate_array(const char *, invocation->argc);
 	parse_own_options(&args);
 	study->results = allocate_array(struct result, study->value_count * study->policy_count);
 	if (run_study(&args, &trace, &error))
@@ -271,6 +286,7 @@ static int run(struct invocation *invocation)
 	trace_exit(&trace);
 	free(study->results);
 	free(args.settings);
+	free(args.policy_lists);
 	return status;
 }
 
@@ -282,6 +298,8 @@ const struct command command_sim = {
 		"time T is in seconds, or has one of the units us, ms, s, m, h and d.\n\n"
 		"  --policy P,...      any policies; the ideals exact and pooled; or all\n"
 		"                      (automaton)\n"
+		"  --submit            jobs are submitted whole, with --cpus and --time, and wait\n"
+		"                      in the agents' queues. The ideal is then easy\n"
 		"  --threshold X       a node is overloaded from X jobs for each CPU (1)\n"
 		"  --set KEY=VALUE     a setting of the agents', such as placement.probe_limit=5\n"
 		"  --sweep NAME=A,...  run with each value of an option or setting, such as\n"
@@ -293,16 +311,17 @@ const struct command command_sim = {
 		"  --nodes N           how many (the workload's)\n"
 		"  --cpus N, --speed X, --loss X each one's CPUs (1), their speed (1), its share\n"
 		"                      of lost messages (0)\n"
-		"  --some A-B:K=V,...  for nodes A to B, from 0: cpus, speed, loss, refusals or\n"
-		"                      down=T-T\n"
+		"  --memory SIZE       each one's memory (enough)\n"
+		"  --some A-B:K=V,...  for nodes A to B, from 0: cpus, speed, calibrated,\n"
+		"                      memory, loss, refusals, fails, mended=T or down=T-T\n"
 		"  --delay T           of a message (0.2ms)\n"
 		"  --cost T            of a message, in CPU time at each end (0)\n"
 		"  --status-age T      nodes measure and tell their status only every T\n\n"
 		"The jobs:\n"
 		"  --trace FILE        SWF, or CSV with arrival,origin,work; gzipped or not; -\n"
 		"                      for stdin\n"
-		"  --workload W        poisson (the default), kunz, ashraf-steady, ashraf-peak or\n"
-		"                      balance\n"
+		"  --workload W        poisson (the default), kunz, ashraf-steady, ashraf-peak,\n"
+		"                      balance or lab\n"
 		"  --jobs N            how many\n"
 		"  --load X            the share of the cluster that they need\n"
 		"  --rate R            or jobs a second at each node; or a curve that repeats:\n"
@@ -310,6 +329,7 @@ const struct command command_sim = {
 		"  --work T            their mean length\n"
 		"  --lengths L         exponential, constant, or lognormal or pareto with --shape\n"
 		"                      X (1.5)\n"
+		"  --mem SIZE          the memory that each uses (none)\n"
 		"  --burst N           they come in groups of N on average\n"
 		"  --origins N         they all come to the first N nodes\n"
 		"  --io T              for kunz: what reading or writing a record adds (0)\n",

@@ -20,6 +20,7 @@ struct result {
 struct study {
 	const struct policy *policies[STUDY_POLICIES_MAX];
 	size_t policy_count;
+	bool submits;
 	/* The parameter that is swept, or NULL; there is then one value, which is NULL too. */
 	char *swept, *values[STUDY_VALUES_MAX];
 	size_t value_count;

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "policy/queue/backfill.h"
+
+#include <stdlib.h>
+
+/* The first guess at a length that is not known. */
+#define GUESS_NS NSEC_PER_SEC
+
+/* A job that is still running at its expected end is expected to reach its limit, or else to run as
+ * long again. */
+struct step expected_end(const struct demand *job, bool by_limit, u64 started_ns, u64 now_ns)
+{
+	u64 known_ns = (by_limit ? job->limit_ns : 0) ?: job->length_ns ?: job->limit_ns;
+	u64 length_ns = known_ns ?: GUESS_NS;
+
+	if (job->limit_ns && (length_ns > job->limit_ns || started_ns + length_ns <= now_ns))
+		length_ns = job->limit_ns;
+	while (!job->limit_ns && started_ns + length_ns <= now_ns)
+		length_ns *= 2;
+	return (struct step){ .at_ns = max(started_ns + length_ns, now_ns),
+			      .spare = job->resources,
+			      .is_guess = length_ns != known_ns && length_ns != job->limit_ns };
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+	return ORDER(((const struct step *)a)->at_ns, ((const struct step *)b)->at_ns);
+}
+
+void accumulate_ends(struct step *ends, size_t count, struct resources spare)
+{
+	bool is_guess = false;
+
+	qsort(ends, count, sizeof(*ends), compare_steps);
+	for (struct step *end = ends; end < ends + count; end++) {
+		spare = end->spare = resources_plus(spare, end->spare);
+		is_guess = end->is_guess |= is_guess;
+	}
+}
+
+const struct step *first_step_with(const struct step *steps, size_t count, struct resources wanted)
+{
+	for (const struct step *step = steps; step < steps + count; step++)
+		if (resources_cover(step->spare, wanted))
+			return step;
+	return NULL;
+}
+
+/* The first half of the forecast has the next ends, and the rest are spread over the others. */
+void forecast_from(struct forecast *forecast, const struct step *steps, size_t count)
+{
+	const size_t half = FORECAST_STEPS / 2;
+
+	forecast->count = min(count, (size_t)FORECAST_STEPS);
+	for (size_t i = 0; i < forecast->count; i++)
+		forecast->steps[i] =
+			steps[i < half || count <= FORECAST_STEPS ?
+				      i :
+				      half - 1 + (count - half) * (i + 1 - half) / half];
+}
+
+bool reservation_lets_pass(const struct reservation *reservation, const struct demand *job,
+			   u64 now_ns)
+{
+	u64 length_ns = reservation->is_overdue ? job->limit_ns : job->length_ns ?: job->limit_ns;
+
+	return resources_cover(reservation->beside, job->resources) ||
+	       (length_ns && now_ns + length_ns <= reservation->at_ns);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * When a node's resources will be free, and which jobs may start before one that has a reservation.
+ *
+ * A job may start if it fits beside the reservation, or is expected to end before it. An expected
+ * length can be wrong again and again, so the reservation of an overdue job goes by time limits.
+ */
+#ifndef LOADSHARE_POLICY_QUEUE_BACKFILL_H
+#define LOADSHARE_POLICY_QUEUE_BACKFILL_H
+
+#include "policy/queue/order.h"
+
+#define FORECAST_STEPS 8
+
+/* What will be spare at some time, if no more jobs start. */
+struct step {
+	u64 at_ns;
+	struct resources spare;
+	/* It depends on a job whose length is not known, or that has run longer than expected. */
+	bool is_guess;
+};
+
+/* Some of a node's steps, in order of time. The last is when all its jobs have ended. */
+struct forecast {
+	unsigned int count;
+	struct step steps[FORECAST_STEPS];
+};
+
+struct reservation {
+	u64 at_ns;
+	/* What the job will leave spare then. */
+	struct resources beside;
+	bool is_overdue;
+};
+
+/*
+ * When a job that started at @started_ns is expected to end: with @by_limit, at its limit if it has
+ * one. The step has the job's resources.
+ */
+struct step expected_end(const struct demand *job, bool by_limit, u64 started_ns, u64 now_ns);
+/* Sorts such ends, and turns each into what will be spare then. */
+void accumulate_ends(struct step *ends, size_t count, struct resources spare);
+/* The first step at which @wanted is spare, or NULL. */
+const struct step *first_step_with(const struct step *steps, size_t count, struct resources wanted);
+void forecast_from(struct forecast *forecast, const struct step *steps, size_t count);
+
+bool reservation_lets_pass(const struct reservation *reservation, const struct demand *job,
+			   u64 now_ns);
+
+#endif
