@@ -2,6 +2,7 @@
 #include "load_state.h"
 
 #define HUNDRED_PERCENT (100 * LOADSHARE_UNIT)
+#define MEMORY_DESCRIPTORS (BIT(LOADSHARE_D_FREE_MEMORY) | BIT(LOADSHARE_D_MEMORY_PRESSURE))
 
 static u64 setting_ns(const struct ls_load_state *ls, enum ls_setting milliseconds)
 {
@@ -27,13 +28,16 @@ static u64 per_cpu_share(const struct ls_load_state *ls, u64 tasks)
  * How far back past a threshold the load must go before an overloaded node is underloaded. It is
  * less than @range, the distance to the end of the scale, or the node could never recover.
  */
-static u64 hysteresis(const struct ls_load_state *ls, u64 range)
+static u64 margin(const struct ls_load_state *ls, u64 range)
 {
 	u64 band = div_u64(range * ls->settings.value[LS_HYSTERESIS], HUNDRED_PERCENT);
 
-	if (ls->report.state != LOADSHARE_OVERLOADED || !range)
-		return 0;
-	return min(band, range - 1);
+	return range ? min(band, range - 1) : 0;
+}
+
+static u64 hysteresis(const struct ls_load_state *ls, u64 range)
+{
+	return ls->report.state == LOADSHARE_OVERLOADED ? margin(ls, range) : 0;
 }
 
 static bool signals_overload(const struct ls_load_state *ls, unsigned int d, u64 value)
@@ -52,7 +56,8 @@ static bool signals_overload(const struct ls_load_state *ls, unsigned int d, u64
 }
 
 /* An inverted descriptor adds its shortfall from its threshold, so that more is always worse. */
-static bool sum_signals_overload(const struct ls_load_state *ls, const struct ls_load *load)
+static bool sum_signals_overload(const struct ls_load_state *ls, const struct ls_load *load,
+				 u32 terms)
 {
 	const u64 *setting = ls->settings.value;
 	u64 threshold = setting[LS_THRESHOLD_SUM];
@@ -62,6 +67,8 @@ static bool sum_signals_overload(const struct ls_load_state *ls, const struct ls
 	for_each_descriptor(d) {
 		u64 value = load->value[d], limit = setting[LS_THRESHOLD(d)];
 
+		if (!(terms & BIT(d)))
+			continue;
 		if (ls_descriptors[d].inverted)
 			value = limit - min(value, limit);
 		sum += div_u64(value * setting[LS_WEIGHT(d)], LOADSHARE_UNIT);
@@ -69,12 +76,38 @@ static bool sum_signals_overload(const struct ls_load_state *ls, const struct ls
 	return sum + band >= threshold;
 }
 
-static enum loadshare_state apply_rule(const struct ls_load_state *ls, const struct ls_load *load)
+/*
+ * The memory part of the rule "auto". Its hysteresis is its own, so that busy CPUs do not move its
+ * thresholds. The pressure includes stalls at a cgroup's own limit, which do not harm a new job.
+ */
+static bool is_short_of_memory(const struct ls_load_state *ls, const struct ls_load *load,
+			       bool was_short)
+{
+	u64 least = ls->settings.value[LS_THRESHOLD(LOADSHARE_D_FREE_MEMORY)];
+	u64 most = ls->settings.value[LS_THRESHOLD(LOADSHARE_D_MEMORY_PRESSURE)];
+
+	/* The default would keep a small machine from ever taking a job. */
+	if (least == ls_descriptors[LOADSHARE_D_FREE_MEMORY].default_threshold)
+		least = min(least, ls->memory / 4);
+	if (was_short) {
+		least += margin(ls, least);
+		most -= margin(ls, most);
+	}
+	if ((load->measured & BIT(LOADSHARE_D_FREE_MEMORY)) &&
+	    load->value[LOADSHARE_D_FREE_MEMORY] <= least)
+		return true;
+	return (load->measured & BIT(LOADSHARE_D_MEMORY_PRESSURE)) && ls->sample.reclaiming &&
+	       load->value[LOADSHARE_D_MEMORY_PRESSURE] >= most;
+}
+
+/* Also sets .lacks_memory. */
+static enum loadshare_state apply_rule(struct ls_load_state *ls, const struct ls_load *load)
 {
 	u32 wanted = ls_settings_descriptors(&ls->settings);
+	bool was_short = ls->lacks_memory, overloaded, by_memory;
 	u32 signalling = 0;
-	bool overloaded;
 
+	ls->lacks_memory = false;
 	if (!ls->fresh || (wanted & ~load->measured))
 		return LOADSHARE_UNKNOWN;
 
@@ -82,12 +115,24 @@ static enum loadshare_state apply_rule(const struct ls_load_state *ls, const str
 		if ((wanted & BIT(d)) && signals_overload(ls, d, load->value[d]))
 			signalling |= BIT(d);
 
-	if (ls->settings.rule_kind == LS_RULE_SUM)
-		overloaded = sum_signals_overload(ls, load);
-	else if (ls->settings.rule_kind == LS_RULE_ALL)
+	by_memory = signalling & MEMORY_DESCRIPTORS;
+	switch (ls->settings.rule_kind) {
+	case LS_RULE_AUTO:
+		by_memory = is_short_of_memory(ls, load, was_short);
+		overloaded = signalling || by_memory;
+		break;
+	case LS_RULE_SUM:
+		by_memory = (wanted & MEMORY_DESCRIPTORS) &&
+			    sum_signals_overload(ls, load, MEMORY_DESCRIPTORS);
+		overloaded = sum_signals_overload(ls, load, wanted);
+		break;
+	case LS_RULE_ALL:
 		overloaded = signalling == wanted;
-	else
+		break;
+	default:
 		overloaded = signalling;
+	}
+	ls->lacks_memory = overloaded && by_memory;
 	return overloaded ? LOADSHARE_OVERLOADED : LOADSHARE_UNDERLOADED;
 }
 
@@ -167,10 +212,11 @@ u64 ls_load_state_deadline(const struct ls_load_state *ls)
 	return ls->fresh ? min(expiry, stale_at(ls)) : expiry;
 }
 
-void ls_load_state_init(struct ls_load_state *ls, u64 now_ns)
+void ls_load_state_init(struct ls_load_state *ls, u64 memory_bytes, u64 now_ns)
 {
 	memset(ls, 0, sizeof(*ls));
 	ls_settings_init(&ls->settings);
+	ls->memory = (memory_bytes >> 20) * LOADSHARE_UNIT;
 	ls->sample.cpus = 1;
 	/* A token from before a reload of the module must not name a new reservation. */
 	ls->last_token = now_ns;
@@ -253,6 +299,7 @@ int ls_load_state_set(struct ls_load_state *ls, unsigned int setting, const char
 	if (stored > 0) {
 		/* Hysteresis is for changes in the load. A new setting takes effect without it. */
 		ls->report.state = LOADSHARE_UNKNOWN;
+		ls->lacks_memory = false;
 		ls_load_state_refresh(ls, now_ns);
 	}
 	return stored;

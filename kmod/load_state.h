@@ -28,6 +28,8 @@ struct ls_sample {
 	u32 cpus;
 	u32 jobs;
 	u64 span_ns;
+	/* As LOADSHARE_A_RECLAIMING. */
+	bool reclaiming;
 };
 
 struct ls_report {
@@ -56,7 +58,11 @@ struct ls_load_state {
 	struct ls_settings settings;
 	/* Kept up to date by every call below. */
 	struct ls_report report;
+	/* Memory is a reason why the node is overloaded. */
+	bool lacks_memory;
 
+	/* The machine's memory, in the unit of free_memory. */
+	u64 memory;
 	struct ls_sample sample;
 	u64 sampled_ns;
 	bool fresh;
@@ -67,7 +73,7 @@ struct ls_load_state {
 	struct ls_reservation reservations[LS_RESERVATIONS_MAX];
 };
 
-void ls_load_state_init(struct ls_load_state *ls, u64 now_ns);
+void ls_load_state_init(struct ls_load_state *ls, u64 memory_bytes, u64 now_ns);
 
 /* @sample must be within the limits of uapi/loadshare.h. NULL drops the last sample. */
 void ls_load_state_sample(struct ls_load_state *ls, const struct ls_sample *sample, u64 now_ns);

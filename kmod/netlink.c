@@ -140,6 +140,7 @@ static int set_sample(struct genl_info *info, struct sk_buff *reply, struct ls_l
 	sample.cpus = nla_get_u32(info->attrs[LOADSHARE_A_CPUS]);
 	sample.jobs = nla_get_u32(info->attrs[LOADSHARE_A_JOBS]);
 	sample.span_ns = nla_get_u64(info->attrs[LOADSHARE_A_SPAN_NS]);
+	sample.reclaiming = nla_get_flag(info->attrs[LOADSHARE_A_RECLAIMING]);
 	nla_for_each_nested(attribute, info->attrs[LOADSHARE_A_LOAD], remaining) {
 		/* load_policy has refused any other type or length. */
 		unsigned int d = nla_type(attribute);
@@ -376,6 +377,7 @@ static const struct nla_policy sample_policy[] = {
 	[LOADSHARE_A_LOAD] = NLA_POLICY_NESTED(load_policy),
 	[LOADSHARE_A_JOBS] = NLA_POLICY_FULL_RANGE(NLA_U32, &jobs_range),
 	[LOADSHARE_A_SPAN_NS] = { .type = NLA_U64 },
+	[LOADSHARE_A_RECLAIMING] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy admit_policy[] = {

@@ -2,6 +2,7 @@
 /* The node's load state, with the lock, the clock and the timer that load_state.c leaves out. */
 #include <linux/jiffies.h>
 #include <linux/ktime.h>
+#include <linux/mm.h>
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
@@ -67,7 +68,7 @@ int ls_node_set(unsigned int setting, const char *text, enum loadshare_authority
 
 void ls_node_init(void)
 {
-	ls_load_state_init(&ls, ktime_get_ns());
+	ls_load_state_init(&ls, (u64)totalram_pages() << PAGE_SHIFT, ktime_get_ns());
 	ls_gangs_set_max_share(ls_setting_whole(&ls.settings, LS_GANG_MAX_SHARE));
 }
 

@@ -14,6 +14,9 @@ const struct ls_descriptor ls_descriptors[LOADSHARE_D_MAX + 1] = {
 	[LOADSHARE_D_MAJOR_FAULTS] = { "major_faults", WHOLE(100) },
 	[LOADSHARE_D_FREE_MEMORY] = { "free_memory", WHOLE(128), .inverted = true },
 	[LOADSHARE_D_IDLE] = { "idle", WHOLE(5), .inverted = true },
+	[LOADSHARE_D_CPU_PRESSURE] = { "cpu_pressure", WHOLE(50) },
+	[LOADSHARE_D_MEMORY_PRESSURE] = { "memory_pressure", WHOLE(20) },
+	[LOADSHARE_D_IO_PRESSURE] = { "io_pressure", WHOLE(50) },
 };
 
 struct range {
@@ -51,10 +54,8 @@ static const struct {
 };
 
 static const char *const rule_words[] = {
-	[LS_RULE_ONE] = "",
-	[LS_RULE_ANY] = "any",
-	[LS_RULE_ALL] = "all",
-	[LS_RULE_SUM] = "sum",
+	[LS_RULE_ONE] = "",    [LS_RULE_ANY] = "any",	[LS_RULE_ALL] = "all",
+	[LS_RULE_SUM] = "sum", [LS_RULE_AUTO] = "auto",
 };
 
 static bool is_weight(unsigned int setting)
@@ -66,9 +67,11 @@ static const struct range *range_of(unsigned int setting)
 {
 	if (setting < ARRAY_SIZE(scalars))
 		return scalars[setting].range;
-	if (setting == LS_THRESHOLD(LOADSHARE_D_IDLE))
+	if (is_weight(setting))
+		return &weight;
+	if (BIT(setting - LS_THRESHOLD(0)) & (BIT(LOADSHARE_D_IDLE) | LS_PRESSURES))
 		return &percentage;
-	return is_weight(setting) ? &weight : &level;
+	return &level;
 }
 
 static bool is_in_range(u64 value, const struct range *range)
@@ -79,7 +82,7 @@ static bool is_in_range(u64 value, const struct range *range)
 
 void ls_settings_init(struct ls_settings *settings)
 {
-	*settings = (struct ls_settings){ .rule_descriptors = BIT(LOADSHARE_D_RUNQUEUE) };
+	*settings = (struct ls_settings){ .rule_kind = LS_RULE_AUTO };
 	for (unsigned int i = 0; i < ARRAY_SIZE(scalars); i++)
 		settings->value[i] = scalars[i].initial;
 	for_each_descriptor(d)
@@ -91,6 +94,8 @@ u32 ls_settings_descriptors(const struct ls_settings *settings)
 {
 	u32 weighted = 0;
 
+	if (settings->rule_kind == LS_RULE_AUTO)
+		return BIT(LOADSHARE_D_RUNQUEUE);
 	if (settings->rule_kind != LS_RULE_SUM)
 		return settings->rule_descriptors;
 	for_each_descriptor(d)
@@ -196,18 +201,25 @@ static unsigned int parse_descriptor(const char **text)
 static const char *parse_rule(const char *text, enum ls_rule_kind *kind, u32 *descriptors)
 {
 	unsigned int count = 0, d;
+	size_t length;
 
 	text += strspn(text, BLANKS);
-	for (*kind = LS_RULE_SUM; *kind != LS_RULE_ONE; (*kind)--)
+	for (*kind = LS_RULE_AUTO; *kind != LS_RULE_ONE; (*kind)--)
 		if (skip_word(&text, rule_words[*kind]))
 			break;
-	for (*descriptors = 0; (d = parse_descriptor(&text)); count++)
+	length = strlen(rule_words[*kind]);
+	for (*descriptors = 0; (d = parse_descriptor(&text)); count++) {
+		if (!(*descriptors & BIT(d)))
+			length += 1 + strlen(ls_descriptors[d].name);
 		*descriptors |= BIT(d);
+	}
 
 	if (*text)
-		return "unknown descriptor: use runqueue, loadavg, jobs, syscalls, context_switches, page_faults, major_faults, free_memory or idle";
-	if ((*kind == LS_RULE_SUM) != (count == 0) || (*kind == LS_RULE_ONE && count > 1))
-		return "expected one descriptor, 'any D1 D2...', 'all D1 D2...' or 'sum'";
+		return "unknown descriptor: use runqueue, loadavg, jobs, syscalls, context_switches, page_faults, major_faults, free_memory, idle, cpu_pressure, memory_pressure or io_pressure";
+	if ((*kind >= LS_RULE_SUM) != (count == 0) || (*kind == LS_RULE_ONE && count > 1))
+		return "expected one descriptor, 'any D1 D2...', 'all D1 D2...', 'sum' or 'auto'";
+	if (length >= LOADSHARE_TEXT_SIZE)
+		return "a rule has at most 127 bytes";
 	return NULL;
 }
 
@@ -220,7 +232,7 @@ void ls_setting_show(const struct ls_settings *settings, unsigned int setting,
 		ls_decimal_show(settings->value[setting], text);
 		return;
 	}
-	/* The longest rule, which names every descriptor, fits. */
+	/* parse_rule() has refused a rule that would not fit. */
 	length = snprintf(text, LOADSHARE_TEXT_SIZE, "%s", rule_words[settings->rule_kind]);
 	for_each_descriptor(d)
 		if (settings->rule_descriptors & BIT(d))

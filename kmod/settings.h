@@ -10,6 +10,10 @@
 
 #define for_each_descriptor(d) for (unsigned int d = 1; (d) <= LOADSHARE_D_MAX; (d)++)
 
+#define LS_PRESSURES                                                        \
+	(BIT(LOADSHARE_D_CPU_PRESSURE) | BIT(LOADSHARE_D_MEMORY_PRESSURE) | \
+	 BIT(LOADSHARE_D_IO_PRESSURE))
+
 struct ls_descriptor {
 	const char *name;
 	u64 default_threshold;
@@ -41,6 +45,8 @@ enum ls_rule_kind {
 	LS_RULE_ANY,
 	LS_RULE_ALL,
 	LS_RULE_SUM,
+	/* The run queue, or a lack of memory. */
+	LS_RULE_AUTO,
 };
 
 struct ls_settings {
@@ -59,7 +65,7 @@ static inline u32 ls_setting_whole(const struct ls_settings *settings, unsigned 
 	return div_u64(settings->value[setting], LOADSHARE_UNIT);
 }
 
-/* BIT() of each descriptor that the state depends on. */
+/* BIT() of each descriptor without which the state is unknown. */
 u32 ls_settings_descriptors(const struct ls_settings *settings);
 
 /* A setting's name is its path in sysfs: "rule", or "threshold" and "idle" joined by a slash. */

@@ -45,8 +45,8 @@
  * enum loadshare_command - requests, and the two events sent to LOADSHARE_GENL_GROUP
  * @LOADSHARE_CMD_UNSPEC: Unused.
  * @LOADSHARE_CMD_GET_STATE: Replies with a report.
- * @LOADSHARE_CMD_SAMPLE: Takes CPUS, JOBS, SPAN_NS and LOAD; replies with a report. The first
- *	socket to send one owns the module until it closes, and others get EBUSY.
+ * @LOADSHARE_CMD_SAMPLE: Takes CPUS, JOBS, SPAN_NS, LOAD and optionally RECLAIMING; replies with a
+ *	report. The first socket to send one owns the module until it closes, and others get EBUSY.
  * @LOADSHARE_CMD_ADMIT: Takes CPUS and optionally FORCE. Checks the state and reserves the CPUs in
  *	one step, if the node is underloaded or FORCE is given. Replies with GRADE, a TOKEN unless
  *	the job is refused, and a report. A token expires after the setting reserve_ms.
@@ -118,6 +118,7 @@ enum loadshare_attribute {
 	LOADSHARE_A_TASKS, /* u32: members now */
 	LOADSHARE_A_MISSED, /* u32: tasks so far that found the gang full */
 	LOADSHARE_A_WINDOWS, /* u64: the gang's windows so far */
+	LOADSHARE_A_RECLAIMING, /* flag: the machine is reclaiming memory, and not only a cgroup */
 
 	__LOADSHARE_A_END
 };
@@ -129,7 +130,8 @@ enum loadshare_state {
 	LOADSHARE_OVERLOADED,
 };
 
-/* All per CPU, except for memory and idle time. A sample gives its job count in JOBS, not here. */
+/* All per CPU, except for memory and percentages. A sample gives its job count in JOBS, not here.
+ */
 enum loadshare_descriptor {
 	LOADSHARE_D_PAD,
 	LOADSHARE_D_RUNQUEUE,
@@ -141,6 +143,9 @@ enum loadshare_descriptor {
 	LOADSHARE_D_MAJOR_FAULTS, /* a second */
 	LOADSHARE_D_FREE_MEMORY, /* MiB */
 	LOADSHARE_D_IDLE, /* percent */
+	LOADSHARE_D_CPU_PRESSURE, /* percent */
+	LOADSHARE_D_MEMORY_PRESSURE, /* percent */
+	LOADSHARE_D_IO_PRESSURE, /* percent */
 
 	__LOADSHARE_D_END
 };

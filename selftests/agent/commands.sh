@@ -9,7 +9,8 @@ test_status() {
 	expect_equal '["n2","underloaded","proc",false,0,null]' "$(at n2 status --json |
 		jq -c '[.name, .state, .source, .module, .load.jobs, .load.syscalls]')"
 	lsctl --json status | expect_json '.load | [.runqueue, .loadavg, .context_switches,
-		.page_faults, .major_faults, .free_memory, .idle] | all(type == "number")'
+		.page_faults, .major_faults, .free_memory, .idle, .cpu_pressure, .memory_pressure,
+		.io_pressure] | all(type == "number")'
 	expect_match 'module +no: load.module is no' "$(lsctl status)"
 }
 

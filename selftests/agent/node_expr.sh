@@ -34,6 +34,18 @@ test_a_requirement_selects_nodes() {
 	expect_equal 'n2: x,n3: x' "$(lsctl each --require lab3 echo x | sort | paste -sd ,)"
 }
 
+test_a_label_outranks_a_pressure_of_its_name() {
+	own_cluster
+	configure n1
+	configure n2 node.labels=io_pressure
+	start_agent n1
+	start_agent n2
+	await_idle n1 n2
+	expect_equal n2 "$(listed --require io_pressure)"
+	expect_equal n1 "$(where --require 'io_pressure == 0')"
+	expect_equal 'n1 n2' "$(listed --require 'cpu_pressure <= 100 && memory_pressure <= 100')"
+}
+
 test_an_order_overrides_local_preference_and_can_be_set_for_the_cluster() {
 	start_mixed_cluster
 	expect_equal 'n2 n3 n1' "$(listed --order -cpus)"

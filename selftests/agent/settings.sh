@@ -40,6 +40,27 @@ test_only_what_is_saved_comes_back() {
 		"$(lsctl get $idle) $(lsctl get placement.policy) $(lsctl get load.hysteresis)"
 }
 
+restart_with_default_rule() {
+	stop_agent n1
+	configure n1
+	sed -i '/^rule = /d' "$nodes/n1.conf"
+	start_agent n1
+}
+
+# Release 0.1.0 saved a rule beside its own default, which was "runqueue".
+test_a_saved_rule_outlasts_the_change_of_the_default() {
+	own_cluster 1 load.rule=runqueue
+	lsctl set --save load.rule loadavg
+	restart_with_default_rule
+	expect_equal loadavg "$(lsctl get load.rule)"
+	lsctl set --save load.rule runqueue
+	restart_with_default_rule
+	expect_equal runqueue "$(lsctl get load.rule)"
+	lsctl set --save load.rule auto
+	restart_with_default_rule
+	expect_equal auto "$(lsctl get load.rule)"
+}
+
 test_the_later_of_a_save_and_an_edit_wins() {
 	own_cluster 1 $idle=1
 	lsctl set --save $idle 2

@@ -41,6 +41,20 @@ TEST_F(meter, idle)
 	}
 }
 
+TEST_F(meter, cpu_pressure_rises_and_falls_within_seconds)
+{
+	while (worker_count < 3 * CPUS)
+		start_worker(spin, (int)worker_count % CPUS);
+	for (int second = 0; second < 4; second++)
+		next_second(self);
+	EXPECT_TRUE(is_near(90, 10, reading(self, LOADSHARE_D_CPU_PRESSURE)));
+	EXPECT_TRUE(is_near(0, 0.9, reading(self, LOADSHARE_D_MEMORY_PRESSURE)));
+	stop_workers();
+	for (int second = 0; second < 4; second++)
+		next_second(self);
+	EXPECT_TRUE(is_near(10, 10, reading(self, LOADSHARE_D_CPU_PRESSURE)));
+}
+
 static double loadavg_per_cpu(void)
 {
 	double minute;

@@ -11,6 +11,11 @@ lsctl() {
 	timeout --foreground --verbose "${await_timeout_s:?}" lsctl "$@"
 }
 
+# with_new_defaults FILE: a release's settings, with the one default that has changed since.
+with_new_defaults() {
+	sed 's/^load.rule = runqueue$/load.rule = auto/' "$1"
+}
+
 # expect_subset OLD NEW: the file OLD has lines, and the file NEW has every one of them.
 expect_subset() {
 	local missing

@@ -84,7 +84,8 @@ test_the_sysfs_files() {
 
 # stored.sh has a file that sets them all.
 test_the_configuration_keys_and_their_defaults() {
-	old loadshared --check --config /dev/null >old.txt
+	old loadshared --check --config /dev/null >released.txt
+	with_new_defaults released.txt >old.txt
 	new loadshared --check --config /dev/null >new.txt
 	expect_subset old.txt new.txt
 }

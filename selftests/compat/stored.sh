@@ -68,7 +68,8 @@ test_every_configuration_key() {
 test_the_configuration_that_join_wrote() {
 	install -m 600 "$files/cluster.key" .
 	loadshared --check --config "$files/joined.conf" >shown
-	expect_subset "$files/joined.shown" shown
+	with_new_defaults "$files/joined.shown" >expected
+	expect_subset expected shown
 }
 
 test_the_key_and_the_invitation() {

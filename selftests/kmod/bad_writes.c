@@ -61,6 +61,7 @@ TEST_F(module, malformed_rules)
 		"any all idle",
 		"any idle nonsense",
 		"idle any",
+		"auto idle",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

@@ -21,6 +21,7 @@
 struct sample {
 	int cpus, jobs;
 	long long span_ns;
+	bool reclaiming;
 	long long load[LOADSHARE_D_MAX + 1];
 };
 
@@ -129,6 +130,8 @@ static inline struct nl_msg *sample_request(struct sample sample)
 	nla_put_u32(request, LOADSHARE_A_CPUS, sample.cpus ?: 1);
 	nla_put_u32(request, LOADSHARE_A_JOBS, sample.jobs);
 	nla_put_u64(request, LOADSHARE_A_SPAN_NS, sample.span_ns);
+	if (sample.reclaiming)
+		nla_put_flag(request, LOADSHARE_A_RECLAIMING);
 	nest = nla_nest_start(request, LOADSHARE_A_LOAD | NLA_F_NESTED);
 	for (int d = 1; d <= LOADSHARE_D_MAX; d++)
 		if (sample.load[d])

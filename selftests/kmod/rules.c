@@ -31,6 +31,9 @@ TEST_F(module, one_descriptor)
 		{ "major_faults", LOADSHARE_D_MAJOR_FAULTS, 99999, 100000 },
 		{ "free_memory", LOADSHARE_D_FREE_MEMORY, 128001, 128000 },
 		{ "idle", LOADSHARE_D_IDLE, 5001, 5000 },
+		{ "cpu_pressure", LOADSHARE_D_CPU_PRESSURE, 49999, 50000 },
+		{ "memory_pressure", LOADSHARE_D_MEMORY_PRESSURE, 19999, 20000 },
+		{ "io_pressure", LOADSHARE_D_IO_PRESSURE, 49999, 50000 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -56,6 +59,24 @@ TEST_F(module, jobs)
 	EXPECT_EQ(LOADSHARE_UNDERLOADED, send_sample(self->agent, sample).state);
 	sample.jobs++;
 	EXPECT_EQ(LOADSHARE_OVERLOADED, send_sample(self->agent, sample).state);
+}
+
+TEST_F(module, auto_minds_memory_and_runqueue_does_not)
+{
+	struct sample stalled = { .reclaiming = true };
+
+	ASSERT_EQ(0, use_rule("auto"));
+	EXPECT_EQ(LOADSHARE_UNDERLOADED, state_at(self->agent, 999, 128001));
+	EXPECT_EQ(LOADSHARE_OVERLOADED, state_at(self->agent, 1000, 128001));
+	EXPECT_EQ(LOADSHARE_OVERLOADED, state_at(self->agent, 999, 128000));
+	stalled.load[LOADSHARE_D_RUNQUEUE] = ZERO;
+	stalled.load[LOADSHARE_D_MEMORY_PRESSURE] = 20000;
+	EXPECT_EQ(LOADSHARE_OVERLOADED, send_sample(self->agent, stalled).state);
+	EXPECT_EQ(ABSENT, admit(self->agent, 1, false).token);
+
+	ASSERT_EQ(0, use_rule("runqueue"));
+	EXPECT_STREQ("underloaded", show("state"));
+	EXPECT_EQ(LOADSHARE_UNDERLOADED, state_at(self->agent, 999, 11000));
 }
 
 TEST_F(module, any)

@@ -3,7 +3,7 @@
 #include "fixture.h"
 
 static const char *const defaults[][2] = {
-	{ "rule", "runqueue" },
+	{ "rule", "auto" },
 	{ "hysteresis", "10" },
 	{ "stale_ms", "3000" },
 	{ "reserve_ms", "5000" },
@@ -19,6 +19,9 @@ static const char *const defaults[][2] = {
 	{ "threshold/major_faults", "100" },
 	{ "threshold/free_memory", "128" },
 	{ "threshold/idle", "5" },
+	{ "threshold/cpu_pressure", "50" },
+	{ "threshold/memory_pressure", "20" },
+	{ "threshold/io_pressure", "50" },
 	{ "weight/runqueue", "1" },
 	{ "weight/loadavg", "0" },
 	{ "weight/jobs", "0" },
@@ -28,6 +31,9 @@ static const char *const defaults[][2] = {
 	{ "weight/major_faults", "0" },
 	{ "weight/free_memory", "0" },
 	{ "weight/idle", "0" },
+	{ "weight/cpu_pressure", "0" },
+	{ "weight/memory_pressure", "0" },
+	{ "weight/io_pressure", "0" },
 };
 
 TEST_F(module, loads_with_defaults)
@@ -69,7 +75,7 @@ TEST_F(module, each_setting_keeps_its_own_value)
 TEST_F(module, values_read_back_in_one_form)
 {
 	static const char longest[] =
-		"all runqueue loadavg jobs syscalls context_switches page_faults major_faults free_memory idle";
+		"all runqueue jobs syscalls context_switches page_faults major_faults free_memory idle cpu_pressure memory_pressure io_pressure";
 	static const struct {
 		const char *file, *written, *read;
 	} cases[] = {
@@ -104,7 +110,8 @@ TEST_F(module, load_shows_the_sample)
 		{ "load/jobs", "0.75" },	   { "load/syscalls", "1000000000" },
 		{ "load/context_switches", "40" }, { "load/page_faults", "50" },
 		{ "load/major_faults", "0.006" },  { "load/free_memory", "2048" },
-		{ "load/idle", "99.9" },
+		{ "load/idle", "99.9" },	   { "load/cpu_pressure", "1" },
+		{ "load/memory_pressure", "2.5" }, { "load/io_pressure", "3" },
 	};
 	struct sample sample = { .cpus = 4, .jobs = 3 };
 	struct message report;
@@ -117,6 +124,9 @@ TEST_F(module, load_shows_the_sample)
 	sample.load[LOADSHARE_D_MAJOR_FAULTS] = 6;
 	sample.load[LOADSHARE_D_FREE_MEMORY] = 2048000;
 	sample.load[LOADSHARE_D_IDLE] = 99900;
+	sample.load[LOADSHARE_D_CPU_PRESSURE] = 1000;
+	sample.load[LOADSHARE_D_MEMORY_PRESSURE] = 2500;
+	sample.load[LOADSHARE_D_IO_PRESSURE] = 3000;
 	ASSERT_EQ(0, send_sample(self->agent, sample).error);
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)

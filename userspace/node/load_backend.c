@@ -1,13 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "node/load_backend.h"
 
+#include <unistd.h>
+
 #include "base/program.h"
 
 #define RETRY_NS NSEC_PER_SEC
+/* For a module that would refuse our rule. It is spelt unlike an administrator's "runqueue". */
+#define STAND_IN_RULE "any runqueue"
+
+static bool module_decides(const struct load_backend *backend)
+{
+	const struct ls_settings *settings = load_backend_settings(backend);
+
+	if (!backend->in_module || module_has_pressures(&backend->module))
+		return backend->in_module;
+	if (settings->rule_kind == LS_RULE_AUTO)
+		return !backend->builtin.lacks_memory;
+	return !(ls_settings_descriptors(settings) & LS_PRESSURES);
+}
+
+static bool needs_stand_in(const struct load_backend *backend, unsigned int setting)
+{
+	const struct ls_settings *settings = load_backend_settings(backend);
+
+	return setting == LS_RULE && !module_has_pressures(&backend->module) &&
+	       (settings->rule_kind == LS_RULE_AUTO || (settings->rule_descriptors & LS_PRESSURES));
+}
 
 const struct ls_report *load_backend_report(const struct load_backend *backend)
 {
-	return backend->in_module ? &backend->module.report : &backend->builtin.report;
+	return module_decides(backend) ? &backend->module.report : &backend->builtin.report;
+}
+
+bool load_backend_lacks_memory(const struct load_backend *backend)
+{
+	return backend->builtin.lacks_memory &&
+	       load_backend_report(backend)->state == LOADSHARE_OVERLOADED;
 }
 
 static void announce(struct load_backend *backend)
@@ -48,18 +77,29 @@ static bool module_ok(struct load_backend *backend, int err)
 	return false;
 }
 
+static int send_setting(struct load_backend *backend, unsigned int setting,
+			enum loadshare_authority authority)
+{
+	char text[LOADSHARE_TEXT_SIZE];
+
+	for_each_descriptor(d)
+		if ((setting == LS_THRESHOLD(d) || setting == LS_WEIGHT(d)) &&
+		    !(backend->module.descriptors & BIT(d)))
+			return 0;
+	ls_setting_show(load_backend_settings(backend), setting, text);
+	return module_set(&backend->module, setting,
+			  needs_stand_in(backend, setting) ? STAND_IN_RULE : text, authority);
+}
+
 /* Sends our settings and reads back the module's, which keeps any that an administrator wrote. */
 static int exchange_settings(struct load_backend *backend)
 {
 	const struct ls_settings *settings = load_backend_settings(backend);
-	char text[LOADSHARE_TEXT_SIZE];
 	int err = 0;
 
-	for (unsigned int i = 0; !err && i < LS_SETTING_COUNT; i++) {
-		ls_setting_show(settings, i, text);
-		err = module_set(&backend->module, i, text,
-				 min(settings->authority[i], (u32)LOADSHARE_BY_RESTORE));
-	}
+	for (unsigned int i = 0; !err && i < LS_SETTING_COUNT; i++)
+		err = send_setting(backend, i,
+				   min(settings->authority[i], (u32)LOADSHARE_BY_RESTORE));
 	return err ?: module_get_settings(&backend->module);
 }
 
@@ -110,6 +150,8 @@ static void module_setting_changed(void *context, unsigned int setting, const ch
 	struct load_backend *backend = context;
 	const char *why;
 
+	if (needs_stand_in(backend, setting) && !strcmp(text, STAND_IN_RULE))
+		return;
 	backend->builtin.settings.authority[setting] = authority;
 	ls_load_state_set(&backend->builtin, setting, text, authority, &why, clock_ns());
 	watch_soon(&backend->deadline);
@@ -135,7 +177,8 @@ struct ls_admission load_backend_admit(struct load_backend *backend, u32 cpus, b
 {
 	struct ls_admission admission;
 
-	if (backend->in_module && module_ok(backend, module_admit(&backend->module, cpus, force)))
+	if (module_decides(backend) &&
+	    module_ok(backend, module_admit(&backend->module, cpus, force)))
 		admission = backend->module.admission;
 	else
 		admission = ls_load_state_admit(&backend->builtin, cpus, force, clock_ns());
@@ -162,14 +205,12 @@ int load_backend_set(struct load_backend *backend, unsigned int setting, const c
 		     struct error *error)
 {
 	enum loadshare_authority authority = LOADSHARE_BY_ADMINISTRATOR;
-	char canonical[LOADSHARE_TEXT_SIZE];
 	const char *why;
 
 	if (ls_load_state_set(&backend->builtin, setting, text, authority, &why, clock_ns()) < 0)
 		return error_set(error, EINVAL, "%s", why);
-	ls_setting_show(load_backend_settings(backend), setting, canonical);
 	if (backend->in_module)
-		module_ok(backend, module_set(&backend->module, setting, canonical, authority) ?:
+		module_ok(backend, send_setting(backend, setting, authority) ?:
 					   module_get_state(&backend->module));
 	announce(backend);
 	return 0;
@@ -182,7 +223,8 @@ void load_backend_init(struct load_backend *backend, struct event_base *loop,
 	memset(backend, 0, sizeof(*backend));
 	backend->changed = changed;
 	backend->context = context;
-	ls_load_state_init(&backend->builtin, clock_ns());
+	ls_load_state_init(&backend->builtin, (u64)sysconf(_SC_PHYS_PAGES) * getpagesize(),
+			   clock_ns());
 	backend->builtin.settings = *settings;
 	watch_timer(&backend->deadline, loop, deadline_passed, backend);
 

@@ -3,6 +3,8 @@
  * The node's load state: in the module while that is loaded and this agent owns it, and otherwise
  * in this process. The built-in copy gets every sample and setting all along, so it can take over
  * at once, and pass the settings to a module that is loaded later. Reservations do not move.
+ *
+ * The built-in copy also decides whenever the module is too old to judge the node by its rule.
  */
 #ifndef LOADSHARE_NODE_LOAD_BACKEND_H
 #define LOADSHARE_NODE_LOAD_BACKEND_H
@@ -31,6 +33,7 @@ void load_backend_init(struct load_backend *backend, struct event_base *loop,
 void load_backend_exit(struct load_backend *backend);
 
 const struct ls_report *load_backend_report(const struct load_backend *backend);
+bool load_backend_lacks_memory(const struct load_backend *backend);
 
 static inline const struct ls_settings *load_backend_settings(const struct load_backend *backend)
 {

@@ -72,6 +72,9 @@ static void tick(void *context)
 		       syscall_rate_take(&meter->syscall_rate) / meter->cpus);
 	record(load, LOADSHARE_D_LOADAVG, procfs_loadavg() / meter->cpus);
 	record(load, LOADSHARE_D_FREE_MEMORY, (double)procfs_available_kib() / 1024);
+	pressure_update(&meter->pressure);
+	for (unsigned int i = 0; i < PRESSURE_COUNT; i++)
+		record(load, LOADSHARE_D_CPU_PRESSURE + i, meter->pressure.percent[i]);
 
 	runqueue_measure(&meter->runqueue);
 	meter->sampled(meter->context);
@@ -100,7 +103,9 @@ static void wakeup_receive(void *context)
 
 u32 meter_descriptors(const struct meter *meter)
 {
-	return meter->telemetry ? ~0U : ~BIT(LOADSHARE_D_SYSCALLS);
+	u32 missing = meter->pressure.percent[PRESSURE_MEMORY] < 0 ? LS_PRESSURES : 0;
+
+	return ~(meter->telemetry ? missing : missing | BIT(LOADSHARE_D_SYSCALLS));
 }
 
 void meter_set_wanted(struct meter *meter, u32 wanted, bool awaited)
@@ -126,6 +131,7 @@ bool meter_sample(const struct meter *meter, struct ls_sample *sample)
 		since_ns = min(since_ns, meter->rates_since_ns);
 
 	*sample = (struct ls_sample){ .load = meter->load, .cpus = meter->cpus };
+	sample->reclaiming = meter->pressure.reclaiming;
 	sample->span_ns = now_ns - since_ns;
 	sample->load.value[LOADSHARE_D_RUNQUEUE] = meter->tasks * LOADSHARE_UNIT / meter->cpus;
 	sample->load.measured |= BIT(LOADSHARE_D_RUNQUEUE);
@@ -150,6 +156,7 @@ void meter_init(struct meter *meter, struct event_base *loop, struct telemetry *
 		watch_start(&meter->wakeup);
 	}
 	read_counters(meter, &meter->counters);
+	pressure_init(&meter->pressure);
 	watch_timer(&meter->tick, loop, tick, meter);
 	watch_after(&meter->tick, FIRST_TICK_NS);
 }

@@ -4,6 +4,7 @@
 #define LOADSHARE_NODE_METER_H
 
 #include "kmod/load_state.h"
+#include "node/pressure.h"
 #include "node/runqueue.h"
 #include "node/syscall_rate.h"
 
@@ -16,6 +17,7 @@ struct meter {
 
 	struct runqueue runqueue;
 	struct syscall_rate syscall_rate;
+	struct pressure pressure;
 	struct watch wakeup, tick;
 	/* As passed to meter_set_wanted(). */
 	u32 wanted;

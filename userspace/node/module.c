@@ -41,7 +41,9 @@ static void read_settings(struct module *module, struct nlmsghdr *header)
 		    nla_parse_nested(fields, LOADSHARE_A_MAX, nest, NULL))
 			continue;
 		setting = ls_setting_find(nla_get_string(fields[LOADSHARE_A_NAME]));
-		if (setting >= 0)
+		if (setting > LS_THRESHOLD(0) && setting <= LS_THRESHOLD(LOADSHARE_D_MAX))
+			module->descriptors |= BIT(setting - LS_THRESHOLD(0));
+		if (setting >= 0 && !module->is_probing)
 			module->ops->setting_changed(module->context, setting,
 						     nla_get_string(fields[LOADSHARE_A_TEXT]),
 						     nla_get_u32(fields[LOADSHARE_A_AUTHORITY]));
@@ -149,9 +151,11 @@ int module_sample(struct module *module, const struct ls_sample *sample)
 	nla_put_u32(request, LOADSHARE_A_CPUS, sample->cpus);
 	nla_put_u32(request, LOADSHARE_A_JOBS, sample->jobs);
 	nla_put_u64(request, LOADSHARE_A_SPAN_NS, sample->span_ns);
+	if (sample->reclaiming && module_has_pressures(module))
+		nla_put_flag(request, LOADSHARE_A_RECLAIMING);
 	load = nla_nest_start(request, LOADSHARE_A_LOAD | NLA_F_NESTED);
 	for_each_descriptor(d)
-		if (sample->load.measured & BIT(d))
+		if (sample->load.measured & module->descriptors & BIT(d))
 			nla_put_u64(request, (int)d, sample->load.value[d]);
 	nla_nest_end(request, load);
 	return request_send(module, request);
@@ -270,8 +274,16 @@ static int join_group(struct module *module, const char *family, const char *gro
 
 int module_find(struct module *module)
 {
+	int err;
+
 	module->family = genl_ctrl_resolve(module->requests, LOADSHARE_GENL_NAME);
-	return module->family < 0 ? error_set(&module->error, ENOENT, "it is not loaded") : 0;
+	if (module->family < 0)
+		return error_set(&module->error, ENOENT, "it is not loaded");
+	module->descriptors = 0;
+	module->is_probing = true;
+	err = module_get_settings(module);
+	module->is_probing = false;
+	return err;
 }
 
 int module_subscribe(struct module *module)

@@ -28,6 +28,10 @@ struct module {
 	struct nl_sock *requests, *events;
 	struct watch readable;
 	int family;
+	/* BIT() of each descriptor that the module knows. That of release 0.1.0 has no pressures. */
+	u32 descriptors;
+	/* The settings are being read only to learn that. */
+	bool is_probing;
 
 	/* From the last call: what the module replied, or why it failed in the kernel's words. */
 	struct ls_report report;
@@ -42,11 +46,18 @@ int module_init(struct module *module, struct event_base *loop, const struct mod
 		void *context);
 void module_exit(struct module *module);
 
+/* The rule "auto" and LOADSHARE_A_RECLAIMING came with the pressures. */
+static inline bool module_has_pressures(const struct module *module)
+{
+	return module->descriptors & LS_PRESSURES;
+}
+
 /* These return 0 or -errno. Call module_find() first: -ENOENT means that the module is absent. */
 int module_find(struct module *module);
 int module_subscribe(struct module *module);
 
 int module_get_state(struct module *module);
+/* Leaves out what the module does not know. */
 int module_sample(struct module *module, const struct ls_sample *sample);
 int module_admit(struct module *module, u32 cpus, bool force);
 /* @command is LOADSHARE_CMD_START or LOADSHARE_CMD_RELEASE. */

@@ -103,3 +103,26 @@ long procfs_available_kib(void)
 
 	return read_line("/proc/meminfo", "MemAvailable:", &kib, 1) ? (long)kib : -1;
 }
+
+long long procfs_stalled_us(const char *resource)
+{
+	long long total;
+	char path[32];
+	FILE *file;
+
+	format_into(path, "/proc/pressure/%s", resource);
+	file = fopen(path, "re");
+	if (!file)
+		return -1;
+	if (fscanf(file, "some %*s %*s %*s total=%lld", &total) != 1)
+		total = -1;
+	fclose(file);
+	return total;
+}
+
+long long procfs_kswapd_pages(void)
+{
+	u64 pages;
+
+	return read_line("/proc/vmstat", "pgscan_kswapd ", &pages, 1) ? (long long)pages : -1;
+}

@@ -16,4 +16,10 @@ double procfs_loadavg(void);
 long procfs_runnable(void);
 long procfs_available_kib(void);
 
+/* For how many microseconds some task has been stalled. @resource is "cpu", "memory" or "io". */
+long long procfs_stalled_us(const char *resource);
+/* Pages that kswapd has scanned. It runs when the machine is short, and not for a cgroup's limit.
+ */
+long long procfs_kswapd_pages(void);
+
 #endif

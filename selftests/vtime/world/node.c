@@ -168,3 +168,13 @@ struct traffic procfs_traffic(void)
 {
 	return (struct traffic){};
 }
+
+long long procfs_stalled_us(const char *resource)
+{
+	return 0;
+}
+
+long long procfs_kswapd_pages(void)
+{
+	return 0;
+}

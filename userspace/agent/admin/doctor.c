@@ -132,6 +132,29 @@ static json_t *check_cgroups(const struct local_node *local)
 			       "%s, %s", local->info->why_no_cgroups.text, loss);
 }
 
+static json_t *check_memory(const struct local_node *local)
+{
+	const struct node_status *status = &local->load->status;
+	const u64 *value = status->load.value;
+	bool sees_stalls = meter_descriptors(&local->load->meter) & LS_PRESSURES;
+	char stalls[64] = "";
+
+	if (local->config->role == ROLE_CLIENT)
+		return finding_skipped("memory", "a client takes no jobs");
+	if (!status->lacks_memory)
+		return finding_ok("memory", "does not keep jobs away%s",
+				  sees_stalls ? "" :
+						"; stalls are not seen without /proc/pressure");
+	if (sees_stalls)
+		format_into(stalls, ", and tasks wait for it %llu%% of the time",
+			    value[LOADSHARE_D_MEMORY_PRESSURE] / LOADSHARE_UNIT);
+	return finding_problem(
+		"memory",
+		"end what uses it; or change load.threshold.free_memory or load.threshold.memory_pressure",
+		"short, so the node takes no jobs: %llu MiB is available%s",
+		value[LOADSHARE_D_FREE_MEMORY] / LOADSHARE_UNIT, stalls);
+}
+
 static bool has_name_of_original(const struct local_node *local)
 {
 	char *original = journal_fact(local->journal, ORIGINAL_FACT);
@@ -295,6 +318,7 @@ int handle_doctor(void *part, struct request *request)
 	json_array_append_new(findings, check_module(local, system.release));
 	json_array_append_new(findings, check_bpf(local, system.release));
 	json_array_append_new(findings, check_cgroups(local));
+	json_array_append_new(findings, check_memory(local));
 	json_array_append_new(findings, check_journal(local));
 	json_array_append_new(findings, check_user(local, user, &rights));
 	report = json_pack("{ss sI sb sb sb so}", "version", VERSION, "time_ms",

@@ -27,6 +27,12 @@ static const struct {
 	[LOADSHARE_D_MAJOR_FAULTS] = { "major_faults_per_second", "Major faults for each CPU", 1 },
 	[LOADSHARE_D_FREE_MEMORY] = { "free_memory_bytes", "Available memory", 1 << 20 },
 	[LOADSHARE_D_IDLE] = { "idle_ratio", "The CPUs' idle share", 0.01 },
+	[LOADSHARE_D_CPU_PRESSURE] = { "cpu_pressure_ratio", "Time in which a task waits for a CPU",
+				       0.01 },
+	[LOADSHARE_D_MEMORY_PRESSURE] = { "memory_pressure_ratio",
+					  "Time in which a task waits for memory", 0.01 },
+	[LOADSHARE_D_IO_PRESSURE] = { "io_pressure_ratio", "Time in which a task waits for I/O",
+				      0.01 },
 };
 
 _Static_assert(ARRAY_SIZE(descriptors) == LOADSHARE_D_MAX + 1, "a descriptor has no metric");
@@ -76,6 +82,8 @@ static void add_load(struct exposition *out, const struct local_node *local)
 	expose_family(out, "gauge", "state", "Whether the node is in each state of load");
 	for (u32 state = LOADSHARE_UNKNOWN; state <= LOADSHARE_OVERLOADED; state++)
 		expose_case(out, "state", ls_state_name(state), self->status.state == state);
+	expose_gauge(out, "lacks_memory", "Whether the node is overloaded for lack of memory",
+		     self->status.lacks_memory);
 	expose_gauge(out, "draining", "Whether the node is drained", self->profile.draining);
 	for_each_descriptor(d) {
 		if (load->measured & BIT(d))

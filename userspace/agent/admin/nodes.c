@@ -52,6 +52,7 @@ static json_t *describe_member(const struct member *member)
 					 "disk_rate", (json_int_t)status->traffic.disk_kib,
 					 "packet_rate", (json_int_t)status->traffic.packets));
 	json_object_set_new(node, "via", via ? json_text(via->name) : json_null());
+	json_object_set_new(node, "lacks_memory", json_boolean(status->lacks_memory));
 	return node;
 }
 

@@ -106,6 +106,14 @@ int handle_save(void *part, struct request *request)
 	return err;
 }
 
+static bool file_has_changed(const char *key, const char *then, const char *now)
+{
+	/* That is only a change of the default since release 0.1.0. */
+	if (!strcmp(key, "load.rule") && !strcmp(then, "runqueue") && !strcmp(now, "auto"))
+		return false;
+	return strcmp(then, now) != 0;
+}
+
 static void restore(struct settings *settings, const char *key, const char *file_value)
 {
 	char fact[FACT_SIZE], *text, *value;
@@ -116,7 +124,7 @@ static void restore(struct settings *settings, const char *key, const char *file
 	value = text ? strchr(text, '\n') : NULL;
 	if (value)
 		*value++ = '\0';
-	if (value && strcmp(text, file_value) != 0) {
+	if (value && file_has_changed(key, text, file_value)) {
 		say("dropping the saved %s, since the file has changed it", key);
 		store(settings, key, NULL, &why);
 		/* The module may still have the saved value, and would prefer it. */

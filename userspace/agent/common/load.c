@@ -43,6 +43,7 @@ static void backend_changed(void *context)
 
 	meter_set_wanted(&load->meter, wanted, report->reserved || !report->load.measured);
 	load->status.state = report->state;
+	load->status.lacks_memory = load_backend_lacks_memory(&load->backend);
 	load->status.load = report->load;
 	load->status.traffic = load->meter.traffic;
 	load->status.backlog = backlog(load, report, wanted);
@@ -117,10 +118,10 @@ int load_check_rule(const struct load *load, const struct ls_settings *settings,
 
 	for_each_descriptor(d)
 		if (missing & BIT(d))
-			return error_set(
-				why, EINVAL,
-				"the rule needs %s, which only BPF measures, and this agent reads /proc",
-				ls_descriptors[d].name);
+			return error_set(why, EINVAL, "the rule needs %s, %s", ls_descriptors[d].name,
+					 BIT(d) & LS_PRESSURES ?
+						 "and this kernel has no /proc/pressure; boot it with psi=1" :
+						 "which only BPF measures, and this agent reads /proc");
 	return 0;
 }
 

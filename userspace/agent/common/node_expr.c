@@ -16,6 +16,22 @@ static struct value text(const char *value)
 	return (struct value){ .kind = VALUE_TEXT, .text = value };
 }
 
+static bool some_node_has_label(const struct cluster *cluster, const char *name)
+{
+	for (unsigned int i = 0; cluster && i < cluster->member_count; i++)
+		if (member_is_listed(cluster->members[i]) &&
+		    has_word(cluster->members[i]->profile.labels, name))
+			return true;
+	return false;
+}
+
+/* Release 0.1.0 had no pressures, so a label of such a name keeps its meaning. */
+static bool is_descriptor(const struct cluster *cluster, unsigned int d, const char *name)
+{
+	return !strcmp(name, ls_descriptors[d].name) &&
+	       !((BIT(d) & LS_PRESSURES) && some_node_has_label(cluster, name));
+}
+
 static struct value look_up(const struct member *node, bool by_status, const char *name)
 {
 	const struct node_profile *profile = &node->profile;
@@ -40,7 +56,7 @@ static struct value look_up(const struct member *node, bool by_status, const cha
 		if (!strcmp(name, facts[i].name))
 			return facts[i].value;
 	for_each_descriptor(d)
-		if (!strcmp(name, ls_descriptors[d].name))
+		if (is_descriptor(node->cluster, d, name))
 			return number(status->load.measured & BIT(d) ?
 					      known * (double)status->load.value[d] /
 						      LOADSHARE_UNIT :
@@ -62,14 +78,10 @@ static struct value look_up_anywhere(const void *context, const char *name)
 {
 	static const struct member blank;
 	const struct cluster *cluster = context;
-	struct value value = look_up(&blank, false, name);
+	struct value value = look_up(cluster ? cluster->self : &blank, false, name);
 
-	if (value.kind != VALUE_LABEL || !cluster)
+	if (value.kind != VALUE_LABEL || !cluster || some_node_has_label(cluster, name))
 		return value;
-	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (member_is_listed(cluster->members[i]) &&
-		    has_word(cluster->members[i]->profile.labels, name))
-			return value;
 	return (struct value){ .kind = VALUE_UNKNOWN_LABEL };
 }
 

@@ -5,8 +5,10 @@
 #define NAMES_SHOWN 6
 
 /* In the order of the report. */
-static const char *const checks[] = { "agent", "module",  "bpf",   "cgroups", "journal",  "peers",
-				      "key",   "version", "clock", "user",    "directory" };
+static const char *const checks[] = {
+	"agent", "module", "bpf",     "cgroups", "memory", "journal",
+	"peers", "key",	   "version", "clock",	 "user",   "directory"
+};
 
 static void insert_sorted(json_t *names, const char *name)
 {

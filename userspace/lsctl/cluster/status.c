@@ -41,8 +41,8 @@ static int run(struct invocation *invocation)
 const struct command command_status = {
 	.name = "status",
 	.summary = "Show this node's load, thresholds and policy",
-	.help = "free_memory is in MiB and idle in percent. The rest are for one CPU, and the\n"
-		"system calls, switches and faults for one second.\n",
+	.help = "free_memory is in MiB, and idle and the pressures are in percent. The rest are\n"
+		"for one CPU, and the system calls, switches and faults for one second.\n",
 	.example = "lsctl status --json | jq .load.runqueue",
 	.run = run,
 };
