@@ -15,8 +15,30 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+};
+
+struct task_group {
+	struct cgroup_subsys_state css;
+};
+
 struct cfs_rq {
 	struct rq *rq;
+	struct task_group *tg;
+	int idle;
+	/* Linux 6.14 renamed these two to h_nr_queued and h_nr_idle. */
+	unsigned int h_nr_running;
+	unsigned int idle_h_nr_running;
+	unsigned int h_nr_idle;
 	unsigned int h_nr_queued;
 	unsigned int h_nr_runnable;
 	unsigned int h_nr_delayed;
@@ -30,6 +52,7 @@ struct rq {
 
 struct sched_entity {
 	__u64 sum_exec_runtime;
+	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
 };
 
@@ -91,10 +114,12 @@ struct thread_info {
 };
 
 #define TASK_RUNNING 0
+#define SCHED_IDLE 5
 
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
+	unsigned int policy;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct mm_struct *mm;
@@ -119,15 +144,31 @@ static __always_inline struct rq *task_rq(struct task_struct *task)
  * From 6.12 a task that goes to sleep may stay queued for a while. The fields that count those
  * changed within the 6.12 stable series, so the version does not tell which there are.
  */
-static __always_inline __s32 rq_runnable(struct rq *rq)
+static __always_inline __u32 rq_asleep(struct rq *rq)
 {
-	__u32 queued = rq->nr_running, asleep = 0;
-
 	if (bpf_core_field_exists(rq->cfs.h_nr_delayed))
-		asleep = rq->cfs.h_nr_delayed;
-	else if (bpf_core_field_exists(rq->cfs.h_nr_runnable))
-		asleep = rq->cfs.h_nr_queued - rq->cfs.h_nr_runnable;
-	return queued > asleep ? (__s32)(queued - asleep) : 0;
+		return rq->cfs.h_nr_delayed;
+	if (bpf_core_field_exists(rq->cfs.h_nr_runnable))
+		return rq->cfs.h_nr_queued - rq->cfs.h_nr_runnable;
+	return 0;
+}
+
+/* The queued tasks of the idle class: those that are SCHED_IDLE, or in an idle cgroup. */
+static __always_inline __u32 rq_idle_class(struct rq *rq)
+{
+	return bpf_core_field_exists(rq->cfs.h_nr_idle) ? rq->cfs.h_nr_idle :
+							  rq->cfs.idle_h_nr_running;
+}
+
+/* The same for one cgroup's queue. @queue need not be a pointer that the verifier knows. */
+static __always_inline __u32 cfs_rq_idle_class(struct cfs_rq *queue)
+{
+	if (bpf_core_field_exists(queue->idle) && BPF_CORE_READ(queue, idle) > 0)
+		return bpf_core_field_exists(queue->h_nr_queued) ?
+			       BPF_CORE_READ(queue, h_nr_queued) :
+			       BPF_CORE_READ(queue, h_nr_running);
+	return bpf_core_field_exists(queue->h_nr_idle) ? BPF_CORE_READ(queue, h_nr_idle) :
+							 BPF_CORE_READ(queue, idle_h_nr_running);
 }
 
 /* For how long @task has been ready but without a CPU. Zero if the kernel does not count that. */

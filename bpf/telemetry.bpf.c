@@ -4,6 +4,10 @@
  * that the agent maps. Our "own" tasks, which are the agent and lsctl as it starts, do not count as
  * load. For all other tasks, the hot paths write nothing that CPUs share.
  *
+ * Tasks of the idle class do not count either, unless they belong to jobs. The kernel counts them
+ * in each cgroup's queue on each CPU, so those of jobs are found in the queues of the jobs'
+ * parents.
+ *
  * Faults are not traced. The kernel already counts them for each task, and a task's counts move
  * only while it runs, so they are collected when it leaves the CPU. That costs nothing per fault,
  * tells major from minor and works on every architecture.
@@ -12,7 +16,8 @@
  * cpu.max are on no run queue, and one of our own is subtracted all the same. A CPU with no tick
  * timer (nohz_full, highres=off) may not wake the agent for a new task. The agent then finds the
  * task in the measurement that it makes each second. While ls_exec or ls_syscall is preempted,
- * which newer kernels allow, the kernel skips that program for the CPU's other tasks.
+ * which newer kernels allow, the kernel skips that program for the CPU's other tasks. A job's idle
+ * tasks count on a CPU only once some job has run there.
  */
 #include "telemetry.h"
 #include "kernel.h"
@@ -43,7 +48,24 @@ struct {
 	__type(value, __u8);
 } waiting SEC(".maps");
 
+/* For each CPU, the addresses of the queues of .job_parents. The agent cannot write them. */
+struct job_queues {
+	struct cfs_rq *of[JOB_PARENTS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_RDONLY);
+	/* The agent sizes it before loading. */
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__uint(value_size, sizeof(struct job_queues));
+} job_queues SEC(".maps");
+
 int agent_tgid;
+/* The agent sets these, and then adds one to the last. The first holds cgroups' ids, or zeros. */
+volatile __u64 job_parents[JOB_PARENTS];
+volatile __u32 all_idle_work_counts, idle_work_changes;
 /* The agent sets this to be woken, once, when a CPU's .others differs from its .expected. */
 volatile __u32 armed;
 
@@ -78,13 +100,59 @@ static __always_inline void gauge_replace(__u64 *gauge, __u64 old, __s32 level)
 					    gauge_after_step(old, step, bpf_ktime_get_ns()));
 }
 
+/* Kernels lay out a cgroup's queues in different ways, so they are found by way of a job's task. */
+static __always_inline void note_job_queue(struct task_struct *task)
+{
+	struct rq *rq = task_rq(task);
+	struct job_queues *queues;
+	struct cfs_rq *queue;
+	__u32 cpu = rq->cpu;
+	__u64 id;
+
+	if (!rq_idle_class(rq) || !task->se.parent)
+		return;
+	queue = task->se.parent->cfs_rq;
+	id = queue->tg->css.cgroup->kn->id;
+	queues = bpf_map_lookup_elem(&job_queues, &cpu);
+	for (unsigned int i = 0; queues && id && i < JOB_PARENTS; i++)
+		if (id == job_parents[i])
+			queues->of[i] = queue;
+}
+
+/* The queued tasks of the idle class that belong to no job. */
+static __always_inline __u32 foreign_idle_tasks(struct rq *rq)
+{
+	__u32 idle = rq_idle_class(rq), cpu = rq->cpu;
+	struct job_queues *queues;
+	__u64 in_jobs = 0;
+
+	if (!idle || all_idle_work_counts)
+		return 0;
+	queues = bpf_map_lookup_elem(&job_queues, &cpu);
+	for (unsigned int i = 0; queues && i < JOB_PARENTS; i++)
+		if (queues->of[i])
+			in_jobs += cfs_rq_idle_class(queues->of[i]);
+	return idle > in_jobs ? idle - in_jobs : 0;
+}
+
+/*
+ * Nothing says how many queued tasks are both idle and asleep. Idle tasks stay queued for by far
+ * the longest, so as many as possible are taken to be both. That never hides a task that is load.
+ */
 static __always_inline void note_runnable(struct cpu_telemetry *cpu, struct rq *rq)
 {
-	gauge_replace(&cpu->runnable, cpu->runnable, rq_runnable(rq));
+	__u32 idle = foreign_idle_tasks(rq), asleep = rq_asleep(rq), queued = rq->nr_running;
+	__u32 no_load = idle > asleep ? idle : asleep;
+
+	gauge_replace(&cpu->runnable, cpu->runnable,
+		      queued > no_load ? (__s32)(queued - no_load) : 0);
 }
 
 static __always_inline bool is_own(struct task_struct *task)
 {
+	/* It must not be subtracted twice. */
+	if (task->policy == SCHED_IDLE)
+		return false;
 	if (task->tgid == agent_tgid)
 		return true;
 #pragma unroll
@@ -156,6 +224,7 @@ int BPF_PROG(ls_switch, bool preempt, struct task_struct *prev, struct task_stru
 		return 0;
 	cpu->context_switches++;
 	account_faults(cpu, prev, next);
+	note_job_queue(next);
 	/* A task that sleeps but stays queued does not reach ls_enqueue, nor does its waking. */
 	note_runnable(cpu, task_rq(next));
 	note_waiting(cpu, preempt, prev, next);
@@ -183,10 +252,17 @@ SEC("tp_btf/hrtimer_expire_entry")
 int BPF_PROG(ls_tick)
 {
 	struct cpu_telemetry *cpu = telemetry_of(bpf_get_smp_processor_id());
+	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (!cpu)
 		return 0;
-	cpu->others = gauge_level(cpu->runnable) - is_own(bpf_get_current_task_btf());
+	/* A task that has the CPU to itself might never switch. */
+	if (cpu->idle_work_changes != idle_work_changes) {
+		cpu->idle_work_changes = idle_work_changes;
+		note_job_queue(task);
+		note_runnable(cpu, task_rq(task));
+	}
+	cpu->others = gauge_level(cpu->runnable) - is_own(task);
 	if (cpu->others != cpu->expected)
 		wake_agent_if_armed();
 	return 0;

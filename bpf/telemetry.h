@@ -5,6 +5,9 @@
 
 #include "gauge.h"
 
+/* The parents of jobs' cgroups: that of ordinary jobs, and that of guests. */
+#define JOB_PARENTS 2
+
 /* One for each possible CPU, on cache lines of its own. */
 struct cpu_telemetry {
 	/* A gauge, written from any CPU, under this CPU's run-queue lock. */
@@ -38,6 +41,8 @@ struct cpu_telemetry {
 	__u32 expected;
 	/* Whether the task_*_faults have been set. */
 	__u32 initialized;
+	/* The last value of idle_work_changes that this CPU has acted on. */
+	__u32 idle_work_changes;
 } __attribute__((aligned(64)));
 
 /* A record in the ring buffer is one of these, as a __u32. */

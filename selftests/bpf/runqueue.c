@@ -146,6 +146,91 @@ TEST_F(meter, sleepers_do_not_count)
 	EXPECT_RUNNABLE(0);
 }
 
+static void set_policy(pid_t pid, int policy)
+{
+	require(!sched_setscheduler(pid, policy, &(struct sched_param){}), "set a worker's policy");
+}
+
+TEST_F(meter, idle_class_does_not_count)
+{
+	for (int i = 0; i < 5; i++)
+		set_policy(start_worker(spin, ANY_CPU), SCHED_IDLE);
+	EXPECT_RUNNABLE(0);
+	set_policy(workers[0], SCHED_OTHER);
+	EXPECT_RUNNABLE(1);
+	meter_count_idle_work(&self->meter, true);
+	EXPECT_RUNNABLE(5);
+	meter_count_idle_work(&self->meter, false);
+	EXPECT_RUNNABLE(1);
+}
+
+static void work_in_idle_class(void)
+{
+	set_policy(0, SCHED_IDLE);
+	spin_for(2 * NSEC_PER_MSEC);
+}
+
+/* Such a sleeper may stay queued, and the kernel then counts it both as idle and as asleep. */
+TEST_F(meter, idle_sleepers_hide_no_task)
+{
+	start_worker(spin, 1);
+	pin(0);
+	for (int i = 0; i < 2; i++)
+		await_sleep(start_worker(work_in_idle_class, 1));
+	EXPECT_EQ(1, fewest_runnable(self->meter.telemetry));
+}
+
+static pid_t spin_in(const char *cgroup, int cpu)
+{
+	pid_t worker = start_worker(spin, cpu);
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", worker);
+	write_file(cgroup, "cgroup.procs", pid);
+	return worker;
+}
+
+TEST_F(meter, idle_class_counts_in_jobs)
+{
+	static const char *const groups[] = { CGROUP "jobs", CGROUP "guests", CGROUP "jobs/a",
+					      CGROUP "guests/a", CGROUP "other" };
+	u64 ids[JOB_PARENTS];
+	struct stat parent;
+
+	write_file(CGROUP, "cgroup.subtree_control", "+cpu");
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
+		ASSERT_EQ(0, mkdir(groups[i], 0755));
+	for (size_t i = 0; i < JOB_PARENTS; i++) {
+		write_file(groups[i], "cgroup.subtree_control", "+cpu");
+		ASSERT_EQ(0, stat(groups[i], &parent));
+		ids[i] = parent.st_ino;
+	}
+	write_file(CGROUP "guests", "cpu.idle", "1");
+	write_file(CGROUP "other", "cpu.idle", "1");
+
+	/* As when an agent starts beside a guest that has a CPU to itself. */
+	pin(0);
+	spin_in(CGROUP "guests/a", 1);
+	EXPECT_RUNNABLE(0);
+	telemetry_set_job_parents(self->meter.telemetry, ids);
+	EXPECT_RUNNABLE(1);
+
+	spin_in(CGROUP "other", 0);
+	spin_in(CGROUP "other", 1);
+	EXPECT_RUNNABLE(1);
+	set_policy(spin_in(CGROUP "guests/a", 0), SCHED_IDLE);
+	EXPECT_RUNNABLE(2);
+	set_policy(spin_in(CGROUP "jobs/a", 0), SCHED_IDLE);
+	EXPECT_RUNNABLE(3);
+	spin_in(CGROUP "jobs/a", 1);
+	EXPECT_RUNNABLE(4);
+
+	stop_workers();
+	for (size_t i = ARRAY_SIZE(groups); i--;)
+		EXPECT_EQ(0, rmdir(groups[i]));
+	write_file(CGROUP, "cgroup.subtree_control", "-cpu");
+}
+
 TEST_F(meter, own_work_does_not_count)
 {
 	runqueue_measure(&self->meter.runqueue);

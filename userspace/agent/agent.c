@@ -67,7 +67,7 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 	registry_init(&agent->registry, cluster, &agent->rpc);
 	origin_init(&agent->origin, cluster, config, &setup->journal);
 
-	load_init(&agent->load, config, setup->telemetry, cluster);
+	load_init(&agent->load, config, setup->telemetry, setup->info.use_cgroups, cluster);
 	local_node_init(local);
 	paging_init(&agent->paging, cluster, &setup->faults);
 	gangs_init(&agent->gangs, local, &agent->paging);

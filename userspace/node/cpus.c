@@ -2,6 +2,7 @@
 #include "node/cpus.h"
 
 #include <limits.h>
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,9 @@
 #include "base/program.h"
 #include "base/words.h"
 #include "kmod/uapi/loadshare.h"
+
+#define MEMBERSHIP "/proc/self/cgroup"
+#define ROOT "/sys/fs/cgroup"
 
 /* Reads one number, or two. A missing file or the word "max" leaves both unchanged. */
 static void read_numbers(const char *directory, const char *name, long long *first,
@@ -26,7 +30,7 @@ static void read_numbers(const char *directory, const char *name, long long *fir
 	fclose(file);
 }
 
-static u32 apply_quotas(u32 cpus, const char *mount, const char *cgroup)
+static double apply_quotas(double cpus, const char *mount, const char *cgroup)
 {
 	char directory[PATH_MAX], *slash;
 
@@ -39,12 +43,12 @@ static u32 apply_quotas(u32 cpus, const char *mount, const char *cgroup)
 		read_numbers(directory, "cpu.cfs_quota_us", &quota, NULL);
 		read_numbers(directory, "cpu.cfs_period_us", &period, NULL);
 		if (quota > 0 && period > 0)
-			cpus = min((long long)cpus, (quota + period - 1) / period);
+			cpus = min(cpus, (double)quota / (double)period);
 	}
 	return cpus;
 }
 
-u32 cpus_within_quota(u32 cpus, const char *membership, const char *root)
+static double apply_own_quotas(double cpus, const char *membership, const char *root)
 {
 	FILE *file = fopen(membership, "re");
 	char line[PATH_MAX], mount[PATH_MAX];
@@ -65,6 +69,17 @@ u32 cpus_within_quota(u32 cpus, const char *membership, const char *root)
 	return cpus;
 }
 
+u32 cpus_within_quota(u32 cpus, const char *membership, const char *root)
+{
+	return (u32)ceil(apply_own_quotas(cpus, membership, root));
+}
+
+double cpus_quota(u32 cpus, const char *directory)
+{
+	return directory ? apply_quotas(cpus, ROOT, directory + strlen(ROOT)) :
+			   apply_own_quotas(cpus, MEMBERSHIP, ROOT);
+}
+
 u32 cpus_available(void)
 {
 	size_t size = CPU_ALLOC_SIZE(LOADSHARE_CPUS_MAX);
@@ -72,5 +87,5 @@ u32 cpus_available(void)
 	u32 cpus = sched_getaffinity(0, size, affinity) ? 1 : CPU_COUNT_S(size, affinity);
 
 	CPU_FREE(affinity);
-	return cpus_within_quota(cpus, "/proc/self/cgroup", "/sys/fs/cgroup");
+	return cpus_within_quota(cpus, MEMBERSHIP, ROOT);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How many CPUs this process and its children can keep busy. */
+/* How many CPUs this process and its children can keep busy, and the CPU time that it has had. */
 #ifndef LOADSHARE_NODE_CPUS_H
 #define LOADSHARE_NODE_CPUS_H
 
@@ -10,5 +10,19 @@ u32 cpus_available(void);
 
 /* Limits @cpus by the quotas. @membership is like /proc/self/cgroup, @root like /sys/fs/cgroup. */
 u32 cpus_within_quota(u32 cpus, const char *membership, const char *root);
+
+/*
+ * Limits @cpus by the quotas of a cgroup and its ancestors, without rounding. @directory is below
+ * /sys/fs/cgroup, or NULL for this process's cgroup.
+ */
+double cpus_quota(u32 cpus, const char *directory);
+
+static inline u64 thread_cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
 
 #endif

@@ -54,6 +54,14 @@ static void record_rates(struct meter *meter, const struct counters *old,
 	};
 }
 
+/* BPF has left out the idle work already. */
+static u32 runnable_tasks(const struct meter *meter)
+{
+	u32 idle = meter->all_idle_work_counts ? 0 : meter->idle_tasks.count;
+
+	return meter->runqueue.tasks - min(meter->runqueue.tasks, idle);
+}
+
 static void tick(void *context)
 {
 	struct meter *meter = context;
@@ -76,6 +84,10 @@ static void tick(void *context)
 	for (unsigned int i = 0; i < PRESSURE_COUNT; i++)
 		record(load, LOADSHARE_D_CPU_PRESSURE + i, meter->pressure.percent[i]);
 
+	if (!meter->telemetry)
+		idle_tasks_update(&meter->idle_tasks,
+				  meter->all_idle_work_counts ? 0 : meter->runqueue.tasks);
+	meter->tasks = runnable_tasks(meter);
 	runqueue_measure(&meter->runqueue);
 	meter->sampled(meter->context);
 }
@@ -84,9 +96,9 @@ static void runqueue_measured(void *context)
 {
 	struct meter *meter = context;
 
-	if (meter->runqueue.tasks == meter->tasks && !meter->awaited)
+	if (runnable_tasks(meter) == meter->tasks && !meter->awaited)
 		return;
-	meter->tasks = meter->runqueue.tasks;
+	meter->tasks = runnable_tasks(meter);
 	meter->sampled(meter->context);
 }
 
@@ -115,6 +127,13 @@ void meter_set_wanted(struct meter *meter, u32 wanted, bool awaited)
 	runqueue_set_continuous(&meter->runqueue, wanted & BIT(LOADSHARE_D_RUNQUEUE));
 	if (awaited)
 		runqueue_measure(&meter->runqueue);
+}
+
+void meter_count_idle_work(struct meter *meter, bool all)
+{
+	meter->all_idle_work_counts = all;
+	if (meter->telemetry)
+		telemetry_count_idle_work(meter->telemetry, all);
 }
 
 bool meter_sample(const struct meter *meter, struct ls_sample *sample)

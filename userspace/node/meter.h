@@ -4,6 +4,7 @@
 #define LOADSHARE_NODE_METER_H
 
 #include "kmod/load_state.h"
+#include "node/idle_tasks.h"
 #include "node/pressure.h"
 #include "node/runqueue.h"
 #include "node/syscall_rate.h"
@@ -18,6 +19,9 @@ struct meter {
 	struct runqueue runqueue;
 	struct syscall_rate syscall_rate;
 	struct pressure pressure;
+	/* Used only without BPF. */
+	struct idle_tasks idle_tasks;
+	bool all_idle_work_counts;
 	struct watch wakeup, tick;
 	/* As passed to meter_set_wanted(). */
 	u32 wanted;
@@ -42,6 +46,9 @@ u32 meter_descriptors(const struct meter *meter);
 
 /* @wanted has BIT() of each descriptor in the rule. @awaited: a reservation needs every sample. */
 void meter_set_wanted(struct meter *meter, u32 wanted, bool awaited);
+
+/* Tasks of the idle class are load only in jobs' cgroups, unless @all is set. */
+void meter_count_idle_work(struct meter *meter, bool all);
 
 /* False until the first measurement. The caller fills in .jobs. */
 bool meter_sample(const struct meter *meter, struct ls_sample *sample);

@@ -202,6 +202,8 @@ int module_gang_set(struct module *module, const Wire__GangSpec *spec, u32 share
 	nla_put_u32(request, LOADSHARE_A_LEASE_MS, lease_ms);
 	if (in_idle_cgroup)
 		nla_put_flag(request, LOADSHARE_A_IDLE_CGROUP);
+	else
+		module->loose_gangs_until_ns = clock_ns() + lease_ms * NSEC_PER_MSEC;
 	rivals = nla_nest_start(request, LOADSHARE_A_RIVALS | NLA_F_NESTED);
 	for (size_t i = 0; i < spec->n_rivals; i++) {
 		rival = nla_nest_start(request, (int)(i + 1) | NLA_F_NESTED);

@@ -28,10 +28,14 @@ struct module {
 	struct nl_sock *requests, *events;
 	struct watch readable;
 	int family;
-	/* BIT() of each descriptor that the module knows. That of release 0.1.0 has no pressures. */
+	/* BIT() of each descriptor that the module knows. That of release 0.1.0 has no pressures.
+	 */
 	u32 descriptors;
 	/* The settings are being read only to learn that. */
 	bool is_probing;
+
+	/* When the last lease ends of the gangs whose members may be outside jobs' cgroups. */
+	u64 loose_gangs_until_ns;
 
 	/* From the last call: what the module replied, or why it failed in the kernel's words. */
 	struct ls_report report;

@@ -58,6 +58,7 @@ static int load(struct telemetry *telemetry)
 	bpf_program__set_autoattach(bpf->progs.ls_syscall, false);
 	bpf_program__set_autoattach(bpf->progs.ls_enqueue, false);
 	err = bpf_map__set_max_entries(bpf->maps.cpus, telemetry->cpu_count);
+	err = err ?: bpf_map__set_max_entries(bpf->maps.job_queues, telemetry->cpu_count);
 	err = err ?: bpf_map__set_max_entries(bpf->maps.wakeup, getpagesize());
 	err = err ?: telemetry_bpf__load(bpf);
 	err = err ?: run_on(bpf->progs.ls_set_agent, -1);
@@ -121,6 +122,27 @@ u32 telemetry_read_wakeups(struct telemetry *telemetry)
 	telemetry->reasons = 0;
 	ring_buffer__consume(telemetry->wakeup);
 	return telemetry->reasons;
+}
+
+static void announce_idle_work(struct telemetry *telemetry)
+{
+	atomic_thread_fence(memory_order_seq_cst);
+	telemetry->bpf->bss->idle_work_changes++;
+}
+
+void telemetry_set_job_parents(struct telemetry *telemetry, const u64 ids[JOB_PARENTS])
+{
+	for (unsigned int i = 0; i < JOB_PARENTS; i++)
+		telemetry->bpf->bss->job_parents[i] = ids[i];
+	announce_idle_work(telemetry);
+}
+
+void telemetry_count_idle_work(struct telemetry *telemetry, bool all)
+{
+	if (telemetry->bpf->bss->all_idle_work_counts == all)
+		return;
+	telemetry->bpf->bss->all_idle_work_counts = all;
+	announce_idle_work(telemetry);
 }
 
 struct runqueue_reading telemetry_runqueue(const struct telemetry *telemetry)

@@ -22,6 +22,10 @@ void telemetry_free(struct telemetry *telemetry);
 int telemetry_wakeup_fd(const struct telemetry *telemetry);
 u32 telemetry_read_wakeups(struct telemetry *telemetry);
 
+/* Tasks of the idle class count only in the children of these cgroups; or everywhere, if @all. */
+void telemetry_set_job_parents(struct telemetry *telemetry, const u64 ids[JOB_PARENTS]);
+void telemetry_count_idle_work(struct telemetry *telemetry, bool all);
+
 struct runqueue_reading telemetry_runqueue(const struct telemetry *telemetry);
 /* How many tasks were runnable between two readings. */
 double telemetry_average(const struct runqueue_reading *opening,

@@ -2,6 +2,8 @@
 /* The nodes: their configuration, their faults, and in place of node/procfs.c their load. */
 #include "base/program.h"
 #include "kernel.h"
+#include "node/calibration.h"
+#include "node/idle_tasks.h"
 #include "node/procfs.h"
 
 #define NODE_MEMORY_KIB (8L << 20)
@@ -177,4 +179,15 @@ long long procfs_stalled_us(const char *resource)
 long long procfs_kswapd_pages(void)
 {
 	return 0;
+}
+
+void idle_tasks_update(struct idle_tasks *idle, u32 runnable)
+{
+}
+
+/* All nodes are equally fast. */
+void calibration_init(struct calibration *calibration, struct event_base *loop, u32 cpus,
+		      const char *cgroup)
+{
+	calibration->speed = 100000;
 }

@@ -98,6 +98,8 @@ static void add_resources(struct exposition *out, const struct member *self)
 	struct resources all = self->profile.capacity, spare = self->status.spare;
 
 	expose_gauge(out, "cpus", "CPUs for jobs", all.cpus);
+	expose_gauge(out, "cpu_calibration", "One CPU's speed, comparable between nodes",
+		     self->status.calibration);
 	expose_gauge(out, "memory_bytes", "Memory for jobs", (double)all.memory);
 	expose_gauge(out, "gpus", "GPUs for jobs", all.gpus);
 	expose_gauge(out, "spare_cpus", "CPUs that are not set aside", spare.cpus);

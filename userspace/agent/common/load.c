@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/common/load.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "launcher/cgroup.h"
+
 static u32 working_jobs(const struct load *load)
 {
 	return load->started - load->waiting;
@@ -35,6 +40,13 @@ static u32 backlog(struct load *load, const struct ls_report *report, u32 wanted
 	return report->state == LOADSHARE_UNDERLOADED ? tasks : max(tasks, load->meter.cpus);
 }
 
+/* Jobs are load even in the idle class. Outside their cgroups they look like other idle work. */
+static bool has_loose_jobs(const struct load *load)
+{
+	return (!load->has_job_cgroups && (load->admitted || load->started)) ||
+	       clock_ns() < load->backend.module.loose_gangs_until_ns;
+}
+
 static void backend_changed(void *context)
 {
 	struct load *load = context;
@@ -42,6 +54,8 @@ static void backend_changed(void *context)
 	u32 wanted = ls_settings_descriptors(load_backend_settings(&load->backend));
 
 	meter_set_wanted(&load->meter, wanted, report->reserved || !report->load.measured);
+	meter_count_idle_work(&load->meter, has_loose_jobs(load));
+	load->status.calibration = load->calibration.speed;
 	load->status.state = report->state;
 	load->status.lacks_memory = load_backend_lacks_memory(&load->backend);
 	load->status.load = report->load;
@@ -118,10 +132,11 @@ int load_check_rule(const struct load *load, const struct ls_settings *settings,
 
 	for_each_descriptor(d)
 		if (missing & BIT(d))
-			return error_set(why, EINVAL, "the rule needs %s, %s", ls_descriptors[d].name,
-					 BIT(d) & LS_PRESSURES ?
-						 "and this kernel has no /proc/pressure; boot it with psi=1" :
-						 "which only BPF measures, and this agent reads /proc");
+			return error_set(
+				why, EINVAL, "the rule needs %s, %s", ls_descriptors[d].name,
+				BIT(d) & LS_PRESSURES ?
+					"and this kernel has no /proc/pressure; boot it with psi=1" :
+					"which only BPF measures, and this agent reads /proc");
 	return 0;
 }
 
@@ -136,11 +151,35 @@ int load_set(struct load *load, unsigned int setting, const char *text, struct e
 		       load_backend_set(&load->backend, setting, text, why);
 }
 
-void load_init(struct load *load, const struct config *config, struct telemetry *telemetry,
-	       struct cluster *cluster)
+/* A cgroup's id is its directory's inode number. */
+static bool find_job_cgroups(u64 ids[JOB_PARENTS])
 {
+	char path[PATH_MAX];
+	struct stat directory;
+
+	for (unsigned int guest = 0; guest < JOB_PARENTS; guest++) {
+		format_into(path, "%s/cpu.weight", cgroups_parent(guest));
+		if (access(path, F_OK) || stat(cgroups_parent(guest), &directory))
+			return false;
+		ids[guest] = directory.st_ino;
+	}
+	return true;
+}
+
+void load_init(struct load *load, const struct config *config, struct telemetry *telemetry,
+	       bool use_cgroups, struct cluster *cluster)
+{
+	const char *cgroup = NULL;
+	u64 ids[JOB_PARENTS];
+
 	memset(load, 0, sizeof(*load));
 	load->cluster = cluster;
+	load->has_job_cgroups = use_cgroups && find_job_cgroups(ids);
+	if (load->has_job_cgroups && telemetry)
+		telemetry_set_job_parents(telemetry, ids);
+	if (load->has_job_cgroups)
+		cgroup = cgroups_parent(config->role == ROLE_WORKSTATION);
+	calibration_init(&load->calibration, cluster->loop, config->cpus, cgroup);
 	meter_init(&load->meter, cluster->loop, telemetry, config->cpus,
 		   config->window_ms * NSEC_PER_MSEC, sample, load);
 	load_backend_init(&load->backend, cluster->loop, &config->load, config->use_module,
@@ -152,4 +191,5 @@ void load_exit(struct load *load)
 {
 	load_backend_exit(&load->backend);
 	meter_exit(&load->meter);
+	watch_stop(&load->calibration.next_round);
 }

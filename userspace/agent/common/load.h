@@ -5,6 +5,7 @@
 
 #include "agent/common/config.h"
 #include "cluster/cluster.h"
+#include "node/calibration.h"
 #include "node/load_backend.h"
 #include "node/meter.h"
 
@@ -12,7 +13,10 @@ struct load {
 	struct cluster *cluster;
 	struct meter meter;
 	struct load_backend backend;
+	struct calibration calibration;
 	struct node_status status;
+	/* Jobs get cgroups that have the CPU controller. */
+	bool has_job_cgroups;
 
 	/* The CPUs of the jobs that have been admitted but not started, and of those that run. */
 	u32 admitted, started;
@@ -24,7 +28,7 @@ struct load {
 };
 
 void load_init(struct load *load, const struct config *config, struct telemetry *telemetry,
-	       struct cluster *cluster);
+	       bool use_cgroups, struct cluster *cluster);
 void load_exit(struct load *load);
 
 /* Refuses settings whose rule needs a descriptor that the source in use cannot give. */
