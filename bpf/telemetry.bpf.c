@@ -63,9 +63,9 @@ struct {
 } job_queues SEC(".maps");
 
 int agent_tgid;
-/* The agent sets these, and then adds one to the last. The first holds cgroups' ids, or zeros. */
+/* The agent sets these. The first holds cgroups' ids, or zeros. */
 volatile __u64 job_parents[JOB_PARENTS];
-volatile __u32 all_idle_work_counts, idle_work_changes;
+volatile __u32 all_idle_work_counts;
 /* The agent sets this to be woken, once, when a CPU's .others differs from its .expected. */
 volatile __u32 armed;
 
@@ -88,8 +88,8 @@ static __always_inline void wake_agent_if_armed(void)
 }
 
 /*
- * ls_exec can be interrupted, and on newer kernels preempted. If another program has changed the
- * gauge since @old was read, that program's level is the newer one, and stays.
+ * ls_tick holds no lock, and ls_exec can be interrupted, and on newer kernels preempted. If another
+ * program has changed the gauge since @old was read, that program's level stays.
  */
 static __always_inline void gauge_replace(__u64 *gauge, __u64 old, __s32 level)
 {
@@ -141,11 +141,16 @@ static __always_inline __u32 foreign_idle_tasks(struct rq *rq)
  */
 static __always_inline void note_runnable(struct cpu_telemetry *cpu, struct rq *rq)
 {
-	__u32 idle = foreign_idle_tasks(rq), asleep = rq_asleep(rq), queued = rq->nr_running;
-	__u32 no_load = idle > asleep ? idle : asleep;
+	__u32 idle, asleep, queued, no_load;
+	__u64 old = cpu->runnable;
 
-	gauge_replace(&cpu->runnable, cpu->runnable,
-		      queued > no_load ? (__s32)(queued - no_load) : 0);
+	/* The gauge is read before all that its new level depends on. */
+	barrier();
+	idle = foreign_idle_tasks(rq);
+	asleep = rq_asleep(rq);
+	queued = rq->nr_running;
+	no_load = idle > asleep ? idle : asleep;
+	gauge_replace(&cpu->runnable, old, queued > no_load ? (__s32)(queued - no_load) : 0);
 }
 
 static __always_inline bool is_own(struct task_struct *task)
@@ -247,6 +252,11 @@ int BPF_PROG(ls_exec, struct task_struct *task)
  * Most tasks that wake sleep again within microseconds, so a rise wakes the agent only if it lasts
  * until the next tick. A fall cannot wait for a tick, since an idle CPU has none. The tick counts
  * again, since a task that joins or leaves the queue behind the running one causes no switch.
+ *
+ * The tick also mends the gauge of a CPU that one task has to itself. The agent may have changed
+ * what counts, and Linux 7.3 calls ls_enqueue while a sleeper that it has removed still counts as
+ * asleep. The tick lacks the run queue's lock, but the next tick or switch mends the result of any
+ * race.
  */
 SEC("tp_btf/hrtimer_expire_entry")
 int BPF_PROG(ls_tick)
@@ -256,12 +266,8 @@ int BPF_PROG(ls_tick)
 
 	if (!cpu)
 		return 0;
-	/* A task that has the CPU to itself might never switch. */
-	if (cpu->idle_work_changes != idle_work_changes) {
-		cpu->idle_work_changes = idle_work_changes;
-		note_job_queue(task);
-		note_runnable(cpu, task_rq(task));
-	}
+	note_job_queue(task);
+	note_runnable(cpu, task_rq(task));
 	cpu->others = gauge_level(cpu->runnable) - is_own(task);
 	if (cpu->others != cpu->expected)
 		wake_agent_if_armed();

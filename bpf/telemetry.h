@@ -10,7 +10,7 @@
 
 /* One for each possible CPU, on cache lines of its own. */
 struct cpu_telemetry {
-	/* A gauge, written from any CPU, under this CPU's run-queue lock. */
+	/* A gauge, written from any CPU, under this CPU's run-queue lock; and by its tick. */
 	__u64 runnable;
 
 	/* The rest is written from this CPU only. */
@@ -41,8 +41,6 @@ struct cpu_telemetry {
 	__u32 expected;
 	/* Whether the task_*_faults have been set. */
 	__u32 initialized;
-	/* The last value of idle_work_changes that this CPU has acted on. */
-	__u32 idle_work_changes;
 } __attribute__((aligned(64)));
 
 /* A record in the ring buffer is one of these, as a __u32. */

@@ -124,25 +124,15 @@ u32 telemetry_read_wakeups(struct telemetry *telemetry)
 	return telemetry->reasons;
 }
 
-static void announce_idle_work(struct telemetry *telemetry)
-{
-	atomic_thread_fence(memory_order_seq_cst);
-	telemetry->bpf->bss->idle_work_changes++;
-}
-
 void telemetry_set_job_parents(struct telemetry *telemetry, const u64 ids[JOB_PARENTS])
 {
 	for (unsigned int i = 0; i < JOB_PARENTS; i++)
 		telemetry->bpf->bss->job_parents[i] = ids[i];
-	announce_idle_work(telemetry);
 }
 
 void telemetry_count_idle_work(struct telemetry *telemetry, bool all)
 {
-	if (telemetry->bpf->bss->all_idle_work_counts == all)
-		return;
 	telemetry->bpf->bss->all_idle_work_counts = all;
-	announce_idle_work(telemetry);
 }
 
 struct runqueue_reading telemetry_runqueue(const struct telemetry *telemetry)
