@@ -202,7 +202,8 @@ TEST_F(module, errors_are_put_in_words)
 	EXPECT_STREQ("expected a percentage from 0 to 100", reply.why);
 
 	reply = set(self->agent, "rule", "any", ABSENT);
-	EXPECT_STREQ("expected one descriptor, 'any D1 D2...', 'all D1 D2...' or 'sum'", reply.why);
+	EXPECT_STREQ("expected one descriptor, 'any D1 D2...', 'all D1 D2...', 'sum' or 'auto'",
+		     reply.why);
 
 	reply = release(self->agent, 0);
 	expect_bad_attribute(_metadata, reply, -ENOENT, LOADSHARE_A_TOKEN);

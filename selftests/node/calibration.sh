@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # A quota that jobs would inherit lowers the node's speed.
+# shellcheck disable=SC2119
 
 source ../lib/guest.sh
 

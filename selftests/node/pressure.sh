@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # Real stalls on memory overload a node, unless they are only at a job's own limit.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2119
 
 source ../lib/guest.sh
 
