@@ -5,9 +5,12 @@
 
 #include "gauge.h"
 
+/* The parents of jobs' cgroups: that of ordinary jobs, and that of guests. */
+#define JOB_PARENTS 2
+
 /* One for each possible CPU, on cache lines of its own. */
 struct cpu_telemetry {
-	/* A gauge, written from any CPU, under this CPU's run-queue lock. */
+	/* A gauge, written from any CPU, under this CPU's run-queue lock; and by its tick. */
 	__u64 runnable;
 
 	/* The rest is written from this CPU only. */

@@ -54,6 +54,14 @@ static void record_rates(struct meter *meter, const struct counters *old,
 	};
 }
 
+/* BPF has left out the idle work already. */
+static u32 runnable_tasks(const struct meter *meter)
+{
+	u32 idle = meter->all_idle_work_counts ? 0 : meter->idle_tasks.count;
+
+	return meter->runqueue.tasks - min(meter->runqueue.tasks, idle);
+}
+
 static void tick(void *context)
 {
 	struct meter *meter = context;
@@ -72,7 +80,14 @@ static void tick(void *context)
 		       syscall_rate_take(&meter->syscall_rate) / meter->cpus);
 	record(load, LOADSHARE_D_LOADAVG, procfs_loadavg() / meter->cpus);
 	record(load, LOADSHARE_D_FREE_MEMORY, (double)procfs_available_kib() / 1024);
+	pressure_update(&meter->pressure);
+	for (unsigned int i = 0; i < PRESSURE_COUNT; i++)
+		record(load, LOADSHARE_D_CPU_PRESSURE + i, meter->pressure.percent[i]);
 
+	if (!meter->telemetry)
+		idle_tasks_update(&meter->idle_tasks,
+				  meter->all_idle_work_counts ? 0 : meter->runqueue.tasks);
+	meter->tasks = runnable_tasks(meter);
 	runqueue_measure(&meter->runqueue);
 	meter->sampled(meter->context);
 }
@@ -81,9 +96,9 @@ static void runqueue_measured(void *context)
 {
 	struct meter *meter = context;
 
-	if (meter->runqueue.tasks == meter->tasks && !meter->awaited)
+	if (runnable_tasks(meter) == meter->tasks && !meter->awaited)
 		return;
-	meter->tasks = meter->runqueue.tasks;
+	meter->tasks = runnable_tasks(meter);
 	meter->sampled(meter->context);
 }
 
@@ -100,7 +115,9 @@ static void wakeup_receive(void *context)
 
 u32 meter_descriptors(const struct meter *meter)
 {
-	return meter->telemetry ? ~0U : ~BIT(LOADSHARE_D_SYSCALLS);
+	u32 missing = meter->pressure.percent[PRESSURE_MEMORY] < 0 ? LS_PRESSURES : 0;
+
+	return ~(meter->telemetry ? missing : missing | BIT(LOADSHARE_D_SYSCALLS));
 }
 
 void meter_set_wanted(struct meter *meter, u32 wanted, bool awaited)
@@ -110,6 +127,13 @@ void meter_set_wanted(struct meter *meter, u32 wanted, bool awaited)
 	runqueue_set_continuous(&meter->runqueue, wanted & BIT(LOADSHARE_D_RUNQUEUE));
 	if (awaited)
 		runqueue_measure(&meter->runqueue);
+}
+
+void meter_count_idle_work(struct meter *meter, bool all)
+{
+	meter->all_idle_work_counts = all;
+	if (meter->telemetry)
+		telemetry_count_idle_work(meter->telemetry, all);
 }
 
 bool meter_sample(const struct meter *meter, struct ls_sample *sample)
@@ -126,6 +150,7 @@ bool meter_sample(const struct meter *meter, struct ls_sample *sample)
 		since_ns = min(since_ns, meter->rates_since_ns);
 
 	*sample = (struct ls_sample){ .load = meter->load, .cpus = meter->cpus };
+	sample->reclaiming = meter->pressure.reclaiming;
 	sample->span_ns = now_ns - since_ns;
 	sample->load.value[LOADSHARE_D_RUNQUEUE] = meter->tasks * LOADSHARE_UNIT / meter->cpus;
 	sample->load.measured |= BIT(LOADSHARE_D_RUNQUEUE);
@@ -150,6 +175,7 @@ void meter_init(struct meter *meter, struct event_base *loop, struct telemetry *
 		watch_start(&meter->wakeup);
 	}
 	read_counters(meter, &meter->counters);
+	pressure_init(&meter->pressure);
 	watch_timer(&meter->tick, loop, tick, meter);
 	watch_after(&meter->tick, FIRST_TICK_NS);
 }
