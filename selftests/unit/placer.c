@@ -46,10 +46,12 @@ TEST_F(pool, a_refusal_is_a_penalty_and_another_is_tried)
 
 	NODES(BUSY(1), FREE, FREE);
 	first = submit(self);
-	EXPECT_FALSE(placer_answer(&self->placer, &self->job, OFFER_REFUSED));
+	EXPECT_FALSE(placer_answer(&self->placer, &self->job, OFFER_REFUSED, 0));
 	EXPECT_EQ(3 - first, offered_to(&self->placer, 0));
-	EXPECT_TRUE(placer_answer(&self->placer, &self->job, OFFER_ADMITTED));
+	EXPECT_TRUE(placer_answer(&self->placer, &self->job, OFFER_ADMITTED, 0));
 	EXPECT_EQ(1, learned(self, 0, first).penalties);
+	EXPECT_EQ(0, learned(self, 0, 3 - first).rewards);
+	end(self, &self->job, SUCCESS(1), 0);
 	EXPECT_EQ(1, learned(self, 0, 3 - first).rewards);
 }
 
@@ -65,9 +67,8 @@ static unsigned int sent_to_first(FIXTURE_DATA(pool) * self, enum offer_outcome 
 		NODES(BUSY(1), FREE, FREE);
 		first = submit(self) == 1;
 		sent += first;
-		if (placer_answer(&self->placer, &self->job, first ? outcome : OFFER_ADMITTED))
-			placer_finished(&self->placer, &self->job,
-					HOLD_NS * (first ? slowness : 1));
+		if (placer_answer(&self->placer, &self->job, first ? outcome : OFFER_ADMITTED, 0))
+			end(self, &self->job, SUCCESS(HOLD_NS * (first ? slowness : 1)), 0);
 		placer_withdraw(&self->placer, &self->job);
 	}
 	return sent;
@@ -102,10 +103,12 @@ TEST_F(pool, the_typical_length_is_the_median_of_the_latest)
 	unsigned short seed[3] = { 3 };
 	u64 lengths[300];
 
+	NODES(FREE);
 	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
 		size_t count = min(i + 1, (size_t)PLACER_HISTORY), below = 0, above = 0;
 
-		placer_finished(&self->placer, &self->job, lengths[i] = 1 + nrand48(seed) % 50);
+		lengths[i] = 1 + nrand48(seed) % 50;
+		run_on(self, 0, SUCCESS(lengths[i]));
 		for (size_t back = 0; back < count; back++) {
 			below += lengths[i - back] < self->placer.median_length_ns;
 			above += lengths[i - back] > self->placer.median_length_ns;
@@ -126,7 +129,7 @@ TEST_F(pool, a_held_job_takes_the_first_node_to_come_free)
 
 TEST_F(pool, after_the_hold_it_shares_the_least_loaded)
 {
-	NODES(BUSY(2), BUSY(3), ((struct node_view){ true, false, 4, 6 }));
+	NODES(BUSY(2), BUSY(3), ((struct node_view){ .available = true, .cpus = 4, .backlog = 6 }));
 	submit(self);
 	EXPECT_EQ(PLACER_NOWHERE, offered_to(&self->placer, HOLD_NS - 1));
 	EXPECT_EQ(2, offered_to(&self->placer, HOLD_NS));
@@ -136,7 +139,7 @@ TEST_F(pool, after_the_hold_it_shares_the_least_loaded)
 TEST_F(pool, short_jobs_are_held_briefly)
 {
 	NODES(BUSY(1), BUSY(1));
-	placer_finished(&self->placer, &self->job, HOLD_NS / 10);
+	run_on(self, 0, SUCCESS(HOLD_NS / 10));
 	submit(self);
 	EXPECT_EQ(HOLD_NS / 10, placer_deadline(&self->placer));
 }
@@ -211,7 +214,7 @@ TEST_F(pool, classic_learns_the_free_node_of_each_state)
 		drawn = submit(self);
 		ASSERT_TRUE(self->job.decision.force);
 		placer_answer(&self->placer, &self->job,
-			      drawn == free_node ? OFFER_ADMITTED : OFFER_FORCED);
+			      drawn == free_node ? OFFER_ADMITTED : OFFER_FORCED, 0);
 	}
 	for (unsigned int state = 0; state < 3; state++)
 		EXPECT_TRUE(learned(self, state, state + 1).probability > 0.95);
@@ -238,7 +241,9 @@ TEST_F(pool, under_churn_offers_go_to_live_nodes_and_none_is_forgotten)
 		view.rank = 9 - node;
 		placer_update(&self->placer, node, view);
 		job = &jobs[nrand48(seed) % ARRAY_SIZE(jobs)];
-		if (job->stage == PLACEMENT_IDLE) {
+		if (job->stage == PLACEMENT_RUNNING) {
+			end(self, job, (struct outcome){ .has_succeeded = nrand48(seed) % 2 }, now_ns);
+		} else if (job->stage == PLACEMENT_IDLE) {
 			*job = self->job;
 			job->policy = policies[nrand48(seed) % 10];
 			placer_submit(&self->placer, job, now_ns);
@@ -246,7 +251,7 @@ TEST_F(pool, under_churn_offers_go_to_live_nodes_and_none_is_forgotten)
 			   job->decision.kind == DECISION_ASK) {
 			placer_take_advice(&self->placer, job, placer_advise(&self->placer));
 		} else if (job->stage == PLACEMENT_AWAITING_ANSWER) {
-			placed += placer_answer(&self->placer, job, nrand48(seed) % 4);
+			placed += placer_answer(&self->placer, job, nrand48(seed) % 4, now_ns);
 		}
 		while ((job = placer_next(&self->placer, now_ns)))
 			ASSERT_TRUE(job->decision.kind == DECISION_FAIL ||

@@ -3,7 +3,9 @@
 #include "pool.h"
 
 /* Underloaded with a task, as under a threshold of two. */
-#define LIGHT ((struct node_view){ true, true, 1, 1 })
+#define UNDERLOADED(count, tasks) \
+	((struct node_view){ .available = true, .underloaded = true, .cpus = count, .backlog = tasks })
+#define LIGHT UNDERLOADED(1, 1)
 
 static void use(FIXTURE_DATA(pool) * self, const struct policy *policy)
 {
@@ -21,9 +23,9 @@ static u32 refuse_all(FIXTURE_DATA(pool) * self, u64 now_ns)
 		if (self->job.decision.kind == DECISION_ASK)
 			placer_take_advice(&self->placer, &self->job, PLACER_NOWHERE);
 		else
-			placer_answer(&self->placer, &self->job, OFFER_REFUSED);
+			placer_answer(&self->placer, &self->job, OFFER_REFUSED, 0);
 	}
-	placer_answer(&self->placer, &self->job, OFFER_FORCED);
+	placer_answer(&self->placer, &self->job, OFFER_FORCED, 0);
 	return asked;
 }
 
@@ -84,7 +86,7 @@ TEST_F(pool, probing_stops_at_the_limit_and_the_job_stays)
 TEST_F(pool, shortest_takes_the_least_loaded_of_its_probes)
 {
 	use(self, &policy_shortest);
-	NODES(BUSY(2), BUSY(2), ((struct node_view){ true, true, 1, 2 }), LIGHT);
+	NODES(BUSY(2), BUSY(2), UNDERLOADED(1, 2), LIGHT);
 	EXPECT_EQ(3, probes(self, 0));
 	EXPECT_EQ(3, self->job.decision.node);
 }
@@ -105,7 +107,7 @@ TEST_F(pool, failures_in_a_row_stop_the_probing_for_a_while)
 	NODES(BUSY(1), BUSY(1));
 	EXPECT_EQ(1, probes(self, 0));
 	submit(self);
-	placer_answer(&self->placer, &self->job, OFFER_ADMITTED);
+	placer_answer(&self->placer, &self->job, OFFER_ADMITTED, 0);
 	EXPECT_EQ(1, probes(self, 0));
 	EXPECT_EQ(1, probes(self, 0));
 	EXPECT_EQ(0, probes(self, NSEC_PER_SEC - 1));
@@ -160,17 +162,17 @@ TEST(only_some_changes_are_sent_before_the_heartbeat)
 TEST_F(pool, the_next_in_the_group_is_asked_when_the_coordinator_dies)
 {
 	use(self, &policy_central);
-	placer_update(&self->placer, 0, (struct node_view){ true, false, 1, 1, .rank = 3 });
+	placer_update(&self->placer, 0, (struct node_view){ .available = true, .cpus = 1, .backlog = 1, .rank = 3 });
 	for (u32 node = 1; node < 4; node++)
 		placer_update(&self->placer, node,
-			      (struct node_view){ true, false, 1, 1, node - 1 });
+			      (struct node_view){ .available = true, .cpus = 1, .backlog = 1, .rank = node - 1 });
 	submit(self);
 	EXPECT_EQ(DECISION_ASK, self->job.decision.kind);
 	EXPECT_EQ(1, self->job.decision.node);
 	EXPECT_FALSE(policy_updates(&policy_central, &self->placer, 2));
 
 	placer_update(&self->placer, 1, DOWN);
-	placer_answer(&self->placer, &self->job, OFFER_UNANSWERED);
+	placer_answer(&self->placer, &self->job, OFFER_UNANSWERED, 0);
 	EXPECT_EQ(2, placer_next(&self->placer, 0)->decision.node);
 	EXPECT_TRUE(policy_updates(&policy_central, &self->placer, 2));
 	placer_take_advice(&self->placer, &self->job, 3);
@@ -181,7 +183,7 @@ TEST_F(pool, a_coordinator_names_each_free_cpu_once)
 {
 	unsigned int named[3] = {}, node;
 
-	NODES(BUSY(1), FREE, ((struct node_view){ true, true, 4, 1 }));
+	NODES(BUSY(1), FREE, UNDERLOADED(4, 1));
 	while ((node = placer_advise(&self->placer)) != PLACER_NOWHERE)
 		named[node]++;
 	EXPECT_TRUE(named[0] == 0 && named[1] == 1 && named[2] == 3);
@@ -209,7 +211,7 @@ TEST_F(pool, delay_holds_jobs_in_order_for_as_long_as_it_takes)
 	for (int refusals = 0; refusals < 2; refusals++) {
 		NODES(BUSY(1), FREE);
 		EXPECT_EQ(&self->job, placer_next(&self->placer, day_ns));
-		placer_answer(&self->placer, &self->job, OFFER_REFUSED);
+		placer_answer(&self->placer, &self->job, OFFER_REFUSED, 0);
 		EXPECT_EQ(NULL, placer_next(&self->placer, day_ns));
 	}
 

@@ -11,6 +11,7 @@
 #define BUSY(tasks) ((struct node_view){ .available = true, .cpus = 1, .backlog = (tasks) })
 #define FREE ((struct node_view){ .available = true, .underloaded = true, .cpus = 1 })
 #define DOWN ((struct node_view){})
+#define KEYS(user, command) job_keys_from(user, "/", command, (struct resources){}, 0)
 
 FIXTURE(pool)
 {
@@ -32,7 +33,9 @@ FIXTURE_SETUP(pool)
 	placer_init(&self->placer, 42, &self->tuning);
 	self->job = (struct placement){ .policy = &policy_automaton,
 					.suits = suits,
-					.context = &self->unsuitable };
+					.context = &self->unsuitable,
+					.user = "ada",
+					.keys = KEYS("ada", "./work") };
 }
 
 FIXTURE_TEARDOWN(pool)
@@ -66,6 +69,29 @@ static inline unsigned int submit(FIXTURE_DATA(pool) * self)
 {
 	placer_submit(&self->placer, &self->job, 0);
 	return offered_to(&self->placer, 0);
+}
+
+/* The job, which has been admitted, ends at @now_ns. */
+static inline void end(FIXTURE_DATA(pool) * self, struct placement *job, struct outcome outcome,
+		       u64 now_ns)
+{
+	placer_learn(&self->placer, job, outcome, now_ns);
+	placer_withdraw(&self->placer, job);
+}
+
+#define SUCCESS(length, ...) \
+	((struct outcome){ .has_succeeded = true, .length_ns = (length), __VA_ARGS__ })
+
+/* Has @node run the pool's job, whatever its load. */
+static inline void run_on(FIXTURE_DATA(pool) * self, unsigned int node, struct outcome outcome)
+{
+	u32 unsuitable = self->unsuitable;
+
+	self->unsuitable = ~BIT(node);
+	submit(self);
+	placer_answer(&self->placer, &self->job, OFFER_ADMITTED, 0);
+	end(self, &self->job, outcome, 0);
+	self->unsuitable = unsuitable;
 }
 
 #endif

@@ -94,8 +94,22 @@ static bool is_plannable(struct replan *replan, struct line *line)
 	return false;
 }
 
+/* The node where the line's last try failed, if the line can do without it; or NO_NAME. */
+static u32 node_to_avoid(const struct replan *replan, const struct line *line)
+{
+	u32 failed = line->failed_on ? names_find(&replan->planner->estimates->nodes, line->failed_on) : NO_NAME;
+	u32 others = 0;
+
+	for (u32 node = 0; failed != NO_NAME && node < replan->estimates->node_count; node++)
+		others += node != failed && !replan->planner->nodes[node].is_excluded &&
+			  !isinf(problem_time(replan->estimates, line->task, node)->mean);
+	return others >= line->width ? failed : NO_NAME;
+}
+
 static void scale_times(struct replan *replan, u32 task)
 {
+	u32 avoided = node_to_avoid(replan, replan->lines[task]);
+
 	for (u32 node = 0; node < replan->problem.node_count; node++) {
 		struct moments time = *problem_time(replan->estimates, replan->lines[task]->task,
 						    node);
@@ -103,7 +117,7 @@ static void scale_times(struct replan *replan, u32 task)
 
 		time.mean *= slowness;
 		time.variance = time.variance * slowness * slowness;
-		if (!replan->planner->nodes[node].is_excluded)
+		if (!replan->planner->nodes[node].is_excluded && node != avoided)
 			*problem_time(&replan->problem, task, node) = time;
 	}
 }

@@ -47,8 +47,9 @@ static struct draw prepare_draw(const struct placer *placer, const struct placem
 static double cost(const struct placer *placer, const struct draw *draw, unsigned int node)
 {
 	const struct placer_node *known = &placer->nodes[node];
+	const struct run_stats *stats = draw->prediction.stats;
 
-	return exp(draw->explores ? -known->log_speed :
+	return exp(draw->explores ? -(stats ? stats->cpu_share : 1) * known->log_speed :
 				    placer_log_stretch(placer, &draw->prediction, node)) +
 	       known->stats.unanswered * (double)DOWN_AFTER_NS / (double)draw->prediction.length_ns;
 }
@@ -67,6 +68,12 @@ static u64 length_to_move_ns(const struct placement *job, const struct draw *dra
 	if (draw->prediction.basis)
 		return draw->prediction.length_ns;
 	return job->is_presumed_long ? ASSUMED_LONG_NS : 0;
+}
+
+static bool is_long_here(const struct placer *placer, const struct placement *job,
+			 const struct draw *draw)
+{
+	return cost(placer, draw, PLACER_SELF) * (double)length_to_move_ns(job, draw) > GAIN_MIN_NS;
 }
 
 static bool is_worth_moving(const struct placer *placer, const struct placement *job,
@@ -98,7 +105,7 @@ static struct decision choose(struct placer *placer, const struct placement *job
 	bool is_free = node_is_free(placer, job, PLACER_SELF);
 	struct draw draw = prepare_draw(placer, job);
 
-	if (is_free && (!placer->tuning->learn || length_to_move_ns(job, &draw) < GAIN_MIN_NS))
+	if (is_free && (!placer->tuning->learn || !is_long_here(placer, job, &draw)))
 		return describe(placer, &draw, stay);
 	draw.explores = erand48(placer->random) < EXPLORATION;
 	drawn.node = policy_draw(placer, job, node_is_free, weight, &draw);

@@ -129,6 +129,11 @@ void usage_measure(struct usage *usage, const char *cgroup)
 {
 }
 
+u64 usage_reaped_cpu_us(void)
+{
+	return 0;
+}
+
 u64 usage_oom_kills(const char *cgroup)
 {
 	return 0;

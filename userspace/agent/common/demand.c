@@ -23,6 +23,7 @@ struct demand demand_from_wire(const char *user, const Wire__Resources *resource
 		.since_ns = (long long)clock_ns() - to_ns(waited_ms),
 		.head_ns = (long long)clock_ns() - to_ns(queued ? queued->at_head_ms : waited_ms),
 		.length_ns = queued ? to_ns(queued->length_ms) : 0,
+		.guess_ns = queued ? to_ns(queued->guess_ms) : 0,
 		.limit_ns = resources ? to_ns(resources->time_ms) : 0,
 	};
 }
@@ -45,5 +46,6 @@ Wire__Queued demand_to_wire(const struct demand *demand)
 	return (Wire__Queued)WIRE(queued,
 				  .length_ms = (demand->length_ns + NSEC_PER_MSEC - 1) /
 					       NSEC_PER_MSEC,
-				  .at_head_ms = (clock_ns() - demand->head_ns) / NSEC_PER_MSEC);
+				  .guess_ms = demand->guess_ns / NSEC_PER_MSEC,
+.at_head_ms = (clock_ns() - demand->head_ns) / NSEC_PER_MSEC);
 }

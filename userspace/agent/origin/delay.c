@@ -66,7 +66,7 @@ static bool is_at_limit(const struct origin_job *job, const struct member *node)
 	u32 cpus = max(job->constraints.resources.cpus, 1U);
 
 	for (unsigned int i = 0; i < report->count; i++)
-		if (report->users[i].user == job->placement.keys.user)
+		if (report->users[i].user == user_key(job->key.user))
 			cpus += report->users[i].use.cpus;
 	return node->profile.user_cpus_max && cpus > node->profile.user_cpus_max;
 }

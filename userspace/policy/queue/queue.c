@@ -34,19 +34,18 @@ void queue_update(struct queue *queue, unsigned int node, const struct node_room
 		shares_replace(queue->shares, &queue->nodes[node].shares, shares, now_ns);
 }
 
-/* A length that only the user's other commands suggest is too unsure, unless a limit bounds it. */
-static u64 expected_length_ns(const struct queued_job *job, struct prediction prediction)
+static void set_length(struct demand *demand, enum basis basis, u64 length_ns)
 {
-	if (job->demand.limit_ns)
-		return min(prediction.length_ns, job->demand.limit_ns);
-	return prediction.basis > BASIS_USER ? prediction.length_ns : 0;
+	length_ns = min(length_ns, demand->limit_ns ?: length_ns);
+	demand->length_ns = basis > BASIS_USER ? length_ns : 0;
+	demand->guess_ns = basis > BASIS_USER ? 0 : length_ns;
 }
 
 static void predict(struct queue *queue, struct queued_job *job)
 {
 	struct prediction prediction = placer_predict(queue->placer, job->placement);
 
-	job->demand.length_ns = expected_length_ns(job, prediction);
+	set_length(&job->demand, prediction.basis, prediction.length_ns);
 	job->placement->expected_memory = prediction.memory;
 }
 
@@ -55,8 +54,7 @@ struct demand queue_demand_at(struct queue *queue, const struct queued_job *job,
 	struct prediction prediction = placer_predict(queue->placer, job->placement);
 	struct demand demand = job->demand;
 
-	prediction.length_ns = placer_length_at(queue->placer, &prediction, node);
-	demand.length_ns = expected_length_ns(job, prediction);
+	set_length(&demand, prediction.basis, placer_length_at(queue->placer, &prediction, node));
 	return demand;
 }
 

@@ -23,7 +23,7 @@
 struct queued_job {
 	/* Its .allows says which nodes suit the job. */
 	struct placement *placement;
-	/* The queue sets .length_ns and .head_ns. */
+	/* The queue sets .length_ns, .guess_ns and .head_ns. */
 	struct demand demand;
 	/* A hash of all else that decides where the job can run. */
 	u64 kind;
