@@ -27,7 +27,7 @@ test_a_job_passes_only_if_it_delays_no_reservation() {
 }
 
 test_a_past_run_lets_a_job_pass_in_spite_of_its_limit() {
-	write_log 0,20,1,5000,1 100,100,2,100,1 101,10,4,10,1 102,20,1,5000,1
+	write_log 0,20,1,5000,1 100,100,2,100,2 101,10,4,10,1 102,20,1,5000,1
 	expect_waits 99 99 --nodes 1 --cpus 4
 	expect_waits 207 108 --nodes 1 --cpus 4 --policy easy
 }
@@ -52,8 +52,9 @@ test_a_wide_job_does_not_starve_behind_another_users_stream() {
 
 test_the_queue_beats_easy_backfill_on_a_labs_jobs() {
 	use_plain_build
-	expect_sim '.[0].mean_bounded_slowdown < 0.8 * .[1].mean_bounded_slowdown' --submit --nodes 1 \
-		--cpus 64 --workload lab --jobs 8000 --seed 3 --policy automaton,easy
+	# On one seed alone, either may win.
+	expect_sim 'group_by(.policy) | map(map(.mean_bounded_slowdown) | add) | .[0] < 0.8 * .[1]' --submit \
+		--nodes 1 --cpus 64 --workload lab --jobs 8000 --sweep seed=1,2,3,4,5,6 --policy automaton,easy
 }
 
 test_every_job_ends_whatever_goes_wrong() {

@@ -1,25 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "policy/queue/backfill.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-/* The first guess at a length that is not known. */
+/* The first guess at a length of which nothing is known. */
 #define GUESS_NS NSEC_PER_SEC
 
-/* A job that is still running at its expected end is expected to reach its limit, or else to run as
- * long again. */
-struct step expected_end(const struct demand *job, bool by_limit, u64 started_ns, u64 now_ns)
+/* Limits are mostly far too high, and the user's other jobs may be nothing like this one. */
+static u64 first_estimate_ns(const struct demand *job, enum estimate_by by)
 {
-	u64 known_ns = (by_limit ? job->limit_ns : 0) ?: job->length_ns ?: job->limit_ns;
-	u64 length_ns = known_ns ?: GUESS_NS;
+	if (!job->limit_ns)
+		return job->length_ns ?: GUESS_NS;
+	if (job->length_ns && by <= BY_LENGTH)
+		return min(job->length_ns, job->limit_ns);
+	if (job->guess_ns && by == BY_GUESS)
+		return (u64)sqrt((double)min(job->guess_ns, job->limit_ns) * (double)job->limit_ns);
+	return job->limit_ns;
+}
 
-	if (job->limit_ns && (length_ns > job->limit_ns || started_ns + length_ns <= now_ns))
+/* A job that outlasts its estimate is expected to reach its limit, or else to run as long again. */
+struct step expected_end(const struct demand *job, enum estimate_by by, u64 started_ns, u64 now_ns)
+{
+	u64 length_ns = first_estimate_ns(job, by);
+
+	if (job->limit_ns && started_ns + length_ns <= now_ns)
 		length_ns = job->limit_ns;
 	while (!job->limit_ns && started_ns + length_ns <= now_ns)
 		length_ns *= 2;
 	return (struct step){ .at_ns = max(started_ns + length_ns, now_ns),
 			      .spare = job->resources,
-			      .is_guess = length_ns != known_ns && length_ns != job->limit_ns };
+			      .is_guess = length_ns != job->length_ns && length_ns != job->limit_ns };
 }
 
 static int compare_steps(const void *a, const void *b)

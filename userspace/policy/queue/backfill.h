@@ -33,11 +33,15 @@ struct reservation {
 	bool is_overdue;
 };
 
-/*
- * When a job that started at @started_ns is expected to end: with @by_limit, at its limit if it has
- * one. The step has the job's resources.
- */
-struct step expected_end(const struct demand *job, bool by_limit, u64 started_ns, u64 now_ns);
+/* The least sure figure that the end of a job with a time limit may be estimated from. */
+enum estimate_by {
+	BY_GUESS,
+	BY_LENGTH,
+	BY_LIMIT,
+};
+
+/* When a job that started at @started_ns is expected to end. The step has the job's resources. */
+struct step expected_end(const struct demand *job, enum estimate_by by, u64 started_ns, u64 now_ns);
 /* Sorts such ends, and turns each into what will be spare then. */
 void accumulate_ends(struct step *ends, size_t count, struct resources spare);
 /* The first step at which @wanted is spare, or NULL. */

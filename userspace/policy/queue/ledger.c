@@ -75,7 +75,7 @@ static void drop_pending(struct ledger *ledger, struct pending_job *pending)
 }
 
 /* The caller frees them. */
-static struct step *expected_steps(const struct ledger *ledger, bool by_limits, size_t *count,
+static struct step *expected_steps(const struct ledger *ledger, enum estimate_by by, size_t *count,
 				   u64 now_ns)
 {
 	const struct claim *claim;
@@ -85,7 +85,7 @@ static struct step *expected_steps(const struct ledger *ledger, bool by_limits, 
 	steps = allocate_array(struct step, *count);
 	*count = 0;
 	DL_FOREACH2(ledger->claims, claim, newer)
-	steps[(*count)++] = expected_end(&claim->demand, by_limits, claim->taken_ns, now_ns);
+	steps[(*count)++] = expected_end(&claim->demand, by, claim->taken_ns, now_ns);
 	accumulate_ends(steps, *count, ledger_spare(ledger));
 	return steps;
 }
@@ -93,7 +93,7 @@ static struct step *expected_steps(const struct ledger *ledger, bool by_limits, 
 void ledger_forecast(const struct ledger *ledger, struct forecast *forecast, u64 now_ns)
 {
 	size_t count;
-	struct step *steps = expected_steps(ledger, false, &count, now_ns);
+	struct step *steps = expected_steps(ledger, BY_LENGTH, &count, now_ns);
 
 	forecast_from(forecast, steps, count);
 	free(steps);
@@ -111,7 +111,7 @@ static bool may_pass(struct ledger *ledger, const struct pending_job *job,
 	size_t count;
 
 	if (!resources_cover(now.spare, wanted)) {
-		steps = expected_steps(ledger, reservation.is_overdue, &count, now_ns);
+		steps = expected_steps(ledger, reservation.is_overdue ? BY_LIMIT : BY_GUESS, &count, now_ns);
 		start = first_step_with(steps, count, wanted);
 	}
 	if (start) {

@@ -5,6 +5,7 @@
 
 /* Shorter jobs, and jobs of unknown length, all count as this long. */
 #define LENGTH_MIN_S 10.0
+#define RECENT_WEIGHT 0.1
 
 struct rank rank_of(const struct demand *demand, struct use use, u64 turn, u64 now_ns)
 {
@@ -15,7 +16,7 @@ struct rank rank_of(const struct demand *demand, struct use use, u64 turn, u64 n
 	long long waited_ns = held <= own ? (long long)now_ns - demand->since_ns : at_head_ns;
 
 	return (struct rank){ .is_overdue = waited_ns >= (long long)OVERDUE_NS,
-			      .cost = (length * (own + held) + use.recent) /
+			      .cost = (length * (own + held) + RECENT_WEIGHT * use.recent) /
 				      (1 + (double)at_head_ns / NSEC_PER_SEC / length),
 			      .turn = turn,
 			      .submitted_ms = demand->submitted_ms };

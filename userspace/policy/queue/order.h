@@ -3,8 +3,8 @@
  * The order of waiting jobs, which origins and execution nodes both follow.
  *
  * One user's jobs go oldest first. Between users, the job with the least cost goes first. The cost
- * is the job's expected length times what its user would then hold in the cluster, plus what the
- * user has recently used. So short jobs pass long ones, and light users pass heavy ones. The cost
+ * is the job's expected length times what its user would then hold in the cluster, plus a part of what
+ * the user has recently used. So short jobs pass long ones, and light users pass heavy ones. The cost
  * falls as the job waits at the head of its class, and an overdue job goes before all that are not.
  *
  * Time spent behind the user's own jobs makes a job overdue only if the user holds little.
@@ -27,7 +27,7 @@ struct demand {
 	long long since_ns, head_ns;
 	/* How long it is expected to run, and the longest that it can. Zero for not known. */
 	u64 length_ns, limit_ns;
-	/* If the length is not known: that of the user's other jobs. It only orders jobs. */
+	/* If the length is not known: that of the user's other jobs. It lets no job pass. */
 	u64 guess_ns;
 	/* How many jobs this one is inside of. */
 	u32 depth;
