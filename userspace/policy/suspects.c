@@ -128,8 +128,9 @@ static struct elsewhere look_elsewhere(const struct placer *placer, unsigned int
 static bool has_paused(const struct placer *placer, const struct suspicion *suspicion, u64 first_ns,
 		       u32 doublings)
 {
-	return placer->now_ns - suspicion->tried_ns >=
-	       min(first_ns << min(doublings, 16U), PAUSE_MAX_NS);
+	u64 pause_ns = first_ns << min(doublings, 16U);
+
+	return placer->now_ns - suspicion->tried_ns >= min(pause_ns, PAUSE_MAX_NS);
 }
 
 /* Jobs that have only just started there count as failures, until they show otherwise. */

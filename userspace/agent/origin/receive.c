@@ -75,8 +75,9 @@ static void receive_decline(struct origin_job *job, const char *why)
 
 static u64 length_of(const Wire__Record *report)
 {
-	return min(report->ended_ms - min(report->ended_ms, report->started_ms), TIME_MAX_MS) *
-	       NSEC_PER_MSEC;
+	u64 length_ms = report->ended_ms - min(report->ended_ms, report->started_ms);
+
+	return min(length_ms, TIME_MAX_MS) * NSEC_PER_MSEC;
 }
 
 static void receive_report(struct origin_job *job, const Wire__Record *report)
