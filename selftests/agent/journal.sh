@@ -196,7 +196,7 @@ test_a_later_journal_is_left_alone() {
 
 	own_cluster 1
 	stop_agent n1
-	expect_equal '3 600' "$(sqlite3 "$journal" 'PRAGMA user_version') $(stat -c %a "$journal")"
+	expect_equal '4 600' "$(sqlite3 "$journal" 'PRAGMA user_version') $(stat -c %a "$journal")"
 	sqlite3 "$journal" 'PRAGMA user_version = 99'
 	cp "$journal" before
 	expect_exit 1 'has version 99 .*upgrade' loadshared --config "$nodes/n1.conf"

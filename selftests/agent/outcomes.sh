@@ -70,9 +70,9 @@ test_a_broken_origin_gets_few_jobs() {
 	write_work
 	: >broken.n1
 	for _ in {1..40}; do
-		lsctl run ./work || true
-	done
-	expect_between 3 7 "$(runs_on n1)"
+		lsctl run ./work || echo failed
+	done >failures
+	expect_between 3 7 "$(wc -l <failures)"
 	expect_equal n1 "$(suspects n1)"
 	# A job that names the node still goes there, and its success clears the node.
 	rm broken.n1
@@ -119,7 +119,7 @@ test_jobs_that_fail_everywhere_cost_no_node() {
 	break_n3
 	touch broken.n1 broken.n2
 	expect_exit 1 '60 failed' run_batch 60
-	seq 20 | xargs -n 1 -P 6 lsctl run ./work || true
+	seq 20 | expect_exit 123 '^$' xargs -n 1 -P 6 lsctl run ./work
 	expect_equal none "$(suspects n1)"
 	rm broken.* ran
 	run_batch 60

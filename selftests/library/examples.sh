@@ -28,7 +28,7 @@ test_the_header_stands_alone_and_all_of_it_is_exported() {
 	clang -std=c++11 -pedantic -Wall -Werror -fsyntax-only -x c++ "$header"
 	expect_equal "$(cc -E "$header" | grep -oP '\bloadshare_\w+(?=\()' | sort)" \
 		"$(nm -D --defined-only "$scratch/usr/lib/libloadshare.so.0" |
-			awk '$2 != "A" { sub(/@@LOADSHARE_0\.[123]$/, "", $3); print $3 }' | sort)"
+			awk '$2 != "A" { sub(/@@LOADSHARE_0\.[1-4]$/, "", $3); print $3 }' | sort)"
 	expect_no_match '\b(abort|_?exit|stderr|stdout|puts|perror|(__)?v?printf(_chk)?)\b' \
 		"$(nm -D --undefined-only "$scratch/usr/lib/libloadshare.so.0")"
 }

@@ -101,7 +101,7 @@ test_what_cannot_run_is_refused() {
 	write_log 0,1,8,1,1
 	expect_exit 1 'needs 8 CPUs and 0 MiB, which no node has' lsctl sim --submit --trace log.swf --nodes 2 --cpus 4
 	expect_exit 1 'give --nodes 1' lsctl sim --submit --trace log.swf --nodes 2 --cpus 8 --policy easy
-	expect_exit 2 'or else easy or all' lsctl sim --policy pooled --submit
+	expect_exit 2 'pooled is for use without --submit' lsctl sim --policy pooled --submit
 	expect_exit 2 'nor fail every job' lsctl sim --some 0-7:fails=1
 	expect_exit 2 'expected a size' lsctl sim --mem 12
 }

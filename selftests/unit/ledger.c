@@ -4,7 +4,7 @@
 
 #include "policy/queue/ledger.h"
 
-#define SECONDS(count) ((u64)(count) * NSEC_PER_SEC)
+#define SECONDS(count) ((u64)(count)*NSEC_PER_SEC)
 #define DEMAND(name, since, ...) \
 	((struct demand){ .user = name, .resources = { __VA_ARGS__ }, .submitted_ms = since })
 /* Of one CPU. */
@@ -158,7 +158,8 @@ TEST_F(node, recent_use_counts_and_fades)
 	set_pending(self, 1, JOB("bob", .since_ns = SECONDS(600), .head_ns = SECONDS(600)), true);
 	EXPECT_FALSE(ADMITS("ada", 1, .cpus = 1));
 	self->now_ns = SECONDS(36000);
-	set_pending(self, 1, JOB("bob", .since_ns = SECONDS(36000), .head_ns = SECONDS(36000)), true);
+	set_pending(self, 1, JOB("bob", .since_ns = SECONDS(36000), .head_ns = SECONDS(36000)),
+		    true);
 	EXPECT_TRUE(ADMITS("ada", 1, .cpus = 1));
 }
 
@@ -211,7 +212,8 @@ TEST_F(node, a_user_at_the_limit_holds_up_no_one)
 }
 
 #define NESTED(name, level, count) \
-	((struct demand){ .user = name, .resources.cpus = count, .submitted_ms = 9, .depth = level })
+	((struct demand){          \
+		.user = name, .resources.cpus = count, .submitted_ms = 9, .depth = level })
 #define ADMITS_NESTED(...) admits(self, NESTED(__VA_ARGS__))
 
 TEST_F(node, a_waiting_job_lends_to_its_users_deeper_jobs)

@@ -242,7 +242,8 @@ TEST_F(pool, under_churn_offers_go_to_live_nodes_and_none_is_forgotten)
 		placer_update(&self->placer, node, view);
 		job = &jobs[nrand48(seed) % ARRAY_SIZE(jobs)];
 		if (job->stage == PLACEMENT_RUNNING) {
-			end(self, job, (struct outcome){ .has_succeeded = nrand48(seed) % 2 }, now_ns);
+			end(self, job, (struct outcome){ .has_succeeded = nrand48(seed) % 2 },
+			    now_ns);
 		} else if (job->stage == PLACEMENT_IDLE) {
 			*job = self->job;
 			job->policy = policies[nrand48(seed) % 10];

@@ -4,7 +4,8 @@
 
 /* Underloaded with a task, as under a threshold of two. */
 #define UNDERLOADED(count, tasks) \
-	((struct node_view){ .available = true, .underloaded = true, .cpus = count, .backlog = tasks })
+	((struct node_view){      \
+		.available = true, .underloaded = true, .cpus = count, .backlog = tasks })
 #define LIGHT UNDERLOADED(1, 1)
 
 static void use(FIXTURE_DATA(pool) * self, const struct policy *policy)
@@ -162,10 +163,14 @@ TEST(only_some_changes_are_sent_before_the_heartbeat)
 TEST_F(pool, the_next_in_the_group_is_asked_when_the_coordinator_dies)
 {
 	use(self, &policy_central);
-	placer_update(&self->placer, 0, (struct node_view){ .available = true, .cpus = 1, .backlog = 1, .rank = 3 });
+	placer_update(&self->placer, 0,
+		      (struct node_view){ .available = true, .cpus = 1, .backlog = 1, .rank = 3 });
 	for (u32 node = 1; node < 4; node++)
 		placer_update(&self->placer, node,
-			      (struct node_view){ .available = true, .cpus = 1, .backlog = 1, .rank = node - 1 });
+			      (struct node_view){ .available = true,
+						  .cpus = 1,
+						  .backlog = 1,
+						  .rank = node - 1 });
 	submit(self);
 	EXPECT_EQ(DECISION_ASK, self->job.decision.kind);
 	EXPECT_EQ(1, self->job.decision.node);

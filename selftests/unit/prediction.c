@@ -4,7 +4,7 @@
 
 #include "pool.h"
 
-#define SECONDS(count) ((u64)((count) * NSEC_PER_SEC))
+#define SECONDS(count) ((u64)((count)*NSEC_PER_SEC))
 #define MIB(count) ((u64)(count) << 20)
 #define FREE_WITH(...) \
 	((struct node_view){ .available = true, .underloaded = true, .cpus = 4, __VA_ARGS__ })

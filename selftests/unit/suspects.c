@@ -63,8 +63,8 @@ static bool start(FIXTURE_DATA(pool) * self, const struct sweep *sweep, struct s
 	placer_answer(&self->placer, &slot->job, OFFER_ADMITTED, now_ns);
 	fails = sweep->broken & BIT(slot->job.decision.node) || erand48(seed) < sweep->failure_rate;
 	slot->ticks_left = fails ? 1 : sweep->ticks ?: 10;
-	slot->outcome =
-		(struct outcome){ .has_succeeded = !fails, .length_ns = slot->ticks_left * TICK_NS };
+	slot->outcome = (struct outcome){ .has_succeeded = !fails,
+					  .length_ns = slot->ticks_left * TICK_NS };
 	return true;
 }
 
@@ -115,7 +115,8 @@ TEST_F(pool, a_broken_node_gets_at_most_a_tenth_whatever_the_jobs_length)
 				placer_exit(&self->placer);
 				placer_init(&self->placer, ticks, &self->tuning);
 				EXPECT_GE(10, SWEEP(.jobs = 100, .ticks = ticks, .at_once = at_once,
-						    .broken = BIT(node)).jobs[node]);
+						    .broken = BIT(node))
+						      .jobs[node]);
 				/* One job at a time never leaves an origin that works. */
 				EXPECT_EQ(node && at_once == 1 ? 0 : BIT(node), suspects(self));
 			}

@@ -7,8 +7,6 @@
 
 #include "batch/batch.h"
 
-/* After this a pilot takes no more lines, so that other users get a turn at its CPU. */
-#define TIME_SLICE_NS (2 * NSEC_PER_SEC)
 #define RETRY_NS NSEC_PER_SEC
 /* Refusals that are further apart than this are not counted together. */
 #define REFUSAL_GAP_NS (5 * NSEC_PER_SEC)
@@ -161,7 +159,7 @@ void pilot_run(struct pilot *pilot, struct line *line, u32 rank)
 bool pilot_is_expired(const struct pilot *pilot)
 {
 	return pilot->stage == PILOT_IDLE && pilot->is_used &&
-	       clock_ns() - pilot->since_ns > TIME_SLICE_NS;
+	       clock_ns() - pilot->since_ns > PILOT_SLICE_NS;
 }
 
 static bool are_recent(const struct refusals *refusals)

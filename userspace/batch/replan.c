@@ -97,7 +97,9 @@ static bool is_plannable(struct replan *replan, struct line *line)
 /* The node where the line's last try failed, if the line can do without it; or NO_NAME. */
 static u32 node_to_avoid(const struct replan *replan, const struct line *line)
 {
-	u32 failed = line->failed_on ? names_find(&replan->planner->estimates->nodes, line->failed_on) : NO_NAME;
+	u32 failed = line->failed_on ?
+			     names_find(&replan->planner->estimates->nodes, line->failed_on) :
+			     NO_NAME;
 	u32 others = 0;
 
 	for (u32 node = 0; failed != NO_NAME && node < replan->estimates->node_count; node++)

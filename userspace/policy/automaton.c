@@ -97,6 +97,16 @@ static struct decision describe(const struct placer *placer, const struct draw *
 	return decision;
 }
 
+/* Whether the job would get at least half a CPU there. */
+static bool is_uncrowded(const struct placer *placer, const struct placement *job,
+			 unsigned int node)
+{
+	const struct placer_node *known = &placer->nodes[node];
+
+	return known->view.backlog + known->offers < 2 * known->view.cpus &&
+	       node_is_eligible(placer, job, node);
+}
+
 static struct decision choose(struct placer *placer, const struct placement *job, bool may_hold)
 {
 	struct decision stay = policy_offer(PLACER_SELF, false, REASON_LOCAL);
@@ -117,6 +127,8 @@ static struct decision choose(struct placer *placer, const struct placement *job
 	if (drawn.node != PLACER_NOWHERE)
 		return describe(placer, &draw, drawn);
 
+	may_hold |= placer->now_ns < job->longest_hold_until_ns &&
+		    !policy_finds(placer, job, is_uncrowded, 1);
 	/* With one node to go to, there is no better one to wait for. */
 	if (may_hold && policy_finds(placer, job, node_is_eligible, 2))
 		return (struct decision){ .kind = DECISION_HOLD };
@@ -148,18 +160,24 @@ static bool avoids(const struct placer *placer, const struct placement *job, uns
 
 /*
  * Waiting for a free CPU beats sharing a busy one only if the wait is short compared with the job.
- * It goes by the longest recent run, since forcing a long job costs far more than holding a short.
+ * Crowding a node costs much more if the job turns out long, so that goes by the longest recent
+ * run.
  */
-static u64 hold_ns(const struct placer *placer, const struct placement *job)
+static struct hold hold(const struct placer *placer, const struct placement *job)
 {
 	u64 most_ns = placer->tuning->hold_ms * NSEC_PER_MSEC;
+	u64 long_most_ns = max(most_ns, placer->tuning->long_hold_s * NSEC_PER_SEC);
 	struct prediction prediction = placer_predict(placer, job);
+	struct hold hold = { .usual_ns = min(placer->median_length_ns, most_ns) };
 
 	if (prediction.basis <= BASIS_USER || prediction.longest_ns <= most_ns)
-		return min(placer->median_length_ns, most_ns);
-	if (!job->is_unattended || !most_ns)
-		return most_ns;
-	return max(most_ns, min(prediction.longest_ns, placer->tuning->long_hold_s * NSEC_PER_SEC));
+		return hold;
+	if (job->is_unattended && most_ns)
+		most_ns = long_most_ns;
+	if (prediction.length_ns > placer->tuning->hold_ms * NSEC_PER_MSEC)
+		hold.usual_ns = min(prediction.length_ns, most_ns);
+	hold.longest_ns = min(prediction.longest_ns, most_ns);
+	return hold;
 }
 
 static void learn(struct placer *placer, const struct decision *decision,
@@ -194,7 +212,7 @@ static void probabilities(struct placer *placer, unsigned int state, struct acti
 
 #define AUTOMATON                                                                               \
 	.name = "automaton", .choose = choose, .audience = AUDIENCE_WATCHERS, .avoids = avoids, \
-	.hold_ns = hold_ns, .learn = learn, .states = states, .probabilities = probabilities
+	.hold = hold, .learn = learn, .states = states, .probabilities = probabilities
 
 const struct policy policy_automaton = { AUTOMATON };
 const struct policy policy_automaton_for_batch = { AUTOMATON, .holds_for_ever = true };

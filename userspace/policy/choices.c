@@ -9,17 +9,20 @@ static bool is_undesirable(const struct placer *placer, const struct placement *
 			   unsigned int node)
 {
 	return placer->nodes[node].view.lacks_memory ||
-	       (job->has_failed && node == job->failed_node) ||
+	       (node == job->failed_node && placer->now_ns < job->avoid_until_ns) ||
 	       (job->policy->avoids && job->policy->avoids(placer, job, node));
 }
 
 bool placer_avoids(const struct placer *placer, const struct placement *job, unsigned int node)
 {
+	bool lacks_memory = placer->nodes[node].view.lacks_memory;
+
 	if (!is_undesirable(placer, job, node))
 		return false;
 	for_each_available(other, placer)
 		if (other != node && (job->allows ?: job->suits)(job->context, other) &&
-		    !is_undesirable(placer, job, other))
+		    !(lacks_memory ? placer->nodes[other].view.lacks_memory :
+				     is_undesirable(placer, job, other)))
 			return true;
 	return false;
 }

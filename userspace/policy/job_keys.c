@@ -15,7 +15,8 @@ static u64 hash_program(const char *command, u64 seed)
 		end = command + strcspn(command, " '");
 	}
 	for (; command < end; command++)
-		hash = *command == '/' ? seed : hash_mix(hash + (u8)*command);
+		if (!strchr(DIGITS, *command))
+			hash = *command == '/' ? seed : hash_mix(hash + (u8)*command);
 	return hash;
 }
 
@@ -34,7 +35,8 @@ struct job_keys job_keys_from(const char *user, const char *directory, const cha
 			      struct resources resources, u64 limit_ns)
 {
 	struct job_keys keys = { .user = hash_text(user, 0) };
-	u64 asked = hash_mix(hash_mix(resources.memory) + ((u64)resources.gpus << 32 | resources.cpus));
+	u64 asked =
+		hash_mix(hash_mix(resources.memory) + ((u64)resources.gpus << 32 | resources.cpus));
 
 	keys.program = hash_program(command, hash_mix(keys.user + 1));
 	keys.similar = hash_without_numbers(command, hash_mix(keys.user + 2 + limit_ns));

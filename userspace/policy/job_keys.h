@@ -7,7 +7,7 @@
 
 struct job_keys {
 	u64 user;
-	/* The program's base name. For "sh -c TEXT" it is the first word of TEXT. */
+	/* The program's base name without digits. For "sh -c TEXT" it is the first word of TEXT. */
 	u64 program;
 	/* The command without its numbers, and the time limit. */
 	u64 similar;

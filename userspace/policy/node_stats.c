@@ -11,6 +11,8 @@
 #define DRIFT 0.0004
 /* One job says little of its node, however long or short it is. */
 #define SURPRISE_MAX 2.0
+/* Every user's jobs go by the correction, so one user's can take it only so far: eightfold. */
+#define CORRECTION_MAX 2.08F
 
 static void update_mean(float *mean, double sample, u32 samples)
 {
@@ -45,6 +47,7 @@ void node_stats_add_speed(struct node_stats *stats, double surprise, double vari
 	double doubt = stats->doubt + DRIFT, gain = doubt / (doubt + variance);
 
 	stats->correction += (float)(gain * fmax(fmin(surprise, SURPRISE_MAX), -SURPRISE_MAX));
+	stats->correction = fmaxf(fminf(stats->correction, CORRECTION_MAX), -CORRECTION_MAX);
 	stats->doubt = (float)((1 - gain) * doubt);
 	stats->is_dirty = true;
 }

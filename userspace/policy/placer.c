@@ -136,11 +136,11 @@ void placer_reconsider(struct placer *placer)
 void placer_submit(struct placer *placer, struct placement *job, u64 now_ns)
 {
 	const struct policy *policy = job->policy;
+	struct hold allowed = policy->hold ? policy->hold(placer, job) : (struct hold){};
 
 	job->expected_memory = placer_predict(placer, job).memory;
-	job->hold_until_ns = now_ns + (policy->holds_for_ever ? FOR_EVER_NS :
-				       policy->hold_ns	      ? policy->hold_ns(placer, job) :
-								0);
+	job->hold_until_ns = now_ns + (policy->holds_for_ever ? FOR_EVER_NS : allowed.usual_ns);
+	job->longest_hold_until_ns = now_ns + (job->has_queue ? 0 : allowed.longest_ns);
 	job->tries = 0;
 	job->advised = false;
 	move(placer, job, PLACEMENT_NEW);
@@ -239,6 +239,10 @@ static bool decide(struct placer *placer, struct placement *job)
 	job->decision = choose(placer, job, job->has_queue);
 	job->decision.force &= !job->has_queue;
 	if (job->decision.kind == DECISION_HOLD) {
+		if (placer->now_ns >= job->hold_until_ns) {
+			move(placer, job, PLACEMENT_IDLE);
+			job->hold_until_ns = job->longest_hold_until_ns;
+		}
 		move(placer, job, PLACEMENT_HELD);
 		return false;
 	}

@@ -20,6 +20,8 @@
 #define PLACER_NOWHERE (~0U)
 /* How many of the latest jobs' lengths it remembers. */
 #define PLACER_HISTORY 31
+/* For how long a retry waits for another node than the one that it failed on. */
+#define RETRY_AVOIDS_NS (60 * NSEC_PER_SEC)
 
 /* What a node last said of itself. */
 struct node_view {
@@ -116,14 +118,14 @@ struct placement {
 	bool is_unattended, is_presumed_long;
 	/* Its user chose the node, so a failure is not held against the node. */
 	bool is_pinned;
-	/* It is a retry, which should go to another node than the last try did. */
-	bool has_failed;
+	/* A retry keeps from the node of its last try until this time. Zero for any other job. */
+	u64 avoid_until_ns;
 	unsigned int failed_node;
 
 	/* The node that was last asked has answered, with the advice below. */
 	bool advised;
 	enum placement_stage stage;
-	u64 hold_until_ns, expected_memory;
+	u64 hold_until_ns, longest_hold_until_ns, expected_memory;
 	/* Once it runs: since when, and whether it found its node busy. */
 	u64 started_ns;
 	bool was_forced;

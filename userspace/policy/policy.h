@@ -15,6 +15,12 @@ enum audience {
 	AUDIENCE_COORDINATOR,
 };
 
+struct hold {
+	u64 usual_ns;
+	/* If it is longer: for how long the policy may go on holding the job after that. */
+	u64 longest_ns;
+};
+
 struct policy {
 	const char *name;
 	struct decision (*choose)(struct placer *placer, const struct placement *job,
@@ -28,7 +34,7 @@ struct policy {
 	/* Whether the job should rather wait for another node than go to this one. */
 	bool (*avoids)(const struct placer *placer, const struct placement *job, unsigned int node);
 	/* For how long a new job may be held. */
-	u64 (*hold_ns)(const struct placer *placer, const struct placement *job);
+	struct hold (*hold)(const struct placer *placer, const struct placement *job);
 	void (*learn)(struct placer *placer, const struct decision *decision,
 		      enum offer_outcome outcome);
 	/* For an automaton: how many states it has now, and every node's probability in one. */

@@ -18,7 +18,10 @@
 /* The variances that are assumed of the same command's length, and of similar commands' lengths. */
 #define COMMAND_VARIANCE 0.1F
 #define SIMILAR_VARIANCE 0.5F
-/* A run says something of its node's speed only if it is this long, and computes this much. */
+/*
+ * A run says something of its node's speed only if it is this long, and computes this much.
+ * A run on several CPUs does not, since it also shows how many the node has.
+ */
 #define TELLING_NS (100 * NSEC_PER_MSEC)
 #define TELLING_CPU_SHARE 0.4
 
@@ -134,6 +137,7 @@ static bool learn_speed(struct placer *placer, const struct run_stats *stats, un
 	if (weight <= 0)
 		return false;
 	if (stats->cpu_share >= TELLING_CPU_SHARE && outcome->length_ns >= TELLING_NS &&
+	    outcome->cpu_ns <= outcome->length_ns + outcome->length_ns / 2 &&
 	    !placer->nodes[node].view.is_speed_set)
 		node_stats_add_speed(&placer->nodes[node].stats,
 				     (elsewhere - here) / stats->cpu_share -

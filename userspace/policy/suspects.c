@@ -16,6 +16,7 @@
 #define TRIAL_JOBS 24
 #define PAUSE_FIRST_NS NSEC_PER_SEC
 #define PAUSE_UNCONFIRMED_NS (10 * NSEC_PER_SEC)
+#define UNCONFIRMED_DOUBLINGS_MAX 3U
 #define PAUSE_MAX_NS (600 * NSEC_PER_SEC)
 /* After this a suspect is tried however few jobs there were, and any other suspicion ends. */
 #define STALE_NS (3600 * NSEC_PER_SEC)
@@ -138,15 +139,15 @@ static bool bars_unconfirmed(const struct placer *placer, const struct suspicion
 			     unsigned int node)
 {
 	u32 needed = failures_needed(placer, suspicion->program), running;
+	u32 excess = suspicion->failures - min(suspicion->failures, needed);
 	struct elsewhere elsewhere;
 	u64 oldest_ns;
 
 	running = count_running(placer, node, suspicion->program, &oldest_ns);
 	if (oldest_ns > WELL_STARTED_NS + 2 * suspicion->failed_after_ns ||
 	    suspicion->failures + running + placer->nodes[node].offers < needed ||
-	    (!placer->nodes[node].offers &&
-	     has_paused(placer, suspicion, PAUSE_UNCONFIRMED_NS,
-			suspicion->failures - min(suspicion->failures, needed))))
+	    (!placer->nodes[node].offers && has_paused(placer, suspicion, PAUSE_UNCONFIRMED_NS,
+						       min(excess, UNCONFIRMED_DOUBLINGS_MAX))))
 		return false;
 	elsewhere = look_elsewhere(placer, node, suspicion->program);
 	return suspicion->has_succeeded_elsewhere || elsewhere.runs || !elsewhere.fails;
@@ -310,13 +311,17 @@ void suspects_note_failure(struct placer *placer, const struct placement *job, u
 
 static void review(struct placer *placer, unsigned int node, struct suspicion *suspicion)
 {
-	if (placer->now_ns - suspicion->tried_ns >= (suspicion->scope ? FORGOTTEN_NS : STALE_NS)) {
+	u64 proof_ns = WITNESS_NS + 10 * suspicion->failed_after_ns, oldest_ns;
+
+	count_running(placer, node, suspicion->program, &oldest_ns);
+	if (suspicion->scope && oldest_ns > proof_ns) {
+		acquit(placer, node, suspicion);
+	} else if (placer->now_ns - suspicion->tried_ns >=
+		   (suspicion->scope ? FORGOTTEN_NS : STALE_NS)) {
 		drop(placer, node, suspicion);
 	} else if (!suspicion->scope && suspicion->failures >= FAILURES_MIN) {
-		u64 oldest_ns = look_elsewhere(placer, node, suspicion->program).oldest_ns;
-
-		suspicion->has_succeeded_elsewhere |= oldest_ns >
-						      WITNESS_NS + 10 * suspicion->failed_after_ns;
+		suspicion->has_succeeded_elsewhere |=
+			look_elsewhere(placer, node, suspicion->program).oldest_ns > proof_ns;
 		confirm_if_proved(placer, node, suspicion);
 	}
 }

@@ -7,16 +7,20 @@
 #include "base/program.h"
 #include "sim/world.h"
 
-const struct policy *simulated_policy(size_t index, bool submits)
+const struct policy *simulated_policy(size_t index)
 {
-	static const struct policy *const baselines[] = { &policy_exact, &policy_pooled };
+	static const struct policy *const baselines[] = { &policy_exact, &policy_pooled,
+							  &policy_easy };
 
 	for (size_t i = 0; policies[i]; i++)
 		if (!index--)
 			return policies[i];
-	if (submits)
-		return index ? NULL : &policy_easy;
 	return index < ARRAY_SIZE(baselines) ? baselines[index] : NULL;
+}
+
+bool policy_can_simulate(const struct policy *policy, bool submits)
+{
+	return policy->choose || submits == (policy == &policy_easy);
 }
 
 static void arrive(struct world *world, const struct arrival *job)

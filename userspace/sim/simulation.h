@@ -25,7 +25,9 @@ struct sim_result {
 };
 
 /* One of the agents' policies or a baseline, by index from zero; NULL after the last. */
-const struct policy *simulated_policy(size_t index, bool submits);
+const struct policy *simulated_policy(size_t index);
+/* Each baseline is either for jobs that are submitted, or for others. */
+bool policy_can_simulate(const struct policy *policy, bool submits);
 
 /* Draws the jobs of a scenario. They depend on its seed, and on nothing that a policy does. */
 int workload_generate(const struct scenario *scenario, struct trace *trace, struct error *why);

@@ -28,6 +28,8 @@
 #define PENDING_LIFE_NS (12 * NSEC_PER_SEC)
 /* In one query. */
 #define RUNTIMES_MAX 256
+/* After this a pilot job takes no more commands, so that other users get a turn at its CPU. */
+#define PILOT_SLICE_NS (2 * NSEC_PER_SEC)
 /* Environment variables that one command of a pilot job may add. */
 #define PILOT_VARIABLES_MAX 4
 #define GANG_RANKS_MAX 1024

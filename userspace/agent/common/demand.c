@@ -3,9 +3,6 @@
 
 #include "job/spec.h"
 
-/* A pilot job's time limit is for each command, and it starts commands for this long. */
-#define PILOT_SLACK_NS (2 * NSEC_PER_SEC)
-
 static long long to_ns(u64 ms)
 {
 	return (long long)(min(ms, TIME_MAX_MS) * NSEC_PER_MSEC);
@@ -35,8 +32,9 @@ struct demand demand_from_spec(const char *user, const Wire__JobSpec *spec, u64 
 						queued);
 
 	demand.depth = spec_depth(spec);
+	/* A pilot job's time limit is for each command. */
 	if (demand.limit_ns && spec->constraints->in_batch)
-		demand.limit_ns += PILOT_SLACK_NS;
+		demand.limit_ns += PILOT_SLICE_NS;
 	return demand;
 }
 
@@ -47,5 +45,5 @@ Wire__Queued demand_to_wire(const struct demand *demand)
 				  .length_ms = (demand->length_ns + NSEC_PER_MSEC - 1) /
 					       NSEC_PER_MSEC,
 				  .guess_ms = demand->guess_ns / NSEC_PER_MSEC,
-.at_head_ms = (clock_ns() - demand->head_ns) / NSEC_PER_MSEC);
+				  .at_head_ms = (clock_ns() - demand->head_ns) / NSEC_PER_MSEC);
 }

@@ -75,6 +75,8 @@ void cluster_view_member_changed(struct cluster_view *view, const struct member 
 
 	if (member->index < placer->node_count)
 		seen = placer->nodes[member->index].view;
+	if (seen.available && !(member->fresh && profile_takes_jobs(&member->profile)))
+		placer_reconsider(placer);
 	seen.available = member->fresh && profile_takes_jobs(&member->profile);
 	seen.underloaded = member->status.state == LOADSHARE_UNDERLOADED;
 	seen.cpus = member->profile.capacity.cpus;

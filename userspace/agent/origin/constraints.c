@@ -101,7 +101,7 @@ struct placement constraints_placement(const struct constraints *constraints, co
 		.is_unattended = asked->unattended,
 		.is_presumed_long = limit_ns || asked->in_batch,
 		.is_pinned = *asked->node && !asked->planned,
-		.has_failed = avoided,
+		.avoid_until_ns = avoided ? clock_ns() + RETRY_AVOIDS_NS : 0,
 		.failed_node = avoided ? avoided->index : 0,
 	};
 

@@ -200,7 +200,7 @@ void origin_job_lose(struct origin_job *job, const char *why)
 	    record->node, why);
 	if (record->retries && !job->entry.killing) {
 		record->retries--;
-		job->placement.has_failed = job->node;
+		job->placement.avoid_until_ns = job->node ? clock_ns() + RETRY_AVOIDS_NS : 0;
 		job->placement.failed_node = job->node ? job->node->index : 0;
 		format_into(text, "it was lost on %s, and is run again: %s", record->node, why);
 		set_note(job, text);

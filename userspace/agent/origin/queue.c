@@ -72,8 +72,22 @@ void origin_job_describe(struct origin_job *job)
 					   NULL),
 		.sequence = job->sequence,
 		.is_detached = job->spec->detached,
+		.slack_ns = job->spec->constraints->in_batch ? PILOT_SLICE_NS : 0,
 		.kind_bytes = strlen(job->spec->constraints->requirement),
 	};
+}
+
+/* Jobs of nearly the same memory must not share a class if one fits a node and the other does not.
+ */
+static u64 count_large_enough(const struct constraints *constraints)
+{
+	const struct cluster *cluster = constraints->cluster;
+	u64 count = 0;
+
+	for (unsigned int i = 0; constraints->resources.memory && i < cluster->member_count; i++)
+		count += cluster->members[i]->profile.capacity.memory >=
+			 constraints->resources.memory;
+	return count;
 }
 
 /* It changes when a node refuses or loses the job, or the job's scheduler is given up. */
@@ -82,8 +96,10 @@ static u64 kind_of(const struct origin_job *job)
 	const struct constraints *constraints = &job->constraints;
 	const u64 parts[] = { constraints->stays_on_machine,
 			      constraints->only ? constraints->only->index + 1 : 0,
-			      (uintptr_t)constraints->policy, constraints->asked->resources->gang,
-			      job->placement.has_failed ? job->placement.failed_node + 1 : 0 };
+			      (uintptr_t)constraints->policy,
+			      constraints->asked->resources->gang,
+			      count_large_enough(constraints),
+			      job->placement.avoid_until_ns ? job->placement.failed_node + 1 : 0 };
 	u64 kind = hash_text(constraints->asked->requirement, 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)

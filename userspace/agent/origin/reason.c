@@ -34,7 +34,7 @@ static void add_avoided(const struct origin *origin, const struct placement *job
 		    !placer_avoids(placer, job, node))
 			continue;
 		append(text, "; %s was left out, since ", origin->cluster->members[node]->name);
-		if (job->has_failed && node == job->failed_node)
+		if (node == job->failed_node && placer->now_ns < job->avoid_until_ns)
 			append(text, "the last try failed there");
 		else if (known->suspicions && suspects_bar(placer, job, node))
 			append(text, "jobs have failed there");

@@ -61,9 +61,7 @@ struct sim_args {
 	} * settings;
 	size_t setting_count;
 	const char *trace, *saved_trace, *svg;
-	/* The values of --policy. Which policies there are depends on --submit. */
-	const char **policy_lists;
-	size_t policy_list_count;
+	bool wants_all;
 	struct study study;
 };
 
@@ -92,16 +90,32 @@ static void parse_policies(struct sim_args *args, const char *list)
 		const struct policy *policy;
 		bool is_known = false;
 
-		for (size_t i = 0; (policy = simulated_policy(i, args->study.submits)); i++) {
+		for (size_t i = 0; (policy = simulated_policy(i)); i++) {
 			if (strcmp(name, "all") != 0 && strcmp(name, policy->name) != 0)
 				continue;
 			add_policy(args, policy);
 			is_known = true;
 		}
 		if (!is_known && check_policy(name, &why))
-			bad_usage(args->invocation, "%s, or else %s or all", why.text,
-				  args->study.submits ? "easy" : "exact, pooled");
+			bad_usage(args->invocation, "%s, or else exact, pooled, easy or all",
+				  why.text);
+		args->wants_all |= !strcmp(name, "all");
 	}
+}
+
+static void drop_other_ideals(struct sim_args *args)
+{
+	struct study *study = &args->study;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < study->policy_count; i++) {
+		if (policy_can_simulate(study->policies[i], study->submits))
+			study->policies[kept++] = study->policies[i];
+		else if (!args->wants_all)
+			bad_usage(args->invocation, "the ideal %s is for use %s --submit",
+				  study->policies[i]->name, study->submits ? "without" : "with");
+	}
+	study->policy_count = kept;
 }
 
 /* Cuts NAME=VALUE at the equals sign, and returns VALUE. */
@@ -141,7 +155,7 @@ static void parse_own_options(struct sim_args *args)
 		else if (option == OPTION_SET)
 			add_setting(args, optarg, split(invocation, optarg));
 		else if (option == OPTION_POLICY)
-			args->policy_lists[args->policy_list_count++] = optarg;
+			parse_policies(args, optarg);
 		else if (option == OPTION_SUBMIT)
 			study->submits = true;
 		else if (option == OPTION_SWEEP)
@@ -152,8 +166,7 @@ static void parse_own_options(struct sim_args *args)
 									&args->saved_trace);
 	}
 	operands(invocation, 0, 0);
-	for (size_t i = 0; i < args->policy_list_count; i++)
-		parse_policies(args, args->policy_lists[i]);
+	drop_other_ideals(args);
 	if (!study->policy_count)
 		add_policy(args, policies[0]);
 	if (study->swept)
@@ -276,7 +289,6 @@ static int run(struct invocation *invocation)
 	struct error error;
 
 	args.settings = allocate_array(struct setting, invocation->argc);
-	args.policy_lists = allocate_array(const char *, invocation->argc);
 	parse_own_options(&args);
 	study->results = allocate_array(struct result, study->value_count * study->policy_count);
 	if (run_study(&args, &trace, &error))
@@ -286,7 +298,6 @@ static int run(struct invocation *invocation)
 	trace_exit(&trace);
 	free(study->results);
 	free(args.settings);
-	free(args.policy_lists);
 	return status;
 }
 

@@ -30,7 +30,8 @@ struct step expected_end(const struct demand *job, enum estimate_by by, u64 star
 		length_ns *= 2;
 	return (struct step){ .at_ns = max(started_ns + length_ns, now_ns),
 			      .spare = job->resources,
-			      .is_guess = length_ns != job->length_ns && length_ns != job->limit_ns };
+			      .is_guess = length_ns != job->limit_ns &&
+					  (length_ns != job->length_ns || by == BY_LIMIT) };
 }
 
 static int compare_steps(const void *a, const void *b)
@@ -38,8 +39,11 @@ static int compare_steps(const void *a, const void *b)
 	return ORDER(((const struct step *)a)->at_ns, ((const struct step *)b)->at_ns);
 }
 
-void accumulate_ends(struct step *ends, size_t count, struct resources spare)
+/* The first half of the forecast has the next ends, and the rest are spread over the others. */
+void forecast_from(struct forecast *forecast, struct step *ends, size_t count,
+		   struct resources spare)
 {
+	const size_t half = FORECAST_STEPS / 2;
 	bool is_guess = false;
 
 	qsort(ends, count, sizeof(*ends), compare_steps);
@@ -47,27 +51,41 @@ void accumulate_ends(struct step *ends, size_t count, struct resources spare)
 		spare = end->spare = resources_plus(spare, end->spare);
 		is_guess = end->is_guess |= is_guess;
 	}
+	forecast->count = min(count, (size_t)FORECAST_STEPS);
+	for (size_t i = 0; i < forecast->count; i++) {
+		bool is_spread = i >= half && count > FORECAST_STEPS;
+
+		forecast->steps[i] =
+			ends[is_spread ? half - 1 + (count - half) * (i + 1 - half) / half : i];
+	}
 }
 
-const struct step *first_step_with(const struct step *steps, size_t count, struct resources wanted)
+const struct step *forecast_first_with(const struct forecast *forecast, struct resources wanted)
 {
-	for (const struct step *step = steps; step < steps + count; step++)
-		if (resources_cover(step->spare, wanted))
-			return step;
+	for (unsigned int i = 0; i < forecast->count; i++)
+		if (resources_cover(forecast->steps[i].spare, wanted))
+			return &forecast->steps[i];
 	return NULL;
 }
 
-/* The first half of the forecast has the next ends, and the rest are spread over the others. */
-void forecast_from(struct forecast *forecast, const struct step *steps, size_t count)
+bool reservation_find(struct reservation *reservation, struct resources wanted, struct step *ends,
+		      size_t count, struct resources spare)
 {
-	const size_t half = FORECAST_STEPS / 2;
+	size_t needed = 0;
 
-	forecast->count = min(count, (size_t)FORECAST_STEPS);
-	for (size_t i = 0; i < forecast->count; i++)
-		forecast->steps[i] =
-			steps[i < half || count <= FORECAST_STEPS ?
-				      i :
-				      half - 1 + (count - half) * (i + 1 - half) / half];
+	qsort(ends, count, sizeof(*ends), compare_steps);
+	for (; needed < count && !resources_cover(spare, wanted); needed++) {
+		spare = resources_plus(spare, ends[needed].spare);
+		reservation->at_ns = ends[needed].at_ns;
+	}
+	/* A job that is only guessed to end first makes no room, or each such job would let in
+	 * another. */
+	while (needed--)
+		if (ends[needed].is_guess &&
+		    resources_cover(resources_minus(spare, ends[needed].spare), wanted))
+			spare = resources_minus(spare, ends[needed].spare);
+	reservation->beside = resources_minus(spare, wanted);
+	return resources_cover(spare, wanted);
 }
 
 bool reservation_lets_pass(const struct reservation *reservation, const struct demand *job,

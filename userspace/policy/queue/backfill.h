@@ -42,12 +42,15 @@ enum estimate_by {
 
 /* When a job that started at @started_ns is expected to end. The step has the job's resources. */
 struct step expected_end(const struct demand *job, enum estimate_by by, u64 started_ns, u64 now_ns);
-/* Sorts such ends, and turns each into what will be spare then. */
-void accumulate_ends(struct step *ends, size_t count, struct resources spare);
-/* The first step at which @wanted is spare, or NULL. */
-const struct step *first_step_with(const struct step *steps, size_t count, struct resources wanted);
-void forecast_from(struct forecast *forecast, const struct step *steps, size_t count);
+/* These two take such ends, which they sort, and what is spare now. */
+void forecast_from(struct forecast *forecast, struct step *ends, size_t count,
+		   struct resources spare);
+/* Sets the time of @reservation and what is beside it. Returns false if @wanted is never spare. */
+bool reservation_find(struct reservation *reservation, struct resources wanted, struct step *ends,
+		      size_t count, struct resources spare);
 
+/* The first step at which @wanted is spare, or NULL. */
+const struct step *forecast_first_with(const struct forecast *forecast, struct resources wanted);
 bool reservation_lets_pass(const struct reservation *reservation, const struct demand *job,
 			   u64 now_ns);
 

@@ -75,8 +75,8 @@ static void drop_pending(struct ledger *ledger, struct pending_job *pending)
 }
 
 /* The caller frees them. */
-static struct step *expected_steps(const struct ledger *ledger, enum estimate_by by, size_t *count,
-				   u64 now_ns)
+static struct step *expected_ends(const struct ledger *ledger, enum estimate_by by, size_t *count,
+				  u64 now_ns)
 {
 	const struct claim *claim;
 	struct step *steps;
@@ -86,16 +86,15 @@ static struct step *expected_steps(const struct ledger *ledger, enum estimate_by
 	*count = 0;
 	DL_FOREACH2(ledger->claims, claim, newer)
 	steps[(*count)++] = expected_end(&claim->demand, by, claim->taken_ns, now_ns);
-	accumulate_ends(steps, *count, ledger_spare(ledger));
 	return steps;
 }
 
 void ledger_forecast(const struct ledger *ledger, struct forecast *forecast, u64 now_ns)
 {
 	size_t count;
-	struct step *steps = expected_steps(ledger, BY_LENGTH, &count, now_ns);
+	struct step *steps = expected_ends(ledger, BY_LENGTH, &count, now_ns);
 
-	forecast_from(forecast, steps, count);
+	forecast_from(forecast, steps, count, ledger_spare(ledger));
 	free(steps);
 }
 
@@ -103,25 +102,17 @@ void ledger_forecast(const struct ledger *ledger, struct forecast *forecast, u64
 static bool may_pass(struct ledger *ledger, const struct pending_job *job,
 		     struct pending_job *ahead, u64 now_ns)
 {
-	struct step now = { .at_ns = now_ns, .spare = ledger_spare(ledger) }, *steps = NULL;
-	struct reservation reservation = { .is_overdue = rank_now(ahead, now_ns).is_overdue };
-	struct resources wanted = ahead->demand.resources;
-	const struct step *start = &now;
-	bool passes = true;
+	struct reservation reservation = { .at_ns = now_ns,
+					   .is_overdue = rank_now(ahead, now_ns).is_overdue };
 	size_t count;
+	struct step *ends = expected_ends(ledger, reservation.is_overdue ? BY_LIMIT : BY_GUESS,
+					  &count, now_ns);
+	bool can_start = reservation_find(&reservation, ahead->demand.resources, ends, count,
+					  ledger_spare(ledger));
 
-	if (!resources_cover(now.spare, wanted)) {
-		steps = expected_steps(ledger, reservation.is_overdue ? BY_LIMIT : BY_GUESS, &count, now_ns);
-		start = first_step_with(steps, count, wanted);
-	}
-	if (start) {
-		reservation.at_ns = start->at_ns;
-		reservation.beside = resources_minus(start->spare, wanted);
-		passes = reservation_lets_pass(&reservation, &job->demand, now_ns);
-	}
+	free(ends);
 	ledger->review_ns = reservation.at_ns;
-	free(steps);
-	return passes;
+	return !can_start || reservation_lets_pass(&reservation, &job->demand, now_ns);
 }
 
 /* Sets aside no more for a job that could start now, unless its origin soon offers it. */

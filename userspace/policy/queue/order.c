@@ -9,7 +9,8 @@
 
 struct rank rank_of(const struct demand *demand, struct use use, u64 turn, u64 now_ns)
 {
-	double length = fmax((double)(demand->length_ns ?: demand->guess_ns) / NSEC_PER_SEC, LENGTH_MIN_S);
+	double length = fmax((double)(demand->length_ns ?: demand->guess_ns) / NSEC_PER_SEC,
+			     LENGTH_MIN_S);
 	double own = weigh(demand->resources.cpus, demand->resources.gpus);
 	double held = weigh(use.cpus, use.gpus);
 	long long at_head_ns = max((long long)now_ns - demand->head_ns, 0LL);

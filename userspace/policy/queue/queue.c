@@ -7,6 +7,9 @@
 #include "policy/policy.h"
 #include "policy/prediction.h"
 
+/* A program that is kept from the free nodes holds up only the jobs in its group. */
+#define PROGRAM_GROUPS 8
+
 void queue_init(struct queue *queue, struct placer *placer, struct shares *shares)
 {
 	*queue = (struct queue){ .placer = placer, .shares = shares };
@@ -45,7 +48,7 @@ static void predict(struct queue *queue, struct queued_job *job)
 {
 	struct prediction prediction = placer_predict(queue->placer, job->placement);
 
-	set_length(&job->demand, prediction.basis, prediction.length_ns);
+	set_length(&job->demand, prediction.basis, prediction.length_ns + job->slack_ns);
 	job->placement->expected_memory = prediction.memory;
 }
 
@@ -54,13 +57,22 @@ struct demand queue_demand_at(struct queue *queue, const struct queued_job *job,
 	struct prediction prediction = placer_predict(queue->placer, job->placement);
 	struct demand demand = job->demand;
 
-	set_length(&demand, prediction.basis, placer_length_at(queue->placer, &prediction, node));
+	set_length(&demand, prediction.basis,
+		   placer_length_at(queue->placer, &prediction, node) + job->slack_ns);
 	return demand;
 }
 
 static u8 bits_in(u64 amount)
 {
 	return amount ? 64 - __builtin_clzll(amount) : 0;
+}
+
+/* Four steps for each doubling. */
+static u64 leading_bits(u64 amount)
+{
+	u8 dropped = bits_in(amount >> 3);
+
+	return amount >> dropped << dropped;
 }
 
 static struct class_key key_of(const struct queued_job *job)
@@ -73,7 +85,8 @@ static struct class_key key_of(const struct queued_job *job)
 				   .gpus = demand->resources.gpus,
 				   .depth = demand->depth,
 				   .is_detached = job->is_detached,
-				   .memory_scale = bits_in(demand->resources.memory),
+				   .program_group = job->placement->keys.program % PROGRAM_GROUPS,
+				   .memory_scale = leading_bits(demand->resources.memory),
 				   .limit_scale = bits_in(demand->limit_ns),
 				   .length_scale = bits_in(demand->length_ns / NSEC_PER_SEC / 10) };
 }
@@ -146,7 +159,6 @@ void queue_add(struct queue *queue, struct queued_job *job)
 		DL_APPEND(class->jobs, job);
 	else
 		DL_INSERT_INORDER(class->jobs, job, compare_ages);
-	job->is_queued = true;
 	queue->is_plan_stale |= !class->head || compare_ages(job, class->head) < 0;
 }
 
@@ -158,7 +170,6 @@ void queue_take(struct queue *queue, struct queued_job *job)
 		return;
 	DL_DELETE(class->jobs, job);
 	class->user->placing = resources_plus(class->user->placing, job->demand.resources);
-	job->is_queued = false;
 }
 
 void queue_remove(struct queue *queue, struct queued_job *job)
@@ -241,7 +252,8 @@ bool queue_has_room_at(const struct queue *queue, const struct queued_job *job, 
 	if ((offers && queue_was_refused_at(job, node)) || is_closed(queue, job, node))
 		return false;
 	/* If the job that it gathers for is admitted, the node must first be told of the next. */
-	if (holder && holder != job->class && holder->head && !holder->head->is_queued &&
+	if (holder && holder != job->class && holder->head &&
+	    holder->head->placement->stage == PLACEMENT_AWAITING_ANSWER &&
 	    !resources_is_empty(job->demand.resources))
 		return false;
 	return has_room_for(queue, job, node, offers + 1);

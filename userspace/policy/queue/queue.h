@@ -3,7 +3,7 @@
  * Where an origin's jobs wait for room. No I/O, clock or globals.
  *
  * One user's jobs that ask for about the same things form a class, and only the oldest of each
- * class is examined. Memory and times count only by their order of magnitude, so a long queue has
+ * class is examined. Memory and times count only roughly, so a long queue has
  * few classes and costs no more than a short one. A job stays a member of its class while it is
  * being placed, and leaves when it is admitted.
  *
@@ -31,11 +31,12 @@ struct queued_job {
 	u64 sequence;
 	/* It waits for a node that is underloaded. */
 	bool is_detached;
+	/* For a pilot job: how much longer it lasts than one of its commands. */
+	u64 slack_ns;
 	/* For the caller's limits. The first is added up over a class, and the second is not. */
 	size_t bytes, kind_bytes;
 
 	struct job_class *class;
-	bool is_queued;
 	struct queued_job *prev, *next;
 };
 
@@ -43,7 +44,8 @@ struct job_class {
 	struct class_key {
 		u64 user, kind;
 		u32 cpus, gpus, depth;
-		u8 is_detached, memory_scale, limit_scale, length_scale;
+		u8 is_detached, limit_scale, length_scale, program_group;
+		u64 memory_scale;
 	} key;
 	struct queue_user *user;
 	/* The members that are queued, oldest first. The two sums include those being placed. */

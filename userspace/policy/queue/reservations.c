@@ -71,9 +71,8 @@ static bool fits(const struct queue *queue, const struct job_class *class, unsig
 static struct step expected_start(const struct queue *queue, const struct job_class *class,
 				  unsigned int node, u64 now_ns)
 {
-	const struct forecast *forecast = &queue->nodes[node].room.forecast;
-	const struct step *step = first_step_with(forecast->steps, forecast->count,
-						  class->head->demand.resources);
+	const struct step *step = forecast_first_with(&queue->nodes[node].room.forecast,
+						      class->head->demand.resources);
 
 	if (!fits(queue, class, node))
 		return step ? *step : (struct step){ .at_ns = NEVER_NS - 1, .is_guess = true };
@@ -161,9 +160,7 @@ static u64 make_list(struct queue *queue, unsigned int node, struct pending_list
 	u64 digest;
 
 	list->count = 0;
-	if (!holder)
-		return 0;
-	digest = add_pending(queue, list, holder, node);
+	digest = holder ? add_pending(queue, list, holder, node) : 0;
 	for (size_t i = 0; i < queue->order_count && list->count < PENDING_MAX; i++) {
 		const struct job_class *class = queue->order[i].class;
 
