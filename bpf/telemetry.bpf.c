@@ -48,7 +48,7 @@ struct {
 	__type(value, __u8);
 } waiting SEC(".maps");
 
-/* For each CPU, the addresses of the queues of .job_parents. The agent cannot write them. */
+/* For each CPU, the addresses of the queues of .job_parents. The agent closes this map. */
 struct job_queues {
 	struct cfs_rq *of[JOB_PARENTS];
 };

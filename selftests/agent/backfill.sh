@@ -46,7 +46,7 @@ test_one_node_gathers_for_a_wide_job_and_short_jobs_pass() {
 	await prints '0 0 3' spare_cpus
 	expect_equal 'turn null' "$(lsctl jobs --json "$(tail -n 1 small)" | jq -r '.[0] | "\(.reason) \(.expected_start)"')"
 	expect_equal n2 "$(lsctl logs -f "$(lsctl submit --time 30m printenv LOADSHARE_NODE)")"
-	too_long=$(lsctl submit --time 90m true)
+	too_long=$(lsctl submit --time 3h true)
 	await prints turn job_field "$too_long" reason
 	: >b
 	await_state "$wide" running
@@ -65,6 +65,26 @@ test_a_wide_job_starts_before_a_stream_of_different_sizes() {
 	lsctl undrain n1
 	lsctl wait "$wide"
 	expect_between 7 20 "$(grep -n wide ran | cut -d : -f 1)"
+}
+
+test_a_wide_job_does_not_wait_for_a_batch_of_short_lines() {
+	own_cluster 1 node.cpus=3
+	seq -f 'echo %g >>ran; sleep 0.02' 100000 >lines
+	spawn lsctl batch lines
+	await test -s ran
+	lsctl wait "$(lsctl submit --cpus 3 true)"
+	expect_between 1 10000 "$(wc -l <ran)"
+}
+
+test_a_job_that_fits_only_a_drained_node_holds_up_no_smaller_one() {
+	own_cluster 1 node.memory=1030M
+	configure n2 node.memory=1100M
+	start_agent n2
+	await_idle n1 n2
+	defer kill_own_jobs
+	lsctl drain n2
+	lsctl submit --mem 1050M true
+	lsctl wait "$(lsctl submit --mem 1025M true)"
 }
 
 test_each_waiting_job_has_a_reason() {

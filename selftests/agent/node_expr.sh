@@ -111,7 +111,7 @@ test_waiting_requirements_are_limited() {
 	occupy n1
 	requirement=1$(printf '||1%.0s' {1..333})
 	for size in {10..18}; do
-		lsctl submit --mem "$((1 << size))K" --require "$requirement" true
+		lsctl submit --mem "$((8 << size))K" --require "$requirement" true
 	done
 	expect_exit 1 'limit of 8192 bytes' lsctl submit --require 1 true
 	lsctl submit true

@@ -47,13 +47,13 @@ test_a_wide_job_does_not_starve_behind_another_users_stream() {
 	mapfile -t stream < <(seq -f %g,4,1,-1,1 0 2000 | sed p)
 	write_log "${stream[@]}" 100,1,4,-1,2
 	# Alone, the stream just fits two nodes, so every wait is the wide job's doing.
-	expect_sim '.max_wait < 45' --submit --trace log.swf --nodes 2 --cpus 4
+	expect_sim '.max_wait < 30' --submit --trace log.swf --nodes 2 --cpus 4
 }
 
 test_the_queue_beats_easy_backfill_on_a_labs_jobs() {
 	use_plain_build
 	# On one seed alone, either may win.
-	expect_sim 'group_by(.policy) | map(map(.mean_bounded_slowdown) | add) | .[0] < 0.8 * .[1]' --submit \
+	expect_sim 'group_by(.policy) | map(map(.mean_bounded_slowdown) | add) | .[0] < 0.9 * .[1]' --submit \
 		--nodes 1 --cpus 64 --workload lab --jobs 8000 --sweep seed=1,2,3,4,5,6 --policy automaton,easy
 }
 

@@ -87,6 +87,15 @@ TEST_F(node, a_pending_job_keeps_only_what_it_will_lack)
 	EXPECT_FALSE(ADMITS("ada", 2, .cpus = 2));
 }
 
+TEST_F(node, a_job_that_has_passed_makes_no_room_for_the_next)
+{
+	TAKE("ada", .cpus = 1, .gpus = 3);
+	PENDING(1, "bob", 1, .cpus = 3, .gpus = 1);
+	self->now_ns = SECONDS(600);
+	TAKE("ada", .cpus = 1);
+	EXPECT_FALSE(ADMITS("ada", 2, .cpus = 1));
+}
+
 TEST_F(node, a_job_that_another_node_gathers_for_keeps_its_turn_only_once_it_fits)
 {
 	struct claim *claim = TAKE("ada", .cpus = 1);

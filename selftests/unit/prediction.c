@@ -35,7 +35,7 @@ TEST(keys_tell_commands_apart)
 	EXPECT_NE(KEYS("ada", "").program, KEYS("ada", "sh").program);
 }
 
-TEST_F(pool, a_length_is_the_mean_of_the_last_two_of_the_closest_kind)
+TEST_F(pool, a_length_is_from_the_last_two_of_the_closest_kind)
 {
 	NODES(FREE);
 	EXPECT_EQ(BASIS_NONE, placer_predict(&self->placer, &self->job).basis);
@@ -45,7 +45,7 @@ TEST_F(pool, a_length_is_the_mean_of_the_last_two_of_the_closest_kind)
 	run_on(self, 0, SUCCESS(SECONDS(4)));
 	run_on(self, 0, (struct outcome){ .length_ns = SECONDS(50) });
 	EXPECT_EQ(BASIS_COMMAND, placer_predict(&self->placer, &self->job).basis);
-	EXPECT_EQ(3000, (placer_predict(&self->placer, &self->job).length_ns + 500000) / 1000000);
+	EXPECT_EQ(3500, (placer_predict(&self->placer, &self->job).length_ns + 500000) / 1000000);
 	self->job.keys = KEYS("ada", "./work 2");
 	EXPECT_EQ(BASIS_SIMILAR, placer_predict(&self->placer, &self->job).basis);
 	self->job.keys = KEYS("ada", "./work harder");

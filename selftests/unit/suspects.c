@@ -137,6 +137,13 @@ TEST_F(pool, a_mended_node_comes_back)
 	EXPECT_EQ(0, suspects(self));
 }
 
+TEST_F(pool, a_mended_node_comes_back_before_a_long_job_has_ended)
+{
+	SWEEP(.jobs = 100, .broken = BIT(2));
+	/* Its trial comes with the fourth eight, and the next three jobs follow that one there. */
+	EXPECT_LE(4, SWEEP(.jobs = 36, .ticks = 10000).jobs[2]);
+}
+
 TEST_F(pool, jobs_that_fail_everywhere_blame_no_node_and_are_not_slowed)
 {
 	EXPECT_GE(30, SWEEP(.jobs = 240, .broken = ~0U).ticks);

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -65,6 +66,9 @@ static int load(struct telemetry *telemetry)
 	err = err ?: telemetry_bpf__attach(bpf);
 	if (err)
 		return err;
+	/* This map holds kernel addresses, and the agent is about to give up root. */
+	if (dup3(bpf_map__fd(bpf->maps.cpus), bpf_map__fd(bpf->maps.job_queues), O_CLOEXEC) < 0)
+		return -errno;
 
 	cpus = mmap(NULL, telemetry->cpu_count * sizeof(*telemetry->cpus), PROT_READ | PROT_WRITE,
 		    MAP_SHARED, bpf_map__fd(bpf->maps.cpus), 0);

@@ -56,10 +56,11 @@ static double cost(const struct placer *placer, const struct draw *draw, unsigne
 
 static double weight(const struct placer *placer, const void *draw, unsigned int node)
 {
+	double admitted = placer->nodes[node].stats.admitted;
+
 	if (!placer->tuning->learn)
 		return 1;
-	return (placer->nodes[node].stats.admitted + 1e-4) *
-	       pow(cost(placer, draw, node), -SHARPNESS);
+	return (admitted * admitted + 1e-4) * pow(cost(placer, draw, node), -SHARPNESS);
 }
 
 /* For telling whether a job is worth moving. Zero for a job that may be short. */
@@ -165,17 +166,17 @@ static bool avoids(const struct placer *placer, const struct placement *job, uns
  */
 static struct hold hold(const struct placer *placer, const struct placement *job)
 {
-	u64 most_ns = placer->tuning->hold_ms * NSEC_PER_MSEC;
-	u64 long_most_ns = max(most_ns, placer->tuning->long_hold_s * NSEC_PER_SEC);
+	u64 short_ns = placer->tuning->hold_ms * NSEC_PER_MSEC, most_ns = short_ns;
 	struct prediction prediction = placer_predict(placer, job);
-	struct hold hold = { .usual_ns = min(placer->median_length_ns, most_ns) };
+	u64 typical_ns = (u64)sqrt((double)prediction.length_ns * (double)prediction.longest_ns);
+	struct hold hold = { .usual_ns = min(placer->median_length_ns, short_ns) };
 
-	if (prediction.basis <= BASIS_USER || prediction.longest_ns <= most_ns)
+	if (prediction.basis <= BASIS_USER)
 		return hold;
-	if (job->is_unattended && most_ns)
-		most_ns = long_most_ns;
-	if (prediction.length_ns > placer->tuning->hold_ms * NSEC_PER_MSEC)
-		hold.usual_ns = min(prediction.length_ns, most_ns);
+	if (job->is_unattended && short_ns)
+		most_ns = max(short_ns, placer->tuning->long_hold_s * NSEC_PER_SEC);
+	if (typical_ns > short_ns)
+		hold.usual_ns = min(typical_ns, most_ns);
 	hold.longest_ns = min(prediction.longest_ns, most_ns);
 	return hold;
 }

@@ -8,7 +8,7 @@
 #define RECENT_SAMPLES 48
 /* Variances of a speed's logarithm: of a calibration's error, and of the drift from job to job. */
 #define CALIBRATION_DOUBT 0.09F
-#define DRIFT 0.0004
+#define DRIFT 0.0002
 /* One job says little of its node, however long or short it is. */
 #define SURPRISE_MAX 2.0
 /* Every user's jobs go by the correction, so one user's can take it only so far: eightfold. */

@@ -34,7 +34,15 @@ struct node_stats {
 void node_stats_init(struct node_stats *stats);
 void node_stats_add_answer(struct node_stats *stats, enum offer_outcome outcome);
 void node_stats_add_outcome(struct node_stats *stats, bool has_succeeded);
-/* A job ran exp(@surprise) times as fast as expected. Chance alone gives that @variance. */
+/* The correction, less the part that chance may explain. */
+static inline double node_stats_correction(const struct node_stats *stats)
+{
+	double square = stats->correction * stats->correction;
+
+	return stats->correction * square / (square + 4 * stats->doubt);
+}
+
+/* A job ran exp(@surprise) times as fast as .correction says. Chance alone gives that @variance. */
 void node_stats_add_speed(struct node_stats *stats, double surprise, double variance);
 
 #endif

@@ -2,7 +2,7 @@
 /*
  * Predicts a job's length and memory from past runs, and learns nodes' speeds from the same runs.
  *
- * A length is the mean of the last two, after Tsafrir, Etsion and Feitelson (2007). On one node it
+ * A length is a mean of the last two, after Tsafrir, Etsion and Feitelson (2007). On one node it
  * is scaled by the node's speed, for the part of the time that the command computes, and then by
  * how the command has done there besides. Both of those work with logarithms, since they are
  * ratios.
@@ -31,7 +31,8 @@ static double log_speed(const struct placer *placer, unsigned int node)
 
 	if (!placer->tuning->learn)
 		return 0;
-	return known->log_speed + (known->view.is_speed_set ? 0 : known->stats.correction);
+	return known->log_speed +
+	       (known->view.is_speed_set ? 0 : node_stats_correction(&known->stats));
 }
 
 double placer_speed(const struct placer *placer, unsigned int node)
@@ -117,8 +118,9 @@ struct prediction placer_predict(const struct placer *placer, const struct place
 		if (stats && stats->runs)
 			return (struct prediction){
 				.basis = basis,
-				.length_ns = to_length_ns((stats->lengths[0] + stats->lengths[1]) /
-							  2.0 * NSEC_PER_SEC),
+				.length_ns =
+					to_length_ns((3 * stats->lengths[0] + stats->lengths[1]) /
+						     4.0 * NSEC_PER_SEC),
 				.longest_ns = to_length_ns((double)stats->longest * NSEC_PER_SEC),
 				.memory = basis > BASIS_USER ? stats->memory : 0,
 				.stats = basis > BASIS_USER ? stats : NULL,
@@ -131,6 +133,7 @@ struct prediction placer_predict(const struct placer *placer, const struct place
 static bool learn_speed(struct placer *placer, const struct run_stats *stats, unsigned int node,
 			const struct outcome *outcome)
 {
+	struct placer_node *known = &placer->nodes[node];
 	double weight = 0, elsewhere = stats ? mean_log_work(placer, stats, node, &weight) : 0;
 	double here = log((double)outcome->length_ns / NSEC_PER_SEC);
 
@@ -138,10 +141,10 @@ static bool learn_speed(struct placer *placer, const struct run_stats *stats, un
 		return false;
 	if (stats->cpu_share >= TELLING_CPU_SHARE && outcome->length_ns >= TELLING_NS &&
 	    outcome->cpu_ns <= outcome->length_ns + outcome->length_ns / 2 &&
-	    !placer->nodes[node].view.is_speed_set)
-		node_stats_add_speed(&placer->nodes[node].stats,
-				     (elsewhere - here) / stats->cpu_share -
-					     log_speed(placer, node),
+	    !known->view.is_speed_set)
+		node_stats_add_speed(&known->stats,
+				     (elsewhere - here) / stats->cpu_share - known->log_speed -
+					     known->stats.correction,
 				     stats->variance * (1 + 1 / weight) + AFFINITY_VARIANCE);
 	return true;
 }

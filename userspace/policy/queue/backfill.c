@@ -30,7 +30,7 @@ struct step expected_end(const struct demand *job, enum estimate_by by, u64 star
 		length_ns *= 2;
 	return (struct step){ .at_ns = max(started_ns + length_ns, now_ns),
 			      .spare = job->resources,
-			      .is_guess = length_ns != job->limit_ns &&
+			      .is_guess = !job->limit_ns &&
 					  (length_ns != job->length_ns || by == BY_LIMIT) };
 }
 
@@ -88,10 +88,18 @@ bool reservation_find(struct reservation *reservation, struct resources wanted, 
 	return resources_cover(spare, wanted);
 }
 
+/* A new command of a user whose jobs are short is taken to need half of its limit. */
+static u64 passing_length_ns(const struct demand *job)
+{
+	if (job->length_ns || !job->guess_ns || !job->limit_ns)
+		return job->length_ns ?: job->limit_ns;
+	return max(job->guess_ns, job->limit_ns / 2);
+}
+
 bool reservation_lets_pass(const struct reservation *reservation, const struct demand *job,
 			   u64 now_ns)
 {
-	u64 length_ns = reservation->is_overdue ? job->limit_ns : job->length_ns ?: job->limit_ns;
+	u64 length_ns = reservation->is_overdue ? job->limit_ns : passing_length_ns(job);
 
 	return resources_cover(reservation->beside, job->resources) ||
 	       (length_ns && now_ns + length_ns <= reservation->at_ns);

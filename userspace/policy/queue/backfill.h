@@ -16,7 +16,7 @@
 struct step {
 	u64 at_ns;
 	struct resources spare;
-	/* It depends on a job whose length is not known, or that has run longer than expected. */
+	/* It depends on a job with no limit, whose length is not known or has been outlasted. */
 	bool is_guess;
 };
 

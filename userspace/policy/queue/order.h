@@ -28,7 +28,7 @@ struct demand {
 	long long since_ns, head_ns;
 	/* How long it is expected to run, and the longest that it can. Zero for not known. */
 	u64 length_ns, limit_ns;
-	/* If the length is not known: that of the user's other jobs. It lets no job pass. */
+	/* If the length is not known: that of the user's other jobs. */
 	u64 guess_ns;
 	/* How many jobs this one is inside of. */
 	u32 depth;
