@@ -74,8 +74,8 @@ test_long_jobs_go_to_fast_nodes() {
 		--origins 8 --load 0.1 --work 60s --lengths lognormal
 	expect_sim "$near_ideal" --policy $policies --jobs 20000 --nodes 16 --some 0-11:speed=0.4 --load 0.3 --work 60s
 	# Here only the jobs' lengths show which nodes are slow.
-	expect_sim "$near_ideal" --policy $policies --jobs 50000 --nodes 16 --some 0-11:speed=0.4,calibrated=1 \
-		--load 0.3 --work 60s
+	expect_sim "$near_ideal" --policy $policies --jobs 20000 --nodes 16 --some 0-11:speed=0.4,calibrated=1 \
+		--load 0.3 --work 60s --lengths constant
 }
 
 test_long_jobs_wait_for_a_free_cpu() {

@@ -156,9 +156,12 @@ static void receive_status(struct world *world, const struct event *event)
 	bool is_update = event->number;
 
 	/* A large cluster's views are seldom in the cache, and this is where most time goes. */
-	for_each_available(number, &node->placer)
-		__builtin_prefetch(
-			&node->links[number].peer->placer.nodes[node->links[number].ours], 1);
+	for_each_available(number, &node->placer) {
+		const struct peer_link *link = &node->links[number];
+
+		__builtin_prefetch(&link->peer->placer.nodes[link->ours].view, 1);
+		__builtin_prefetch(&link->peer->placer.nodes[link->ours].offers, 1);
+	}
 	for_each_available(number, &node->placer) {
 		const struct peer_link *link = &node->links[number];
 
