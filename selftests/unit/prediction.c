@@ -2,6 +2,8 @@
 /* What the automaton learns of lengths, memory and speeds, and where it then sends jobs. */
 #include "policy/prediction.h"
 
+#include <math.h>
+
 #include "pool.h"
 
 #define SECONDS(count) ((u64)((count)*NSEC_PER_SEC))
@@ -87,6 +89,17 @@ TEST_F(pool, one_commands_runs_correct_a_calibration_for_all)
 	EXPECT_GT(10, offers_to(self, 0));
 	self->tuning.learn = false;
 	EXPECT_EQ(100, offers_to(self, 0));
+}
+
+TEST_F(pool, equal_nodes_stay_near_speed_one_however_lengths_vary)
+{
+	unsigned short seed[3] = { 11 };
+
+	NODES(FREE, FREE, FREE);
+	for (int i = 0; i < 30000; i++)
+		run_on(self, i % 3, SUCCESS(SECONDS(-log(1 - erand48(seed)))));
+	for (unsigned int node = 0; node < 3; node++)
+		EXPECT_TRUE(fabs(log(placer_speed(&self->placer, node))) < log(1.3));
 }
 
 TEST_F(pool, a_command_that_only_waits_has_its_own_speeds)

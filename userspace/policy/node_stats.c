@@ -9,8 +9,8 @@
 /* Variances of a speed's logarithm: of a calibration's error, and of the drift from job to job. */
 #define CALIBRATION_DOUBT 0.09F
 #define DRIFT 0.0002
-/* One job says little of its node, however long or short it is. */
-#define SURPRISE_MAX 2.0
+/* One job can at most about double or halve a speed, however long or short it is. */
+#define STEP_MAX 0.7
 /* Every user's jobs go by the correction, so one user's can take it only so far: eightfold. */
 #define CORRECTION_MAX 2.08F
 
@@ -41,13 +41,17 @@ void node_stats_add_outcome(struct node_stats *stats, bool has_succeeded)
 	stats->is_dirty = true;
 }
 
+void node_stats_correct(struct node_stats *stats, double step)
+{
+	stats->correction = fmaxf(fminf(stats->correction + (float)step, CORRECTION_MAX), -CORRECTION_MAX);
+	stats->is_dirty = true;
+}
+
 /* A Kalman filter: a command whose length hardly varies soon outweighs the calibration. */
 void node_stats_add_speed(struct node_stats *stats, double surprise, double variance)
 {
 	double doubt = stats->doubt + DRIFT, gain = doubt / (doubt + variance);
 
-	stats->correction += (float)(gain * fmax(fmin(surprise, SURPRISE_MAX), -SURPRISE_MAX));
-	stats->correction = fmaxf(fminf(stats->correction, CORRECTION_MAX), -CORRECTION_MAX);
+	node_stats_correct(stats, fmax(fmin(gain * surprise, STEP_MAX), -STEP_MAX));
 	stats->doubt = (float)((1 - gain) * doubt);
-	stats->is_dirty = true;
 }

@@ -42,6 +42,7 @@ static inline double node_stats_correction(const struct node_stats *stats)
 	return stats->correction * square / (square + 4 * stats->doubt);
 }
 
+void node_stats_correct(struct node_stats *stats, double step);
 /* A job ran exp(@surprise) times as fast as .correction says. Chance alone gives that @variance. */
 void node_stats_add_speed(struct node_stats *stats, double surprise, double variance);
 

@@ -157,6 +157,8 @@ struct placer {
 	u64 finished, median_length_ns, lengths_ns[PLACER_HISTORY], sorted_ns[PLACER_HISTORY];
 
 	struct run_table runs;
+	/* How many runs have told of a node's speed. */
+	u32 speed_samples;
 	unsigned int suspicion_count;
 	/* Optional. A confirmed suspicion is new, has changed, or has ended and has no failures. */
 	void (*tell)(void *context, unsigned int node, const struct suspicion *suspicion);

@@ -11,6 +11,8 @@
 
 #include <math.h>
 
+#include "base/program.h"
+
 /* What is left of each earlier run's weight after another run. */
 #define FADE 0.9F
 /* The variance of how a command does on a node, beyond what the node's speed explains. */
@@ -24,6 +26,7 @@
  */
 #define TELLING_NS (100 * NSEC_PER_MSEC)
 #define TELLING_CPU_SHARE 0.4
+#define CENTRING_SAMPLES 256
 
 static double log_speed(const struct placer *placer, unsigned int node)
 {
@@ -129,6 +132,30 @@ struct prediction placer_predict(const struct placer *placer, const struct place
 	return (struct prediction){};
 }
 
+static int compare_floats(const void *a, const void *b)
+{
+	return ORDER(*(const float *)a, *(const float *)b);
+}
+
+/*
+ * Runs show only the ratios of speeds, so all corrections could drift together, away from the nodes
+ * that have had no jobs. This brings their median back to zero.
+ */
+static void centre_corrections(struct placer *placer)
+{
+	float *corrections = allocate_array(float, placer->node_count);
+	size_t count = 0;
+
+	for (unsigned int node = 0; node < placer->node_count; node++)
+		if (placer->nodes[node].stats.correction != 0)
+			corrections[count++] = placer->nodes[node].stats.correction;
+	qsort(corrections, count, sizeof(*corrections), compare_floats);
+	for (unsigned int node = 0; count > 1 && node < placer->node_count; node++)
+		if (placer->nodes[node].stats.correction != 0)
+			node_stats_correct(&placer->nodes[node].stats, -corrections[count / 2]);
+	free(corrections);
+}
+
 /* Compares the run with the same command's runs on other nodes. Returns false if there are none. */
 static bool learn_speed(struct placer *placer, const struct run_stats *stats, unsigned int node,
 			const struct outcome *outcome)
@@ -139,13 +166,15 @@ static bool learn_speed(struct placer *placer, const struct run_stats *stats, un
 
 	if (weight <= 0)
 		return false;
-	if (stats->cpu_share >= TELLING_CPU_SHARE && outcome->length_ns >= TELLING_NS &&
-	    outcome->cpu_ns <= outcome->length_ns + outcome->length_ns / 2 &&
-	    !known->view.is_speed_set)
-		node_stats_add_speed(&known->stats,
-				     (elsewhere - here) / stats->cpu_share - known->log_speed -
-					     known->stats.correction,
-				     stats->variance * (1 + 1 / weight) + AFFINITY_VARIANCE);
+	/* Leaving out the runs that happen to be short would make every node seem slow. */
+	if (stats->cpu_share < TELLING_CPU_SHARE || exp(elsewhere) * NSEC_PER_SEC < TELLING_NS ||
+	    outcome->cpu_ns > outcome->length_ns + outcome->length_ns / 2 || known->view.is_speed_set)
+		return true;
+	node_stats_add_speed(&known->stats,
+			     (elsewhere - here) / stats->cpu_share - known->log_speed - known->stats.correction,
+			     stats->variance * (1 + 1 / weight) + AFFINITY_VARIANCE);
+	if (++placer->speed_samples % CENTRING_SAMPLES == 0)
+		centre_corrections(placer);
 	return true;
 }
 
