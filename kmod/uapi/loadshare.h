@@ -130,8 +130,7 @@ enum loadshare_state {
 	LOADSHARE_OVERLOADED,
 };
 
-/* All per CPU, except for memory and percentages. A sample gives its job count in JOBS, not here.
- */
+/* Per CPU, except for memory and percentages. A sample gives its job count in JOBS, not here. */
 enum loadshare_descriptor {
 	LOADSHARE_D_PAD,
 	LOADSHARE_D_RUNQUEUE,

@@ -176,8 +176,10 @@ void line_drop(struct batch *batch, struct line *line);
 /* pilot.c */
 /* Completes @job's spec for pilots. @name is what lists of jobs show. */
 int pilot_prepare_spec(struct loadshare_job *job, const char *name, bool one_stream);
-/* On @node, or with NULL on any, and on @avoid only if it must be. Even a failure to connect is
- * reported through .changed. */
+/*
+ * On @node, or with NULL on any, and on @avoid only if it must be. Even a failure to connect is
+ * reported through .changed.
+ */
 void pilot_open(struct batch *batch, const char *node, const char *avoid, struct pilot **owner);
 /* Kills its command and frees it. It must have no .line. */
 void pilot_close(struct pilot *pilot);

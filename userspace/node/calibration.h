@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The speed of one CPU, as a figure that is comparable between nodes. calibration.c has the method.
- */
+/* The speed of one CPU, comparable between nodes. calibration.c has the method. */
 #ifndef LOADSHARE_NODE_CALIBRATION_H
 #define LOADSHARE_NODE_CALIBRATION_H
 

@@ -21,8 +21,7 @@ struct idle_tasks {
 	u64 next_search_ns;
 };
 
-/* Call about once a second. It searches only if there are more @runnable tasks than it has found.
- */
+/* Call about once a second. It searches only if more tasks are @runnable than it has found. */
 void idle_tasks_update(struct idle_tasks *idle, u32 runnable);
 
 #endif

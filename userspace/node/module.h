@@ -28,8 +28,7 @@ struct module {
 	struct nl_sock *requests, *events;
 	struct watch readable;
 	int family;
-	/* BIT() of each descriptor that the module knows. That of release 0.1.0 has no pressures.
-	 */
+	/* BIT() of each descriptor that the module knows. Release 0.1.0 has no pressures. */
 	u32 descriptors;
 	/* The settings are being read only to learn that. */
 	bool is_probing;

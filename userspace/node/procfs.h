@@ -18,8 +18,7 @@ long procfs_available_kib(void);
 
 /* For how many microseconds some task has been stalled. @resource is "cpu", "memory" or "io". */
 long long procfs_stalled_us(const char *resource);
-/* Pages that kswapd has scanned. It runs when the machine is short, and not for a cgroup's limit.
- */
+/* Pages that kswapd has scanned. It runs when the machine is short, not for a cgroup's limit. */
 long long procfs_kswapd_pages(void);
 
 #endif

@@ -43,7 +43,8 @@ void node_stats_add_outcome(struct node_stats *stats, bool has_succeeded)
 
 void node_stats_correct(struct node_stats *stats, double step)
 {
-	stats->correction = fmaxf(fminf(stats->correction + (float)step, CORRECTION_MAX), -CORRECTION_MAX);
+	stats->correction = fmaxf(fminf(stats->correction + (float)step, CORRECTION_MAX),
+				  -CORRECTION_MAX);
 	stats->is_dirty = true;
 }
 

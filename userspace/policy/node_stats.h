@@ -24,8 +24,7 @@ struct node_stats {
 	float admitted, unanswered;
 	/* The logarithm of how much faster its jobs run than its calibration says; its variance. */
 	float correction, doubt;
-	/* A reward is a job that succeeded. A penalty is one that failed, or an offer not admitted.
-	 */
+	/* A reward is a job that succeeded. A penalty is a failure, or an offer not admitted. */
 	u32 rewards, penalties, answers;
 	/* It has changed since it was last saved. */
 	bool is_dirty;

@@ -168,10 +168,12 @@ static bool learn_speed(struct placer *placer, const struct run_stats *stats, un
 		return false;
 	/* Leaving out the runs that happen to be short would make every node seem slow. */
 	if (stats->cpu_share < TELLING_CPU_SHARE || exp(elsewhere) * NSEC_PER_SEC < TELLING_NS ||
-	    outcome->cpu_ns > outcome->length_ns + outcome->length_ns / 2 || known->view.is_speed_set)
+	    outcome->cpu_ns > outcome->length_ns + outcome->length_ns / 2 ||
+	    known->view.is_speed_set)
 		return true;
 	node_stats_add_speed(&known->stats,
-			     (elsewhere - here) / stats->cpu_share - known->log_speed - known->stats.correction,
+			     (elsewhere - here) / stats->cpu_share - known->log_speed -
+				     known->stats.correction,
 			     stats->variance * (1 + 1 / weight) + AFFINITY_VARIANCE);
 	if (++placer->speed_samples % CENTRING_SAMPLES == 0)
 		centre_corrections(placer);

@@ -21,8 +21,7 @@
 /* After this a suspect is tried however few jobs there were, and any other suspicion ends. */
 #define STALE_NS (3600 * NSEC_PER_SEC)
 #define FORGOTTEN_NS (24 * STALE_NS)
-/* A job that runs for this long, beyond several times as long as a failure took, has started well.
- */
+/* A job has started well once it has run this long, plus a few times what a failure took. */
 #define WELL_STARTED_NS NSEC_PER_SEC
 #define WITNESS_NS (10 * NSEC_PER_SEC)
 
@@ -32,8 +31,9 @@
 
 static struct suspicion *find(const struct placer *placer, unsigned int node, u64 program)
 {
-	for_each_suspicion(suspicion, placer,
-			   node) if (suspicion->program == program) return suspicion;
+	for_each_suspicion(suspicion, placer, node)
+		if (suspicion->program == program)
+			return suspicion;
 	return NULL;
 }
 
@@ -53,8 +53,7 @@ static struct suspicion *find_or_add(struct placer *placer, unsigned int node, c
 
 	if (found)
 		return found;
-	for_each_suspicion(other, placer, node)
-	{
+	for_each_suspicion(other, placer, node) {
 		count++;
 		if (!weakest || (ORDER(!!other->scope, !!weakest->scope) ?:
 					 ORDER(other->tried_ns, weakest->tried_ns)) < 0)
@@ -170,19 +169,19 @@ static bool concerns(const struct placer *placer, const struct suspicion *suspic
 	    (suspicion->scope >= SCOPE_USER && !strcmp(suspicion->user, job->user)))
 		return true;
 	if (suspicion->scope == SCOPE_ALL)
-		for_each_suspicion(other, placer,
-				   node) if (other->scope == SCOPE_ALL &&
-					     strcmp(other->user, suspicion->user) != 0) return true;
+		for_each_suspicion(other, placer, node)
+			if (other->scope == SCOPE_ALL && strcmp(other->user, suspicion->user) != 0)
+				return true;
 	return false;
 }
 
 bool suspects_bar(const struct placer *placer, const struct placement *job, unsigned int node)
 {
-	for_each_suspicion(suspicion, placer,
-			   node) if (concerns(placer, suspicion, node, job) &&
-				     (suspicion->scope ? !is_trial_due(placer, suspicion, node) :
-							 bars_unconfirmed(placer, suspicion,
-									  node))) return true;
+	for_each_suspicion(suspicion, placer, node)
+		if (concerns(placer, suspicion, node, job) &&
+		    (suspicion->scope ? !is_trial_due(placer, suspicion, node) :
+					bars_unconfirmed(placer, suspicion, node)))
+			return true;
 	return false;
 }
 
@@ -196,8 +195,7 @@ bool suspects_bar_for_others(const struct placer *placer, const struct placement
 void suspects_note_start(struct placer *placer, const struct placement *job)
 {
 	for (unsigned int node = 0; placer->suspicion_count && node < placer->node_count; node++) {
-		for_each_suspicion(suspicion, placer, node)
-		{
+		for_each_suspicion(suspicion, placer, node) {
 			if (!concerns(placer, suspicion, node, job))
 				continue;
 			suspicion->bypassed = node == job->decision.node ? 0 :
@@ -257,8 +255,10 @@ static void note_success_elsewhere(struct placer *placer, unsigned int node,
 	if (suspicion->scope || suspicion->has_succeeded_elsewhere)
 		return;
 	suspicion->has_succeeded_elsewhere = true;
-	/* The user may have mended the program since it last failed, so the node gets two more
-	 * tries. */
+	/*
+	 * The user may have mended the program since it last failed, so the node gets two more
+	 * tries.
+	 */
 	if (job->started_ns > suspicion->tried_ns)
 		suspicion->failures = min(suspicion->failures,
 					  failures_needed(placer, suspicion->program) - 2);
@@ -270,8 +270,7 @@ void suspects_note_success(struct placer *placer, const struct placement *job)
 	u32 failures = 0;
 
 	for (unsigned int node = 0; placer->suspicion_count && node < placer->node_count; node++) {
-		for_each_suspicion(suspicion, placer, node)
-		{
+		for_each_suspicion(suspicion, placer, node) {
 			bool is_same = suspicion->program == job->keys.program;
 
 			if (node != job->decision.node && is_same)
@@ -330,7 +329,8 @@ void suspects_review(struct placer *placer, u64 now_ns)
 {
 	placer->now_ns = now_ns;
 	for (unsigned int node = 0; placer->suspicion_count && node < placer->node_count; node++)
-		for_each_suspicion(suspicion, placer, node) review(placer, node, suspicion);
+		for_each_suspicion(suspicion, placer, node)
+			review(placer, node, suspicion);
 }
 
 void suspects_adopt(struct placer *placer, unsigned int node, const struct suspicion *told,
@@ -356,5 +356,6 @@ void suspects_adopt(struct placer *placer, unsigned int node, const struct suspi
 void suspects_exit(struct placer *placer)
 {
 	for (unsigned int node = 0; node < placer->node_count; node++)
-		for_each_suspicion(suspicion, placer, node) drop(placer, node, suspicion);
+		for_each_suspicion(suspicion, placer, node)
+			drop(placer, node, suspicion);
 }

@@ -32,8 +32,7 @@ struct suspicion {
 
 	/* The program has succeeded on another node since the first failure. */
 	bool has_succeeded_elsewhere;
-	/* The failures since it was confirmed; and the jobs that went elsewhere since the last try.
-	 */
+	/* Failures since it was confirmed; and jobs that went elsewhere since the last try. */
 	u32 failed_trials, bypassed;
 	/* When a job was last tried there, and how long the last failure took. */
 	u64 tried_ns, failed_after_ns;
@@ -49,8 +48,7 @@ bool suspects_bar_for_others(const struct placer *placer, const struct placement
 void suspects_note_start(struct placer *placer, const struct placement *job);
 void suspects_note_success(struct placer *placer, const struct placement *job);
 void suspects_note_failure(struct placer *placer, const struct placement *job, u64 length_ns);
-/* Confirms and forgets suspicions as time passes. Call it every second or so while there are any.
- */
+/* Confirms and ends suspicions as time passes. Call it each second while there are any. */
 void suspects_review(struct placer *placer, u64 now_ns);
 
 /* Takes on the user, program, failures and scope of one from elsewhere. No failures ends it. */

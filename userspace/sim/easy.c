@@ -45,8 +45,7 @@ static void serve(struct world *world, const struct event *event)
 	u64 reserved_ns = 0;
 	u32 extra = 0;
 
-	DL_FOREACH_SAFE2(world->first_come, task, next, later)
-	{
+	DL_FOREACH_SAFE2(world->first_come, task, next, later) {
 		u32 cpus = task->job->cpus;
 		bool fits = node->cpus_taken + cpus <= node->machine->cpus;
 		bool ends_before = !reserved_ns || world->now_ns + limit_ns(task) <= reserved_ns;

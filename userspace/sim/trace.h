@@ -30,8 +30,7 @@ struct arrival {
 	u64 at_ns, work_ns;
 	/* A job's tasks are placed one by one, and the job ends with the last. */
 	u32 tasks;
-	/* Each task's: the CPUs, the memory that it uses and its time limit. Those two may be zero.
-	 */
+	/* Each task's CPUs; and the memory that it uses and its time limit, or zeros. */
 	u32 cpus, memory_mib, limit_s;
 	/* Jobs with the same two numbers run the same program. */
 	u32 user, command;

@@ -158,8 +158,7 @@ static void add_queue(struct exposition *out, const struct queue *queue)
 	u32 waiting = 0;
 
 	/* By class, so that a long queue costs a scrape no more than a short one. */
-	for_each_class(class, queue)
-	{
+	for_each_class(class, queue) {
 		waiting += class->members;
 		if (class->jobs)
 			longest_s =

@@ -16,8 +16,7 @@ static int apply(struct settings *settings, const char *key, const char *value, 
 {
 	int setting = config_load_setting(key);
 
-	/* The setting may affect placement or the node's status, or limit what the journal keeps.
-	 */
+	/* The setting may affect the status or placement, or limit what the journal keeps. */
 	watch_within(&settings->local->epoch, 0);
 	watch_soon(&settings->origin->schedule);
 	watch_within(&settings->local->prune, 0);

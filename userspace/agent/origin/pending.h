@@ -17,8 +17,10 @@ void pending_exit(struct pending_lists *lists);
 
 /* Sends @node its list, if that has changed. Call it before an offer. */
 void pending_send_to(struct pending_lists *lists, struct member *node);
-/* The same for all nodes. Call it after scheduling, so that a job that starts at once is not
- * listed. */
+/*
+ * The same for all nodes. Call it after scheduling, so that a job that starts at once is not
+ * listed.
+ */
 void pending_send(struct pending_lists *lists);
 
 #endif

@@ -77,8 +77,7 @@ void origin_job_describe(struct origin_job *job)
 	};
 }
 
-/* Jobs of nearly the same memory must not share a class if one fits a node and the other does not.
- */
+/* Jobs of nearly the same memory must not share a class if a node is too small for only one. */
 static u64 count_large_enough(const struct constraints *constraints)
 {
 	const struct cluster *cluster = constraints->cluster;
@@ -132,8 +131,9 @@ static bool is_wanted(const struct origin *origin, const struct member *node)
 {
 	const struct placement *held = origin->placer.jobs[PLACEMENT_HELD];
 
-	for_each_class(class, &origin->queue) if (class->jobs && allows(origin_job_of(class->jobs),
-									node->index)) return true;
+	for_each_class(class, &origin->queue)
+		if (class->jobs && allows(origin_job_of(class->jobs), node->index))
+			return true;
 	return held && allows(held->context, node->index);
 }
 

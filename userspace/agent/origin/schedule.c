@@ -103,10 +103,9 @@ static double score(void *context, unsigned int node)
 /* Only the oldest job of each class is looked at. */
 static struct origin_job *find_unplaceable(const struct origin *origin)
 {
-	for_each_class(class,
-		       &origin->queue) if (class->jobs &&
-					   is_unplaceable(origin_job_of(
-						   class->jobs))) return origin_job_of(class->jobs);
+	for_each_class(class, &origin->queue)
+		if (class->jobs && is_unplaceable(origin_job_of(class->jobs)))
+			return origin_job_of(class->jobs);
 	return NULL;
 }
 

@@ -78,8 +78,10 @@ bool reservation_find(struct reservation *reservation, struct resources wanted, 
 		spare = resources_plus(spare, ends[needed].spare);
 		reservation->at_ns = ends[needed].at_ns;
 	}
-	/* A job that is only guessed to end first makes no room, or each such job would let in
-	 * another. */
+	/*
+	 * A job that is only guessed to end first makes no room, or each such job would let in
+	 * another.
+	 */
 	while (needed--)
 		if (ends[needed].is_guess &&
 		    resources_cover(resources_minus(spare, ends[needed].spare), wanted))

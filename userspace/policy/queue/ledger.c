@@ -59,8 +59,7 @@ static bool is_ahead(const struct pending_job *a, const struct pending_job *b, u
 {
 	struct rank first, second;
 
-	/* An origin lists a user's older job first, even if it is older by less than a millisecond.
-	 */
+	/* An origin lists a user's older job, even if it is older by under a millisecond. */
 	if (a->usage == b->usage)
 		return a->demand.submitted_ms < b->demand.submitted_ms + (a->origin == b->origin);
 	first = rank_now(a, now_ns);
@@ -85,7 +84,7 @@ static struct step *expected_ends(const struct ledger *ledger, enum estimate_by 
 	steps = allocate_array(struct step, *count);
 	*count = 0;
 	DL_FOREACH2(ledger->claims, claim, newer)
-	steps[(*count)++] = expected_end(&claim->demand, by, claim->taken_ns, now_ns);
+		steps[(*count)++] = expected_end(&claim->demand, by, claim->taken_ns, now_ns);
 	return steps;
 }
 

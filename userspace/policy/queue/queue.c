@@ -17,7 +17,8 @@ void queue_init(struct queue *queue, struct placer *placer, struct shares *share
 
 void queue_exit(struct queue *queue)
 {
-	for_each_class(class, queue) free(class->full_at);
+	for_each_class(class, queue)
+		free(class->full_at);
 	free_hash_table(queue->classes);
 	free_hash_table(queue->users);
 	free(queue->nodes);
