@@ -29,7 +29,7 @@ test_a_busy_node_sends_a_job_to_the_free_node() {
 	expect_equal n3 "$(lsctl place --json | jq -r .node)"
 	expect_equal n3 "$(where)"
 	expect_equal 1 "$(learned .rewards)"
-	expect_equal 571 "$(learned 'select(.node == "n3") | .probability * 1000 | floor')"
+	expect_equal 639 "$(learned 'select(.node == "n3") | .probability * 1000 | floor')"
 }
 
 test_a_job_goes_to_the_least_loaded_node_when_all_are_busy() {

@@ -164,7 +164,7 @@ static bool learn_speed(struct placer *placer, const struct run_stats *stats, un
 	double weight = 0, elsewhere = stats ? mean_log_work(placer, stats, node, &weight) : 0;
 	double here = log((double)outcome->length_ns / NSEC_PER_SEC);
 
-	if (weight <= 0)
+	if (!stats || weight <= 0)
 		return false;
 	/* Leaving out the runs that happen to be short would make every node seem slow. */
 	if (stats->cpu_share < TELLING_CPU_SHARE || exp(elsewhere) * NSEC_PER_SEC < TELLING_NS ||

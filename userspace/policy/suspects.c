@@ -336,10 +336,13 @@ void suspects_review(struct placer *placer, u64 now_ns)
 void suspects_adopt(struct placer *placer, unsigned int node, const struct suspicion *told,
 		    u64 now_ns)
 {
-	struct suspicion *ours = find_or_add(placer, node, told->user, told->program);
+	struct suspicion *ours = told->failures ?
+					 find_or_add(placer, node, told->user, told->program) :
+					 find(placer, node, told->program);
 
 	if (!told->failures) {
-		drop(placer, node, ours);
+		if (ours)
+			drop(placer, node, ours);
 		return;
 	}
 	if (told->failures > ours->failures || !ours->scope) {

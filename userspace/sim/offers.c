@@ -310,5 +310,6 @@ const struct placement_ops offer_ops = {
 	.node_changed = node_changed,
 	.task_left = task_left,
 	.decide = decide,
+	.heard = queues_hear,
 	.exit = offers_exit,
 };

@@ -34,7 +34,7 @@ static void hear(struct world *world, struct node *node, unsigned int number, st
 {
 	placer_update(&node->placer, number, view);
 	if (node->queue)
-		queues_hear(world, node, number);
+		world->ops->heard(world, node, number);
 }
 
 /* Ignores a node's own status, and a message that arrives after its link has closed. */

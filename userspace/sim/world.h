@@ -104,6 +104,8 @@ struct placement_ops {
 	void (*task_left)(struct world *world, struct task *task, enum task_end end);
 	/* For views.c: @node's placer has had an event, and may have decisions to carry out. */
 	void (*decide)(struct world *world, struct node *node);
+	/* For views.c, if there are queues: @node has had the status of its peer @number. */
+	void (*heard)(struct world *world, struct node *node, unsigned int number);
 	void (*exit)(struct world *world);
 };
 

@@ -20,10 +20,9 @@ void local_node_publish(struct local_node *local)
 	status->speed = local->config->speed == SPEED_DEFAULT ? 0 : local->config->speed;
 	shares_report(local->shares, &status->shares, now_ns);
 	ledger_forecast(&local->ledger, &status->forecast, now_ns);
-	/* A job that runs past its expected end changes the forecast. */
+	/* The forecast changes while jobs run past their expected ends. */
 	if (status->forecast.count)
-		watch_within(&local->epoch,
-			     max(status->forecast.steps[0].at_ns - now_ns, EPOCH_NS));
+		watch_within(&local->epoch, EPOCH_NS);
 	load_set_spare(local->load, ledger_spare(&local->ledger), local->ledger.epoch);
 }
 

@@ -26,6 +26,9 @@ struct step expected_end(const struct demand *job, enum estimate_by by, u64 star
 
 	if (job->limit_ns && started_ns + length_ns <= now_ns)
 		length_ns = job->limit_ns;
+	/* Nodes' forecasts are compared, so these must not depend on when a length last doubled. */
+	if (!job->limit_ns && by == BY_LENGTH && started_ns + length_ns <= now_ns)
+		length_ns = 2 * (now_ns - started_ns);
 	while (!job->limit_ns && started_ns + length_ns <= now_ns)
 		length_ns *= 2;
 	return (struct step){ .at_ns = max(started_ns + length_ns, now_ns),

@@ -16,7 +16,7 @@
 
 #include "policy/queue/shares.h"
 
-#define OVERDUE_NS (48 * 3600 * NSEC_PER_SEC)
+#define OVERDUE_NS (NSEC_PER_SEC * 48 * 3600)
 
 /* What a job asks of a node. */
 struct demand {

@@ -10,6 +10,7 @@
 #define USER_PENDING_MAX 3
 /* A job that has fitted its node for this long is kept from it by something else, such as load. */
 #define FITTED_MAX_NS (5 * NSEC_PER_SEC)
+#define MOVE_GAIN_NS (5 * NSEC_PER_SEC)
 #define NEVER_NS (~0ULL)
 
 struct ordered_class {
@@ -81,7 +82,7 @@ static struct step expected_start(const struct queue *queue, const struct job_cl
 	return (struct step){ .at_ns = NEVER_NS, .is_guess = true };
 }
 
-/* The wait on the present gatherer counts half, since moving gives up what it has gathered. */
+/* The wait on the present gatherer counts for less, since moving gives up what it has. */
 static void choose_gatherer(struct queue *queue, struct job_class *class, u64 now_ns)
 {
 	unsigned int best = PLACER_NOWHERE;
@@ -97,7 +98,7 @@ static void choose_gatherer(struct queue *queue, struct job_class *class, u64 no
 		start = expected_start(queue, class, node, now_ns);
 		wait_ns = start.at_ns - min(start.at_ns, now_ns);
 		if (node == class->gatherer && start.at_ns != NEVER_NS)
-			wait_ns /= 2;
+			wait_ns = wait_ns / 2 - min(wait_ns / 2, MOVE_GAIN_NS);
 		if (best != PLACER_NOWHERE && wait_ns + (node != class->gatherer) > best_wait_ns)
 			continue;
 		best = node;
