@@ -29,7 +29,7 @@ static u64 reserve(const struct node *node, const struct task *first, u32 *extra
 
 		heap_add(&ends, task->started_ns + limit_ns(task), task);
 	}
-	while (spare < first->job->cpus) {
+	while (ends.count && spare < first->job->cpus) {
 		at_ns = ends.entries[0].key;
 		spare += ((struct task *)heap_take(&ends))->job->cpus;
 	}
