@@ -109,26 +109,27 @@ struct placement {
 	void *context;
 	/* Optional. Only the free nodes with the lowest score are chosen from. */
 	double (*score)(void *context, unsigned int node);
-	/* The job has a queue to wait in, so it fails rather than be held, be forced or ask. */
-	bool has_queue;
 
 	const char *user;
 	struct job_keys keys;
+	/* The job has a queue to wait in, so it fails rather than be held, be forced or ask. */
+	bool has_queue;
 	/* No terminal waits for it; and it is likely to be long even if it has not run before. */
 	bool is_unattended, is_presumed_long;
 	/* Its user chose the node, so a failure is not held against the node. */
 	bool is_pinned;
 	/* A retry keeps from the node of its last try until this time. Zero for any other job. */
-	u64 avoid_until_ns;
 	unsigned int failed_node;
+	u64 avoid_until_ns;
 
 	/* The node that was last asked has answered, with the advice below. */
 	bool advised;
+	/* It runs, and found its node busy. */
+	bool was_forced;
 	enum placement_stage stage;
 	u64 hold_until_ns, longest_hold_until_ns, expected_memory;
-	/* Once it runs: since when, and whether it found its node busy. */
+	/* Once it runs. */
 	u64 started_ns;
-	bool was_forced;
 	/* The first nodes that the job was offered to or that were asked, and their number. */
 	unsigned int tried[TRIES_MAX], tries;
 	/* A node, or PLACER_NOWHERE. */
