@@ -45,14 +45,12 @@ static void drop(struct placer *placer, unsigned int node, struct suspicion *sus
 	free(suspicion);
 }
 
-static struct suspicion *find_or_add(struct placer *placer, unsigned int node, const char *user,
-				     u64 program)
+static struct suspicion *add(struct placer *placer, unsigned int node, const char *user,
+			     u64 program)
 {
-	struct suspicion *found = find(placer, node, program), *weakest = NULL;
+	struct suspicion *added, *weakest = NULL;
 	unsigned int count = 0;
 
-	if (found)
-		return found;
 	for_each_suspicion(other, placer, node) {
 		count++;
 		if (!weakest || (ORDER(!!other->scope, !!weakest->scope) ?:
@@ -61,12 +59,12 @@ static struct suspicion *find_or_add(struct placer *placer, unsigned int node, c
 	}
 	if (count == SUSPICIONS_MAX)
 		drop(placer, node, weakest);
-	found = allocate(struct suspicion);
-	copy_text(found->user, user);
-	found->program = program;
-	DL_APPEND(placer->nodes[node].suspicions, found);
+	added = allocate(struct suspicion);
+	copy_text(added->user, user);
+	added->program = program;
+	DL_APPEND(placer->nodes[node].suspicions, added);
 	placer->suspicion_count++;
-	return found;
+	return added;
 }
 
 static void tell(struct placer *placer, unsigned int node, const struct suspicion *suspicion)
@@ -296,7 +294,8 @@ void suspects_note_failure(struct placer *placer, const struct placement *job, u
 		count_ends(placer, job->keys.program, 0, 1);
 		return;
 	}
-	suspicion = find_or_add(placer, node, job->user, job->keys.program);
+	suspicion = find(placer, node, job->keys.program) ?:
+			    add(placer, node, job->user, job->keys.program);
 	suspicion->failures++;
 	suspicion->failed_after_ns = length_ns;
 	if (suspicion->scope) {
@@ -336,15 +335,14 @@ void suspects_review(struct placer *placer, u64 now_ns)
 void suspects_adopt(struct placer *placer, unsigned int node, const struct suspicion *told,
 		    u64 now_ns)
 {
-	struct suspicion *ours = told->failures ?
-					 find_or_add(placer, node, told->user, told->program) :
-					 find(placer, node, told->program);
+	struct suspicion *ours = find(placer, node, told->program);
 
 	if (!told->failures) {
 		if (ours)
 			drop(placer, node, ours);
 		return;
 	}
+	ours = ours ?: add(placer, node, told->user, told->program);
 	if (told->failures > ours->failures || !ours->scope) {
 		ours->failed_trials += !!ours->scope;
 		ours->failures = max(ours->failures, told->failures);
