@@ -25,7 +25,7 @@ TEST_F(module, open_files_go_dead)
 	ASSERT_EQ(0, load_module());
 	EXPECT_EQ(-1, write(rule, "idle", 4));
 	EXPECT_STREQ("ENODEV", read_line(rule));
-	EXPECT_STREQ("runqueue", show("rule"));
+	EXPECT_STREQ("auto", show("rule"));
 }
 
 TEST_F(module, owner_and_reservations_are_forgotten)
