@@ -52,6 +52,7 @@ learned() {
 	while read -ra words; do
 		case ${words[0]:-} in
 		When) state=${words[1]} ;;
+		NODE) [[ ${words[1]} == PROBABILITY ]] || break ;;
 		n[0-9])
 			into[$state.${words[0]}.thousandths]=$((10#${words[1]/./}))
 			into[$state.${words[0]}.rewards]=${words[2]}

@@ -23,7 +23,8 @@ test_users_on_different_nodes_take_turns() {
 	as rival lsctl run -n --on n2 sh -c '"$@" && "$@"' - "${submit[@]}" "echo rival >>$order"
 	lsctl kill "$first"
 	await has_lines $order 6
-	expect_equal 'tester rival tester rival tester tester' "$(paste -sd ' ' $order)"
+	# The rival has two turns in a row if the tester has used more lately.
+	expect_match '^tester rival (tester rival|rival tester) tester tester$' "$(paste -sd ' ' $order)"
 }
 
 # Each line ends only when all three have begun, and keeps its node busy until then.

@@ -91,7 +91,8 @@ test_users_take_turns() {
 	done
 	echo >gate
 	await has_lines order 6
-	expect_equal 'tester rival tester rival tester tester' "$(paste -sd ' ' order)"
+	# The rival has two turns in a row if the tester has used more lately.
+	expect_match '^tester rival (tester rival|rival tester) tester tester$' "$(paste -sd ' ' order)"
 	await sysfs_is load/jobs 0
 }
 

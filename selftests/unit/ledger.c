@@ -79,6 +79,20 @@ TEST_F(node, equals_alternate)
 	}
 }
 
+TEST_F(node, a_few_seconds_of_use_or_waiting_do_not_stop_users_alternating)
+{
+	struct claim *claim = TAKE("ada", .cpus = 1);
+
+	self->now_ns = SECONDS(5);
+	RELEASE(claim);
+	RELEASE(TAKE("bob", .cpus = 1));
+	TAKE("eve", .cpus = 3);
+	PENDING(1, "ada", 9, .cpus = 1);
+	EXPECT_FALSE(ADMITS("bob", 1, .cpus = 1));
+	RELEASE(TAKE("ada", .cpus = 1));
+	EXPECT_TRUE(ADMITS("bob", 1, .cpus = 1));
+}
+
 TEST_F(node, a_pending_job_keeps_only_what_it_will_lack)
 {
 	TAKE("ada", .cpus = 1, .gpus = 3);

@@ -5,7 +5,8 @@
 
 /* Shorter jobs, and jobs of unknown length, all count as this long. */
 #define LENGTH_MIN_S 10.0
-#define RECENT_WEIGHT 0.1
+/* Recent use adds one for each whole such amount of CPU-seconds, so that near equals alternate. */
+#define RECENT_UNIT 10
 
 struct rank rank_of(const struct demand *demand, struct use use, u64 turn, u64 now_ns)
 {
@@ -15,10 +16,10 @@ struct rank rank_of(const struct demand *demand, struct use use, u64 turn, u64 n
 	double held = weigh(use.cpus, use.gpus);
 	long long at_head_ns = max((long long)now_ns - demand->head_ns, 0LL);
 	long long waited_ns = held <= own ? (long long)now_ns - demand->since_ns : at_head_ns;
+	double size = length * (own + held) / (1 + (double)at_head_ns / NSEC_PER_SEC / length);
 
 	return (struct rank){ .is_overdue = waited_ns >= (long long)OVERDUE_NS,
-			      .cost = (length * (own + held) + RECENT_WEIGHT * use.recent) /
-				      (1 + (double)at_head_ns / NSEC_PER_SEC / length),
+			      .cost = fmax(size, LENGTH_MIN_S) + floor(use.recent / RECENT_UNIT),
 			      .turn = turn,
 			      .submitted_ms = demand->submitted_ms };
 }
