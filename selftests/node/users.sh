@@ -82,6 +82,8 @@ test_admin_group_may_do_all_but_rekey() {
 test_users_take_turns() {
 	local user
 
+	# So that neither user has any recent use.
+	restart_agent
 	install -m 666 /dev/null order
 	mkfifo -m 666 gate
 	as tester lsctl submit sh -c 'echo tester >>order; read -r line <gate'
