@@ -83,6 +83,7 @@ test_users_take_turns() {
 	local user
 
 	# So that neither user has any recent use.
+	# shellcheck disable=SC2119
 	restart_agent
 	install -m 666 /dev/null order
 	mkfifo -m 666 gate
@@ -93,8 +94,7 @@ test_users_take_turns() {
 	done
 	echo >gate
 	await has_lines order 6
-	# The rival has two turns in a row if the tester has used more lately.
-	expect_match '^tester rival (tester rival|rival tester) tester tester$' "$(paste -sd ' ' order)"
+	expect_equal 'tester rival tester rival tester tester' "$(paste -sd ' ' order)"
 	await sysfs_is load/jobs 0
 }
 

@@ -289,7 +289,7 @@ struct rank queue_rank(struct queue *queue, struct queued_job *job, u64 now_ns)
 	predict(queue, job);
 	job->class->moved_ns = job->class->moved_ns ?: now_ns;
 	job->demand.head_ns = (long long)job->class->moved_ns;
-	return rank_of(&job->demand, use, user->turn, now_ns);
+	return rank_of(&job->demand, use, user->share->turn, now_ns);
 }
 
 static struct queued_job *oldest_with_room(const struct queue *queue, const struct queue_user *user)
@@ -338,7 +338,7 @@ struct queued_job *queue_next(struct queue *queue, u64 now_ns)
 		for_each_available(node, queue->placer)
 			queue->nodes[node].is_awaited |= may_have_room_at(queue, job, node);
 	if (job)
-		job->class->user->turn = ++queue->turns;
+		job->class->user->share->turn = ++queue->turns;
 	else
 		reopen_nodes(queue);
 	return job;

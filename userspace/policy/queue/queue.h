@@ -73,8 +73,6 @@ struct queue_user {
 	u64 key;
 	struct share *share;
 	struct job_class *classes;
-	/* The queue's count of turns when this user last had one. */
-	u64 turn;
 	/* What the jobs that are being placed ask for, which no node has reported yet. */
 	struct resources placing;
 	UT_hash_handle hh;

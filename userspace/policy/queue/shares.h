@@ -28,6 +28,8 @@ struct share {
 	/* Both are as of @as_of_ns. @cluster includes @here. */
 	struct use here, cluster;
 	u64 as_of_ns;
+	/* The queue's count of turns when the user last had one. It outlasts the user's jobs. */
+	u64 turn;
 	UT_hash_handle hh;
 };
 
