@@ -175,7 +175,7 @@ static struct hold hold(const struct placer *placer, const struct placement *job
 		return hold;
 	if (job->is_unattended && short_ns)
 		most_ns = max(short_ns, placer->tuning->long_hold_s * NSEC_PER_SEC);
-	if (typical_ns > short_ns)
+	if (prediction.length_ns > short_ns)
 		hold.usual_ns = min(typical_ns, most_ns);
 	hold.longest_ns = min(prediction.longest_ns, most_ns);
 	return hold;
