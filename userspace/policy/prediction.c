@@ -11,6 +11,7 @@
 
 #include <math.h>
 
+#include "base/median.h"
 #include "base/program.h"
 
 /* What is left of each earlier run's weight after another run. */
@@ -132,11 +133,6 @@ struct prediction placer_predict(const struct placer *placer, const struct place
 	return (struct prediction){};
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-	return ORDER(*(const float *)a, *(const float *)b);
-}
-
 /*
  * Runs show only the ratios of speeds, so all corrections could drift together, away from the nodes
  * that have had no jobs. This brings their median back to zero.
@@ -145,14 +141,15 @@ static void centre_corrections(struct placer *placer)
 {
 	float *corrections = allocate_array(float, placer->node_count);
 	size_t count = 0;
+	float middle;
 
 	for (unsigned int node = 0; node < placer->node_count; node++)
 		if (placer->nodes[node].stats.correction != 0)
 			corrections[count++] = placer->nodes[node].stats.correction;
-	qsort(corrections, count, sizeof(*corrections), compare_floats);
+	middle = median(corrections, count);
 	for (unsigned int node = 0; count > 1 && node < placer->node_count; node++)
 		if (placer->nodes[node].stats.correction != 0)
-			node_stats_correct(&placer->nodes[node].stats, -corrections[count / 2]);
+			node_stats_correct(&placer->nodes[node].stats, -middle);
 	free(corrections);
 }
 

@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 
 #include "base/program.h"
+#include "store/database.h"
 
 #define LATEST "(SELECT coalesce(max(serial), 0) FROM history WHERE user = ?1)"
 #define OF_COMMAND " WHERE user = ?1 AND command = ?2"
@@ -27,9 +28,9 @@ static const char recall[] =
 /* Returns NULL after a failure, which sqlite3_step() then reports. */
 static sqlite3_stmt *prepare(struct journal *journal, const char *text, const char *user)
 {
-	sqlite3_stmt *statement = NULL;
+	sqlite3_stmt *statement = database_prepare(journal->database, text);
 
-	if (!sqlite3_prepare_v2(journal->database, text, -1, &statement, NULL))
+	if (statement)
 		sqlite3_bind_text(statement, 1, user, -1, SQLITE_STATIC);
 	return statement;
 }

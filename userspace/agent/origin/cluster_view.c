@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/origin/cluster_view.h"
 
+#include "base/median.h"
 #include "base/program.h"
 
 /* A calibration that is within this ratio of the typical one may differ only by chance. */
@@ -42,23 +43,17 @@ static float speed_of(const struct cluster_view *view, const struct member *memb
 	return ratio > CALIBRATION_NOISE || ratio < 1 / CALIBRATION_NOISE ? ratio : 1;
 }
 
-static int compare_calibrations(const void *a, const void *b)
-{
-	return ORDER(*(const u32 *)a, *(const u32 *)b);
-}
-
 static void update_speeds(struct cluster_view *view)
 {
-	u32 *sorted = allocate_array(u32, view->calibration_count);
+	float *known = allocate_array(float, view->calibration_count);
 	size_t count = 0;
 
 	for (unsigned int i = 0; i < view->calibration_count; i++)
 		if (view->calibrations[i])
-			sorted[count++] = view->calibrations[i];
-	qsort(sorted, count, sizeof(*sorted), compare_calibrations);
-	view->typical = sorted[count / 2];
+			known[count++] = (float)view->calibrations[i];
+	view->typical = (u32)median(known, count);
 	view->has_new_calibration = false;
-	free(sorted);
+	free(known);
 	for (unsigned int i = 0; i < view->calibration_count; i++) {
 		struct node_view seen = view->placer->nodes[i].view;
 
