@@ -18,9 +18,15 @@ agree() {
 }
 
 test_two_agents_on_one_machine_agree_within_a_tenth() {
-	own_cluster 2
+	own_cluster 2 node.calibrate=yes
 	expect_between 1000 10000000 "$(calibration n2)"
 	await agree
+}
+
+test_a_node_that_does_not_calibrate_counts_as_typical() {
+	own_cluster 2 node.calibrate=no
+	expect_equal 0 "$(calibration n2)"
+	expect_equal '[1,1]' "$(lsctl nodes --json | jq -c 'map(.speed)')"
 }
 
 run_tests

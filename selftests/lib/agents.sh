@@ -8,6 +8,10 @@ source ../lib/cluster.sh
 
 PATH=$(realpath ../../sanitized/bin):$PATH
 
+# These agents compete for the same cores, so their first calibrations can differ by half. The
+# agents of a release, which compat runs, lack the key.
+[[ ${RELEASE:-} ]] || default_settings=(node.calibrate=no)
+
 # Supervisors have no stderr and agents change user, so the sanitizers report to files.
 install -d -m 1777 "$scratch/sanitizer"
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:log_path=$scratch/sanitizer/address

@@ -9,6 +9,7 @@ nodes=$scratch/nodes
 # Loopback addresses that no other run of the tests has.
 network=127.$(($$ / 256 % 255 + 1)).$(($$ % 256))
 port=27401
+default_settings=()
 export LOADSHARE_SOCKET=$nodes/n1.sock
 
 # address NODE: nodes are called n1, n2 and so on.
@@ -28,7 +29,7 @@ configure() {
 
 	mkdir -p "$nodes"
 	[[ -e $nodes/key ]] || lsctl keygen "$nodes/key"
-	for key in "${@:2}"; do
+	for key in "${default_settings[@]}" "${@:2}"; do
 		settings[${key%%=*}]=${key#*=}
 	done
 	for key in "${!settings[@]}"; do

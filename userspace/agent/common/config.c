@@ -54,6 +54,7 @@ static const struct key keys[] = {
 	{ "node.user", "", AT(user), check_nothing },
 	{ "node.cpus", "0", AT(cpus), .min = 1, .max = LOADSHARE_CPUS_MAX },
 	{ "node.speed", "100", AT(speed), .min = 1, .max = 10000, .live = true },
+	{ "node.calibrate", "yes", AT(calibrate), .words = { "no", "yes" } },
 	{ "node.memory", "0", AT(memory), .unit = &size },
 	{ "node.role", "server", AT(role), .words = { ROLE_NAMES } },
 	{ "node.labels", "", AT(labels), check_labels },

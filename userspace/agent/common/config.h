@@ -28,7 +28,7 @@ struct config {
 	const char *path;
 
 	char *name, *socket, *state_dir, *user, *labels, *admin_group;
-	u32 cpus, speed, role;
+	u32 cpus, speed, calibrate, role;
 	u64 memory;
 
 	/* All empty in a cluster of one. */

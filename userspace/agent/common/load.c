@@ -179,7 +179,8 @@ void load_init(struct load *load, const struct config *config, struct telemetry 
 		telemetry_set_job_parents(telemetry, ids);
 	if (load->has_job_cgroups)
 		cgroup = cgroups_parent(config->role == ROLE_WORKSTATION);
-	calibration_init(&load->calibration, cluster->loop, config->cpus, cgroup);
+	if (config->calibrate)
+		calibration_init(&load->calibration, cluster->loop, config->cpus, cgroup);
 	meter_init(&load->meter, cluster->loop, telemetry, config->cpus,
 		   config->window_ms * NSEC_PER_MSEC, sample, load);
 	load_backend_init(&load->backend, cluster->loop, &config->load, config->use_module,
