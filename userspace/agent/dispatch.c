@@ -107,11 +107,16 @@ static const struct request_type *find_type(long long id)
 	return NULL;
 }
 
+static Wire__JobSpec *spec_of(const Wire__Local *message)
+{
+	return message->new_spec ?: message->spec;
+}
+
 /* NULL for a request of a later release. */
 static const struct request_type *type_of(Wire__Local *message, struct request *request)
 {
-	request->args = message->spec;
-	if (message->spec)
+	request->args = spec_of(message);
+	if (request->args)
 		return find_type(REQUEST_SUBMIT);
 	request->args = message->notice;
 	if (is_notice(message->notice, RESUME))
@@ -228,9 +233,10 @@ void dispatch_request(void *context, struct client *client, Wire__Local *message
 	/* Another node may know a topic that this one does not. */
 	enum request_route route = type ? type->route : RPC;
 	Wire__Query *query = message->query;
-	Wire__Constraints *constraints = message->spec ? message->spec->constraints :
-					 query	       ? query->constraints :
-							 NULL;
+	Wire__JobSpec *spec = spec_of(message);
+	Wire__Constraints *constraints = spec  ? spec->constraints :
+					 query ? query->constraints :
+						 NULL;
 	struct agent *agent = context;
 
 	/* A user must not be able to set a field that only a later release would check. */

@@ -99,6 +99,16 @@ void member_forget(struct member *member)
 	member_update(member);
 }
 
+/* Release 0.1.0 gossips a profile without these, so they are taken from any copy that has them. */
+static void take_features(struct member *member, const Wire__Profile *profile)
+{
+	if (!profile->features || profile->incarnation != member->incarnation)
+		return;
+	member->profile.features = profile->features;
+	if (profile->version >= member->version || !member->profile.id_prefix)
+		member->profile.id_prefix = profile->id_prefix;
+}
+
 static void take_profile(struct member *member, const Wire__Profile *profile, const char *host)
 {
 	char address[ADDRESS_SIZE];
@@ -111,6 +121,7 @@ static void take_profile(struct member *member, const Wire__Profile *profile, co
 		member->route.confirmed = false;
 		member->hosts.count = 0;
 		member->incarnation = profile->incarnation;
+		member->profile.features = 0;
 		member->fresh = false;
 		member->watching_us_until_ns = 0;
 		member->changes_sent = member->cluster->changes;
@@ -119,6 +130,7 @@ static void take_profile(struct member *member, const Wire__Profile *profile, co
 	}
 	member->key_id = profile->key;
 	profile_from_wire(&member->profile, profile);
+	take_features(member, profile);
 }
 
 struct member *member_merge(struct cluster *cluster, const Wire__Profile *profile, const char *host)
@@ -143,6 +155,7 @@ struct member *member_merge(struct cluster *cluster, const Wire__Profile *profil
 			gossip_record(member, profile->version + 1, WIRE__PROFILE__HEALTH__UP);
 		return member;
 	}
+	take_features(member, profile);
 	if (is_newer || (*host && is_stale)) {
 		take_profile(member, profile, host);
 		if (is_newer)

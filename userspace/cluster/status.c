@@ -107,6 +107,7 @@ Wire__Profile profile_to_wire(struct node_profile *profile, Wire__Resources *res
 				   .machine = profile->machine,
 				   .architecture = profile->architecture, .labels = profile->labels,
 				   .former_name = profile->former_name,
+				   .features = profile->features, .id_prefix = profile->id_prefix,
 				   .draining = profile->draining,
 				   .drain_reason = profile->drain_reason);
 }

@@ -44,6 +44,8 @@ struct node_profile {
 	char drain_reason[REASON_SIZE];
 	/* Empty unless the node has been renamed, and no other has taken that name. */
 	char former_name[NODE_NAME_SIZE];
+	/* As in wire/peer.proto. */
+	u32 features, id_prefix;
 };
 
 /* The facts that change often. Only a node's watchers have its status. */

@@ -117,10 +117,10 @@ int cgroups_prepare(u64 guest_memory, struct error *error)
 bool cgroup_path(const char *node, const struct launch *launch, char path[PATH_MAX])
 {
 	if (launch->gang)
-		snprintf(path, PATH_MAX, "%s/%s:%s" CGROUP_GANG_MARK JOB_ID_FORMAT,
+		snprintf(path, PATH_MAX, "%s/%s:%s" CGROUP_GANG_MARK HEX_ID_FORMAT,
 			 parent_of(true)->path, node, launch->user, launch->gang);
 	else
-		snprintf(path, PATH_MAX, "%s/%s:%s:" JOB_ID_FORMAT ".%u",
+		snprintf(path, PATH_MAX, "%s/%s:%s:" HEX_ID_FORMAT ".%u",
 			 parent_of(launch->guest)->path, node, launch->user, launch->job,
 			 launch->attempt);
 	return !strpbrk(launch->user, "/\n");

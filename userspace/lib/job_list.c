@@ -3,30 +3,6 @@
 #include "lib/client/records.h"
 #include "lib/messaging/services.h"
 
-static json_t *json_time(u64 ms)
-{
-	return ms ? json_real((double)ms / 1000) : json_null();
-}
-
-static json_t *describe(const Wire__Record *record)
-{
-	char id[32];
-
-	format_into(id, JOB_ID_FORMAT, (u64)record->job);
-	return json_pack("{ss so so so so ss sb sf sI so so so so so so so so}", "id", id, "user",
-			 json_text(record->user), "command", json_text(record->summary), "node",
-			 json_text_or_null(record->node), "origin", json_text(record->origin),
-			 "state", job_state_name(record->state), "detached", record->detached,
-			 "cpu_seconds", (double)record->cpu_us / 1e6, "peak_memory",
-			 (json_int_t)record->peak_memory, "exit_status",
-			 json_exit_status(record->status), "signal", json_signal(record->status),
-			 "submitted", json_time(record->submitted_ms), "started",
-			 json_time(record->started_ms), "ended", json_time(record->ended_ms),
-			 "note", json_text_or_null(record->note), "reason",
-			 json_text_or_null(record->reason), "expected_start",
-			 json_time(record->expected_start_ms));
-}
-
 /* Returns an object that maps each job's id to an array of its registry entries. */
 static json_t *gather_by_job(struct loadshare *handle)
 {
@@ -47,9 +23,10 @@ static json_t *gather_by_job(struct loadshare *handle)
 }
 
 /* Lists each process once, under the first of its names. */
-static json_t *describe_processes(const json_t *job, const json_t *by_job)
+static json_t *describe_processes(const Wire__Record *record, const json_t *job,
+				  const json_t *by_job)
 {
-	const json_t *services = json_object_get(by_job, text_at(job, "id"));
+	const json_t *services = json_object_get(by_job, job_id_format(record->job, false).text);
 	json_t *processes = json_array(), *seen = json_object(), *service;
 	size_t i;
 
@@ -76,9 +53,10 @@ static int dump(const struct records *records, char **json)
 		any_runs |= records->record[i]->state == JOB_RUNNING;
 	by_job = any_runs ? gather_by_job(records->handle) : NULL;
 	for (size_t i = 0; i < records->count; i++) {
-		json_t *job = describe(records->record[i]);
+		json_t *job = record_to_json(records->record[i]);
 
-		failed |= json_object_set_new(job, "processes", describe_processes(job, by_job));
+		failed |= json_object_set_new(job, "processes",
+					      describe_processes(records->record[i], job, by_job));
 		failed |= json_array_append_new(jobs, job);
 	}
 	json_decref(by_job);

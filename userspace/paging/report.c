@@ -340,7 +340,7 @@ json_t *paging_report(const struct paging_page *pages, size_t count, u64 gang, j
 
 	if (table_init(&table, pages, count)) {
 		report = json_pack("{so so so so sb so so sI}", "id",
-				   json_sprintf(JOB_ID_FORMAT, gang), "user",
+				   json_sprintf(HEX_ID_FORMAT, gang), "user",
 				   json_text(first->user), "name",
 				   is_by_name ? json_text(first->summary) : json_null(), "command",
 				   is_by_name ? json_null() : json_text(first->summary), "running",

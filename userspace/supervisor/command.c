@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/program.h"
+#include "job/id.h"
 #include "job/revalidate.h"
 #include "supervisor/directory.h"
 #include "supervisor/environment.h"
@@ -333,14 +334,14 @@ static pid_t spawn(struct command *command, const Wire__Command *description,
 		.warning = command->warning,
 		.guest = grant->resources->guest && !grant->resources->gang,
 	};
-	char node[NODE_NAME_SIZE + 16], job[32], agent[160], *gpus = NULL;
+	char node[NODE_NAME_SIZE + 16], job[48], agent[160], *gpus = NULL;
 	/* The four above, the hostfiles, a pilot's own, and NULL. */
 	char *variables[4 + HOSTFILES_MAX + PILOT_VARIABLES_MAX + 1] = { node, job };
 	char **end = variables + 2;
 	pid_t pid;
 
 	format_into(node, "LOADSHARE_NODE=%s", command->info->node);
-	format_into(job, "LOADSHARE_JOB=" JOB_ID_FORMAT, (u64)command->record.job);
+	format_into(job, "LOADSHARE_JOB=%s", record_id(&command->record));
 	if (description->spawned) {
 		format_into(agent, SOCKET_VARIABLE "=%s", command->info->socket);
 		*end++ = agent;

@@ -19,6 +19,9 @@
 #define WIRE_CHUNK_MAX (64U << 10)
 #define WIRE_EVENT_MAX (WIRE_CHUNK_MAX + 64)
 
+/* Rises with each release that adds job options or requests. Release 0.1.0 has zero. */
+#define FEATURES 1
+
 /* Of a job's summary, with its NUL. */
 #define SUMMARY_SIZE 1024
 #define RETRIES_MAX 100
@@ -46,7 +49,8 @@
 #define LEASE_MIN_S 10
 #define LEASE_MAX_S 3600
 #define LEASE_RENEWALS 10
-#define JOB_ID_FORMAT "%016llx"
+/* For a gang, a process, or any job in a cgroup's name. job/id.h has the ids that users see. */
+#define HEX_ID_FORMAT "%016llx"
 
 /* Initializes a message: Wire__Offer offer = WIRE(offer, .job = id); */
 #define WIRE(name, ...)                                                     \

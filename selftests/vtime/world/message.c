@@ -57,7 +57,7 @@ static void trace_job_msg(const Wire__JobMsg *message, u32 kinds, const struct t
 			    message->report->note);
 	if (message->start)
 		append_into(text, " (job %s)", message->start->record->summary);
-	trace("to %s, about " JOB_ID_FORMAT " attempt %u:%s", to->name, (u64)message->job,
+	trace("to %s, about " HEX_ID_FORMAT " attempt %u:%s", to->name, (u64)message->job,
 	      message->attempt, text);
 }
 

@@ -127,6 +127,7 @@ void local_node_init(struct local_node *local)
 	uname(&system);
 	copy_text(profile->architecture, system.machine);
 	profile->role = config->role;
+	profile->features = FEATURES;
 	profile->capacity = (struct resources){ .cpus = config->cpus,
 						.gpus = count_words(config->gpus),
 						.memory = config_job_memory(config) };

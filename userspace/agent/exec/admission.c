@@ -13,7 +13,7 @@ static int check_gang(const struct exec *exec, const char *user, const Wire__Job
 
 	if (!gang || !gang->is_committed || gang_alloc_is_by_name(gang))
 		return error_set(why, ENOENT,
-				 "the gang " JOB_ID_FORMAT " has ended, or is not there",
+				 "the gang " HEX_ID_FORMAT " has ended, or is not there",
 				 (u64)resources->gang);
 	if (spec->detached || !resources_is_empty(resources_from_wire(resources)))
 		return error_set(

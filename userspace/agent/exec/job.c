@@ -7,6 +7,7 @@
 
 #include "agent/exec/loan.h"
 #include "base/program.h"
+#include "job/id.h"
 
 /* How long an admitted job waits for its Start. */
 #define START_TIMEOUT_NS (10 * NSEC_PER_SEC)
@@ -33,9 +34,9 @@ static const u32 transitions[] = {
 };
 
 /* The command is left out, since people other than its user may read the log. */
-#define log_job(job, format, ...)                                                              \
-	say("the job " JOB_ID_FORMAT " of %s from %s " format, (job)->key.id, (job)->key.user, \
-	    (job)->origin->name, ##__VA_ARGS__)
+#define log_job(job, format, ...)                                                        \
+	say("the job %s of %s from %s " format, job_id_text((job)->key.id, (job)->spec), \
+	    (job)->key.user, (job)->origin->name, ##__VA_ARGS__)
 
 static void note_end(const struct exec_job *job)
 {

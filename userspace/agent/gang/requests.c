@@ -290,7 +290,7 @@ static json_t *describe_alloc(const struct gang_alloc *alloc)
 	u32 max_share = setting(alloc->gangs->local, LS_GANG_MAX_SHARE);
 	char id[32];
 
-	format_into(id, JOB_ID_FORMAT, (u64)spec->gang);
+	format_into(id, HEX_ID_FORMAT, (u64)spec->gang);
 	return json_pack("{ss so so so sI sI sb s[{ss sI sI sb sI sI sI}]}", "id", id, "user",
 			 json_text(alloc->user), "name",
 			 gang_alloc_is_by_name(alloc) ? json_text(spec->summary) : json_null(),
@@ -366,6 +366,6 @@ int handle_gang_join(void *context, struct request *request)
 	if (err)
 		return error_prefix(why, err, "cannot join a gang on %s: ", request->from->name);
 	alloc->part->ranks++;
-	request->answer->text = format_text(JOB_ID_FORMAT, (u64)alloc->spec->gang);
+	request->answer->text = format_text(HEX_ID_FORMAT, (u64)alloc->spec->gang);
 	return 0;
 }

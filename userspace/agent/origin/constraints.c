@@ -166,7 +166,7 @@ static struct resources largest_job(const struct member *node)
 static bool is_candidate(const struct constraints *constraints, const struct member *node)
 {
 	return (!constraints->only || node == constraints->only) && member_is_listed(node) &&
-	       node->profile.role != ROLE_CLIENT;
+	       node->profile.role != ROLE_CLIENT && node->profile.features >= constraints->features;
 }
 
 static bool is_wanted(const struct constraints *constraints, const struct member *node)
@@ -295,6 +295,21 @@ int constraints_check_requirement(const struct constraints *constraints, struct 
 			 constraints->asked->requirement);
 }
 
+/* Returns 0 unless the job could run but for the nodes' release. */
+static int explain_features(const struct constraints *constraints, struct error *error)
+{
+	struct constraints any_release = *constraints;
+
+	any_release.features = 0;
+	if (constraints_can_be_met(constraints, false) ||
+	    !constraints_can_be_met(&any_release, false))
+		return 0;
+	return error_set(
+		error, EOPNOTSUPP,
+		"%s has an older loadshare, which lacks one of the job's options; upgrade it",
+		constraints->only ? constraints->only->name : "each node that suits the job");
+}
+
 int constraints_explain(const struct constraints *constraints, struct error *error)
 {
 	const struct member *only = constraints->only;
@@ -304,6 +319,8 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 				 constraints->first_reason, constraints->excluded_count);
 	if (constraints->excluded_count)
 		return error_set(error, EHOSTUNREACH, "%s", constraints->first_reason);
+	if (explain_features(constraints, error))
+		return -EOPNOTSUPP;
 	if (constraints_check_requirement(constraints, error))
 		return -ENOENT;
 	if (explain_size(constraints, error))

@@ -24,6 +24,8 @@ struct constraints {
 	/* If .only is a scheduler's suggestion: the policy that takes over should that fail. */
 	const struct policy *fallback;
 	struct resources resources;
+	/* Of the job's spec. The caller sets it. */
+	u32 features;
 	bool stays_on_machine;
 	/* The node must check that its directory of that path is the caller's own. */
 	bool verify_directory;

@@ -100,7 +100,7 @@ static bool save(struct origin_job *job)
 
 	job->is_dirty = job->is_dirty && journal_update(job->origin->journal, &job->entry, &error);
 	if (job->is_dirty && !job->save_has_failed)
-		say("the job " JOB_ID_FORMAT " has to wait: %s", job->key.id, error.text);
+		say("the job %s has to wait: %s", origin_job_id(job), error.text);
 	if (job->is_dirty)
 		watch_after(&job->timeout, SAVE_RETRY_NS);
 	job->save_has_failed = job->is_dirty;
@@ -196,8 +196,8 @@ void origin_job_lose(struct origin_job *job, const char *why)
 	char text[TEXT_SIZE];
 
 	job->origin->counters.lost++;
-	say("the job " JOB_ID_FORMAT " of %s is lost on %s: %s", job->key.id, job->key.user,
-	    record->node, why);
+	say("the job %s of %s is lost on %s: %s", origin_job_id(job), job->key.user, record->node,
+	    why);
 	if (record->retries && !job->entry.killing) {
 		record->retries--;
 		job->placement.avoid_until_ns = job->node ? clock_ns() + RETRY_AVOIDS_NS : 0;
@@ -207,10 +207,8 @@ void origin_job_lose(struct origin_job *job, const char *why)
 		origin_job_transition(job, ORIGIN_QUEUED);
 		return;
 	}
-	format_into(text,
-		    "the job " JOB_ID_FORMAT
-		    " is lost: %s; check how far it got before running it again",
-		    job->key.id, why);
+	format_into(text, "the job %s is lost: %s; check how far it got before running it again",
+		    origin_job_id(job), why);
 	origin_job_finish(job, JOB_LOST, -EHOSTDOWN, job->spec->detached ? why : text);
 }
 
@@ -341,6 +339,7 @@ struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 	record->note = must(strdup(record->note ?: ""));
 
 	constraints_init(&job->constraints, spec->constraints, origin->cluster, origin->config);
+	job->constraints.features = spec->features;
 	origin_job_describe(job);
 	watch_timer(&job->timeout, origin->cluster->loop, timed_out, job);
 	watch_timer(&job->lease, origin->cluster->loop, check_lease, job);

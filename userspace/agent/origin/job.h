@@ -17,6 +17,7 @@
 #include "agent/common/server.h"
 #include "agent/origin/constraints.h"
 #include "agent/origin/origin.h"
+#include "job/id.h"
 
 enum origin_state {
 	/* A detached job stays here until its journal entry is on the disk. */
@@ -107,6 +108,8 @@ void origin_job_warn(struct origin_job *job, const char *warning);
 struct origin_job *origin_job_for_client(struct origin *origin, struct client *client,
 					 Wire__JobSpec *spec, u64 id);
 void origin_job_enqueue(struct origin_job *job);
+
+#define origin_job_id(job) job_id_text((job)->key.id, (job)->spec)
 
 static inline bool origin_job_is_terminal(const struct origin_job *job)
 {

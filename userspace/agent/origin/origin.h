@@ -10,6 +10,7 @@
 #include "agent/common/request.h"
 #include "agent/origin/cluster_view.h"
 #include "agent/origin/learning.h"
+#include "agent/origin/numbers.h"
 #include "agent/origin/pending.h"
 #include "agent/origin/queue.h"
 #include "store/journal.h"
@@ -31,6 +32,7 @@ struct origin {
 	struct pending_lists pending;
 	struct peer_scan peer_scan;
 	struct learning learning;
+	struct numbers numbers;
 	/* Runs origin_schedule(). Whatever may let a job move on sets it off. */
 	struct watch schedule;
 	/* No job is placed while this is set. */

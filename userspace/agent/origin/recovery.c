@@ -59,8 +59,7 @@ static bool recover_entry(void *context, const struct journal_entry *entry)
 		else
 			origin_job_restore(job, cluster_find_or_add(origin->cluster, record->node));
 	} else {
-		say("cannot read the job " JOB_ID_FORMAT " from the journal; leaving it there",
-		    (u64)record->job);
+		say("cannot read the job %s from the journal; leaving it there", record_id(record));
 	}
 	wire__job_spec__free_unpacked(stored, NULL);
 	return true;
@@ -68,6 +67,7 @@ static bool recover_entry(void *context, const struct journal_entry *entry)
 
 int origin_recover(struct origin *origin, struct error *error)
 {
+	numbers_restore(&origin->numbers, origin->cluster, origin->journal);
 	return journal_each(origin->journal, &(struct journal_filter){}, recover_entry, origin,
 			    error);
 }

@@ -2,7 +2,10 @@
 /* Takes in a client's job, and serves that client. */
 #include "agent/origin/job.h"
 #include "base/program.h"
+#include "job/record.h"
 #include "job/spec.h"
+
+#define CANNOT_KEEP "this node cannot keep the job: "
 
 /* This is only the client's word, which can mislead placement no more than its jobs could. */
 static void receive_outcome(struct origin_job *job, const Wire__Notice *notice)
@@ -75,7 +78,7 @@ static void submission_flushed(void *context, int err)
 	struct error error;
 
 	if (err) {
-		error_set(&error, -err, "this node cannot keep the job: its journal failed: %m");
+		error_set(&error, -err, CANNOT_KEEP "its journal failed: %m");
 		journal_remove(job->origin->journal, job->entry.serial);
 		job->entry.serial = 0;
 		origin_job_finish(job, JOB_FAILED, err, error.text);
@@ -94,18 +97,20 @@ static int store(struct origin_job *job, ProtobufCBinaryData command, struct err
 {
 	struct journal *journal = job->origin->journal;
 	Wire__JobSpec whole = *job->spec;
-	int err = journal_check_room(journal, error);
+	int err;
 
 	whole.command = command;
-	err = err ?: journal_add(journal, &job->entry, &whole.base, error);
-	return err ? error_prefix(error, err, "this node cannot keep the job: ") : 0;
+	err = journal_add(journal, &job->entry, &whole.base, error);
+	return err ? error_prefix(error, err, CANNOT_KEEP) : 0;
 }
 
 static int check_spec(const struct origin *origin, Wire__JobSpec spec, struct error *error)
 {
 	int err;
 
-	if (!spec.command.len || strlen(spec.summary) >= SUMMARY_SIZE || spec.retries > RETRIES_MAX)
+	if (!spec.command.len || strlen(spec.summary) >= SUMMARY_SIZE ||
+	    spec.retries > RETRIES_MAX || strlen(spec.name) >= JOB_NAME_SIZE || spec.is_task ||
+	    spec.array)
 		return error_set(error, EINVAL, "the request is garbled");
 	if (spec.command.len > WIRE_COMMAND_MAX)
 		return error_set(error, E2BIG, "the arguments and environment exceed %u MiB",
@@ -117,6 +122,18 @@ static int check_spec(const struct origin *origin, Wire__JobSpec spec, struct er
 	return err;
 }
 
+static int choose_id(struct origin *origin, const Wire__JobSpec *spec, u64 *id, struct error *error)
+{
+	int err;
+
+	*id = job_id_from_bits(random_u64());
+	if (!spec->detached)
+		return 0;
+	err = journal_check_room(origin->journal, error) ?:
+							   numbers_take(&origin->numbers, id, error);
+	return err ? error_prefix(error, err, CANNOT_KEEP) : 0;
+}
+
 int handle_submit(void *part, struct request *request)
 {
 	Wire__JobSpec spec = *(const Wire__JobSpec *)request->args;
@@ -124,18 +141,20 @@ int handle_submit(void *part, struct request *request)
 	struct origin *origin = part;
 	struct origin_job *job;
 	Wire__JobSpec *kept;
+	u64 id;
 	int err;
 
 	spec.group = request->client->group;
 	err = check_spec(origin, spec, error) ?:
 		      origin_check_limits(origin, request->user, &spec, error);
+	err = err ?: choose_id(origin, &spec, &id, error);
 	if (err)
 		return err;
 	kept = must(spec_copy(&spec));
 	/* A detached job always waits for a CPU of its own. */
 	if (spec.detached && !kept->constraints->resources->cpus)
 		kept->constraints->resources->cpus = 1;
-	job = origin_job_for_client(origin, request->client, kept, random_u64() ?: 1);
+	job = origin_job_for_client(origin, request->client, kept, id);
 	job->command.len = spec.command.len;
 
 	err = origin_check_placeable(job, error);

@@ -167,12 +167,10 @@ struct kill_result {
 static int note_killed(void *context, const Wire__Answer *answer)
 {
 	struct kill_result *result = context;
-	char id[32];
 
-	for (size_t i = 0; i < answer->n_jobs; i++) {
-		format_into(id, JOB_ID_FORMAT, (u64)answer->jobs[i]);
-		json_object_set_new(result->killed, id, json_true());
-	}
+	for (size_t i = 0; i < answer->n_jobs; i++)
+		json_object_set_new(result->killed, job_id_format(answer->jobs[i], false).text,
+				    json_true());
 	if (answer->error != EHOSTDOWN)
 		return answer_error(result->handle, answer);
 	json_object_set_new(result->missed, answer->node, json_true());

@@ -21,7 +21,7 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle)
 	/* Copied, since loadshare_spawn() gives the job a handle that has only a socket. */
 	job->consult_scheduler = handle ? handle->consult_scheduler : NULL;
 	job->spec = (Wire__JobSpec)WIRE(job_spec, .constraints = &job->constraints,
-					.summary = job->summary);
+					.summary = job->summary, .name = job->name);
 	job->constraints = (Wire__Constraints)WIRE(constraints, .resources = &job->resources,
 						   .directory = job->directory.path);
 	job->resources = (Wire__Resources)WIRE(resources);
@@ -72,10 +72,7 @@ int job_set_fact(struct loadshare_job *job, enum loadshare_fact fact, const char
 
 int job_set_id(struct loadshare_job *job, u64 id)
 {
-	char text[32];
-
-	format_into(text, JOB_ID_FORMAT, id);
-	return job_set_fact(job, LOADSHARE_FACT_ID, text);
+	return job_set_fact(job, LOADSHARE_FACT_ID, job_id_format(id, false).text);
 }
 
 int loadshare_job_pass(struct loadshare_job *job, int fd, int number)
@@ -191,12 +188,16 @@ static ProtobufCBinaryData pack_command(struct loadshare_job *job, char *const a
 int job_request(struct loadshare_job *job, char *const argv[], const struct link_ops *ops)
 {
 	Wire__JobSpec *spec = &job->spec;
+	Wire__Local request = WIRE(local);
 	int err;
 
 	if (job->stage != STAGE_NEW || !argv[0])
 		return error_set(&job->handle->error, EINVAL, "a job starts once, with a command");
 	job->stage = STAGE_PLACING;
 	summarize_command(argv, job->summary);
+	if (!*job->name)
+		copy_text(job->name, basename(argv[0]));
+	*(job->has_new_option ? &request.new_spec : &request.spec) = spec;
 	err = prepare_placement(job);
 	if (err)
 		return err;
@@ -208,8 +209,7 @@ int job_request(struct loadshare_job *job, char *const argv[], const struct link
 				"the arguments and environment exceed %u MiB",
 				WIRE_COMMAND_MAX >> 20);
 	else
-		err = session_open(&job->session, job->handle,
-				   &(Wire__Local)WIRE(local, .spec = spec), ops, job);
+		err = session_open(&job->session, job->handle, &request, ops, job);
 	/* It can be megabytes, and the job may run for long. */
 	free(spec->command.data);
 	spec->command = (ProtobufCBinaryData){};

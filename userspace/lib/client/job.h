@@ -6,6 +6,7 @@
 #ifndef LOADSHARE_LIB_CLIENT_JOB_H
 #define LOADSHARE_LIB_CLIENT_JOB_H
 
+#include "job/record.h"
 #include "lib/client/caller.h"
 #include "lib/client/passing.h"
 #include "lib/client/session.h"
@@ -15,12 +16,14 @@
 
 struct loadshare_job {
 	struct loadshare *handle;
-	/* Sent to the agent whole. Its pointers lead to the four fields after it. */
+	/* Sent to the agent whole. Its pointers lead to the fields after it. */
 	Wire__JobSpec spec;
 	Wire__Constraints constraints;
 	Wire__Resources resources;
 	struct caller_directory directory;
-	char summary[SUMMARY_SIZE];
+	char summary[SUMMARY_SIZE], name[JOB_NAME_SIZE];
+	/* It has an option that an agent of release 0.1.0 would ignore. */
+	bool has_new_option;
 
 	/* From the policy "service:NAME", or NULL; the node that it chose; and how to ask it. */
 	char *scheduler, suggestion[NODE_NAME_SIZE];

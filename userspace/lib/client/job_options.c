@@ -112,6 +112,15 @@ static int set_class(struct loadshare_job *job, const struct job_option *option,
 	return 0;
 }
 
+static int set_name(struct loadshare_job *job, const struct job_option *option, const char *value)
+{
+	if (strlen(value) >= JOB_NAME_SIZE)
+		return error_set(&job->handle->error, EINVAL, "--name has at most %d bytes",
+				 JOB_NAME_SIZE - 1);
+	copy_text(job->name, value);
+	return 0;
+}
+
 static int set_id(struct loadshare_job *job, const struct job_option *option, const char *value)
 {
 	return parse_job_id(job->handle, value, field(job, option));
@@ -141,6 +150,9 @@ const struct job_option job_options[] = {
 	  "  --time T     end it after T, such as 90s or 1h30m\n" },
 	{ "class", set_class, FIELD(resources.guest), JOB_OPTIONS_RESOURCES,
 	  "  --class C    normal; or guest, to use only what others leave\n" },
+	{ "name", set_name, FIELD(name), JOB_OPTIONS_DETACHED,
+	  "  --name TEXT  call it TEXT, and not by the program's name\n",
+	  .novelty = NEW_TO_ORIGIN },
 	{ "retries", set_count, FIELD(spec.retries), JOB_OPTIONS_DETACHED,
 	  "  --retries N  run it again up to N times if it is lost with its node\n",
 	  .most = RETRIES_MAX },
@@ -157,6 +169,9 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 
 	while (row->name && strcmp(row->name, option) != 0)
 		row++;
+	job->has_new_option |= row->novelty != NEW_TO_NONE;
+	if (row->novelty == NEW_TO_BOTH)
+		job->spec.features = FEATURES;
 	if (row->name && !row->set) {
 		*(protobuf_c_boolean *)field(job, row) = true;
 		return 0;

@@ -29,6 +29,12 @@ struct job_option {
 	const char *help;
 	/* The range of a count; and the least size, in bytes. */
 	u32 least, most;
+	/* Which nodes would ignore the option if they were of release 0.1.0. */
+	enum {
+		NEW_TO_NONE,
+		NEW_TO_ORIGIN,
+		NEW_TO_BOTH,
+	} novelty;
 };
 
 /* It ends in a row with no name. */

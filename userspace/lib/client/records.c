@@ -7,14 +7,13 @@
 
 int parse_job_id(struct loadshare *handle, const char *text, uint64_t *id)
 {
-	size_t digits = strspn(text, "0123456789abcdefABCDEF");
-
-	*id = digits == 16 && !text[digits] ? strtoull(text, NULL, 16) : 0;
+	*id = job_id_parse(text);
 	if (*id)
 		return 0;
-	return error_set(&handle->error, EINVAL,
-			 "'%s' is not a job's id, which has 16 digits; 'lsctl jobs' lists them",
-			 text);
+	return error_set(
+		&handle->error, EINVAL,
+		"'%s' is not a job's id, such as 4821310 or 4821310_7; 'lsctl jobs' lists them",
+		text);
 }
 
 static int add_record(struct records *records, const Wire__Record *record)
@@ -53,26 +52,12 @@ static int take_page(void *context, const Wire__Answer *answer)
 	return err;
 }
 
-/*
- * The record with the highest precedence is kept. Within one attempt, the execution node knows best
- * how a job is running. But only the origin knows what follows a loss, and its decisions stand.
- */
-static u64 precedence(const Wire__Record *record)
-{
-	bool is_lost = record->state == JOB_LOST;
-	bool is_guess = is_lost || record->state == JOB_RUNNING;
-
-	if (record->from_origin)
-		return record->attempt * 4ULL + (is_guess ? 1 : 3);
-	return record->attempt * 4ULL + (is_lost ? 0 : 2);
-}
-
 static int by_job_then_precedence(const void *first, const void *second)
 {
 	const Wire__Record *a = *(Wire__Record *const *)first, *b = *(Wire__Record *const *)second;
 	int order = ORDER(a->job, b->job) ?: strcmp(a->user, b->user);
 
-	return order ?: ORDER(precedence(b), precedence(a));
+	return order ?: ORDER(record_precedence(b), record_precedence(a));
 }
 
 static int by_age(const void *first, const void *second)
@@ -93,6 +78,15 @@ static void take_node_name(Wire__Record *kept, Wire__Record *dropped)
 	dropped->node = name;
 }
 
+/* An execution node of release 0.1.0 keeps no spec. */
+static void take_spec(Wire__Record *kept, Wire__Record *dropped)
+{
+	if (kept->spec)
+		return;
+	kept->spec = dropped->spec;
+	dropped->spec = NULL;
+}
+
 static void merge(struct records *records)
 {
 	size_t kept = 0;
@@ -104,6 +98,7 @@ static void merge(struct records *records)
 
 		if (last && last->job == record->job && !strcmp(last->user, record->user)) {
 			take_node_name(last, record);
+			take_spec(last, record);
 			wire__record__free_unpacked(record, NULL);
 			continue;
 		}
@@ -141,6 +136,7 @@ void records_exit(struct records *records)
 int records_explain_absence(const struct records *records, u64 id)
 {
 	return error_set(&records->handle->error, ENOENT,
-			 "you have no job " JOB_ID_FORMAT "%s; 'lsctl jobs --all' lists yours", id,
+			 "you have no job %s%s; 'lsctl jobs --all' lists yours",
+			 job_id_format(id, task_array(id)).text,
 			 records->missed ? " on the nodes that are up" : "");
 }

@@ -3,6 +3,7 @@
 #ifndef LOADSHARE_LIB_CLIENT_RECORDS_H
 #define LOADSHARE_LIB_CLIENT_RECORDS_H
 
+#include "job/record.h"
 #include "job/state.h"
 #include "lib/client/session.h"
 

@@ -262,7 +262,7 @@ int loadshare_gang_allocate(struct loadshare_gang *gang, char *const argv[])
 	arc4random_buf(&gang->spec.gang, sizeof(gang->spec.gang));
 	gang->spec.gang &= ~GANG_BY_NAME;
 	gang->lease_ns = ~0ULL;
-	format_into(gang->id, JOB_ID_FORMAT, (u64)gang->spec.gang);
+	format_into(gang->id, HEX_ID_FORMAT, (u64)gang->spec.gang);
 	err = gather_bids(gang) ?: choose_parts(gang, outcome);
 	if (err)
 		return err;

@@ -61,7 +61,7 @@ static int explain_absence(const struct fetch *fetch)
 	const char *silence = json_string_value(json_array_get(fetch->silent, 0));
 
 	return error_set(&fetch->handle->error, ENOENT,
-			 "there is no record of a gang " JOB_ID_FORMAT " of yours%s%s", fetch->gang,
+			 "there is no record of a gang " HEX_ID_FORMAT " of yours%s%s", fetch->gang,
 			 silence ? ", but " : "",
 			 silence ?: "; one is kept for up to an hour after its gang has ended");
 }

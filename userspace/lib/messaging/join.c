@@ -2,6 +2,8 @@
 /* Joining and leaving: the start and the end of a process. */
 #include "lib/messaging/lookup.h"
 
+#include "job/id.h"
+
 void process_free(struct loadshare_process *process)
 {
 	children_exit(process);
@@ -35,7 +37,7 @@ static int set_name(struct loadshare_process *process, const char *index, const 
 	if (entry_check(&entry, last_error()))
 		return -EINVAL;
 	full_name_set(&process->self, &process->self.address, entry.index, entry.id);
-	process->job = strtoull(secure_getenv("LOADSHARE_JOB") ?: "", NULL, 16);
+	process->job = job_id_parse(secure_getenv("LOADSHARE_JOB") ?: "");
 	if (!is_listed)
 		return 0;
 	process->entries[0] = wire_copy(&entry.base);

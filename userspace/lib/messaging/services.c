@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "lib/messaging/services.h"
 
+#include "job/id.h"
 #include "lib/messaging/lookup.h"
 
 struct listing {
@@ -59,17 +60,17 @@ static json_t *describe_counts(const Wire__Counts *counts)
 
 static json_t *describe(Wire__Entry *entry)
 {
-	char job[32], serial[32];
+	struct job_id_text job = job_id_format(entry->job, false);
+	char serial[32];
 
-	format_into(job, JOB_ID_FORMAT, (u64)entry->job);
-	format_into(serial, JOB_ID_FORMAT, (u64)entry->address->serial);
+	format_into(serial, HEX_ID_FORMAT, (u64)entry->address->serial);
 	return json_pack("{so so so so so sb so ss so ss? so}", "index", json_text(entry->index),
 			 "id", json_text(entry->id), "node", json_text(entry->address->node),
 			 "user", json_text(entry->address->user), "arch",
 			 json_text(entry->architecture), "public", entry->is_public, "attributes",
 			 describe_attributes(entry->attributes), "process", serial, "pid",
 			 entry->pid ? json_integer(entry->pid) : json_null(), "job",
-			 entry->job ? job : NULL, "messages", describe_counts(entry->counts));
+			 entry->job ? job.text : NULL, "messages", describe_counts(entry->counts));
 }
 
 int services_gather(struct loadshare *handle, const struct loadshare_name *pattern,
