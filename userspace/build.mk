@@ -54,7 +54,8 @@ $(1)/obj/parts.a: $(call objects,$(1),$(PART_SOURCES))
 	$(Q)rm -f $$@ && $$(AR) qcs $$@ $$^
 
 $(1)/bin/lsctl: $(call objects,$(1),$(call sources,lsctl)) $(1)/obj/top_image.o $(1)/obj/parts.a
-$(1)/obj/ls-top: $(call objects,$(1),$(call sources,top) userspace/lsctl/common/output.c) \
+$(1)/obj/ls-top: $(call objects,$(1),$(call sources,top) \
+	$(addprefix userspace/lsctl/common/,job_text.c output.c)) \
 	$(1)/obj/parts.a
 $(1)/obj/ls-launcher: $(1)/obj/userspace/launcher/main.o $(1)/obj/parts.a
 $(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/launcher_image.o $(1)/obj/parts.a

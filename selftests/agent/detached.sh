@@ -130,7 +130,8 @@ test_a_long_list_is_complete() {
 }
 
 test_unknown_ids() {
-	expect_exit 1 "'12' is not a job's id" lsctl logs 12
+	expect_exit 1 "'12x' is not a job's id" lsctl logs 12x
+	expect_exit 1 'no job 12;' lsctl logs 12
 	expect_exit 1 'no job 0123456789abcdef' lsctl kill 0123456789abcdef
 	expect_exit 125 'no job 0123456789abcdef' lsctl wait 0123456789abcdef
 }

@@ -184,8 +184,7 @@ TEST_F(journal, a_kill_covers_the_users_queued_jobs_so_far)
 	for (int is_applied = 0; is_applied < 2; is_applied++) {
 		EXPECT_STREQ("krq q", list_states(journal, true, 5));
 		EXPECT_STREQ(" rq q", list_states(journal, false, 5));
-		EXPECT_EQ(4 - is_applied,
-			  database_number(journal->database, "SELECT count(*) FROM requests"));
+		EXPECT_EQ(4, database_number(journal->database, "SELECT count(*) FROM requests"));
 		ASSERT_EQ(0, kills_apply(journal, &error));
 	}
 }

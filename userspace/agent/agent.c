@@ -12,6 +12,7 @@ static void member_changed(void *context, struct member *member)
 	struct agent_setup *setup = agent->setup;
 
 	origin_member_changed(&agent->origin, member);
+	handovers_member_changed(&agent->workflow.handovers);
 	msg_relay_member_changed(&agent->registry, member);
 	rename_member_changed(&agent->rename, member);
 	followers_member_changed(&agent->followers, member);
@@ -54,7 +55,9 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 			   .launcher = setup->launcher,
 			   .owner = setup->server.owner },
 		.exec = { .local = local, .gangs = &agent->gangs },
-		.jobs = { .origin = &agent->origin, .exec = &agent->exec },
+		.jobs = { .origin = &agent->origin,
+			  .workflow = &agent->workflow,
+			  .exec = &agent->exec },
 		.followers = { .rpcs = &agent->rpc },
 		.settings = { .config = config, .local = local, .origin = &agent->origin },
 		.rekey = { .cluster = cluster,
@@ -62,11 +65,12 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 			   .path = config->key_file,
 			   .fd = setup->key_fd },
 	};
-	/* member_changed() uses these four, and is called from load_init() on. */
+	/* member_changed() uses these five, and is called from load_init() on. */
 	cluster_init(cluster, setup->loop, config->name, &ops, agent);
 	peer_cache_init(&agent->peer_cache, cluster, &setup->journal);
 	registry_init(&agent->registry, cluster, &agent->rpc);
 	origin_init(&agent->origin, cluster, config, &setup->journal, &agent->shares);
+	workflow_init(&agent->workflow, &agent->origin, &agent->rpc);
 
 	load_init(&agent->load, config, setup->telemetry, setup->info.use_cgroups, cluster);
 	local_node_init(local);
@@ -115,8 +119,9 @@ void agent_exit(struct agent *agent)
 	paging_exit(&agent->paging);
 	local_node_exit(&agent->local);
 	load_exit(&agent->load);
-	/* These two go first, since closing the clients would cancel their jobs. */
+	/* These go first, since closing the clients would cancel their jobs. */
 	origin_exit(&agent->origin);
+	workflow_exit(&agent->workflow);
 	shares_exit(&agent->shares);
 	registry_exit(&agent->registry);
 	server_exit(&agent->setup->server);

@@ -35,6 +35,7 @@ struct agent {
 	struct local_node local;
 
 	struct origin origin;
+	struct workflow workflow;
 	struct exec exec;
 	struct gangs gangs;
 	struct paging paging;

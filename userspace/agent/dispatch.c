@@ -64,6 +64,9 @@ static const struct request_type {
 	{ REQUEST_ADOPT, ANYONE, LOCAL, handle_adopt, PART(exec) },
 	{ QUERY(JOBS), OWN, RPC, handle_jobs, PART(jobs), ARGS(job_selector) },
 	{ QUERY(KILL), OWN, RPC, handle_kill, PART(jobs), ARGS(job_selector) },
+	{ QUERY(CONTROL), OWN, RPC, handle_control, PART(jobs), ARGS(control_args) },
+	{ QUERY(WHY), OWN, RPC, handle_why, PART(origin), ARGS(job_selector) },
+	{ QUERY(RERUN), ACCOUNT, RPC, handle_rerun, PART(origin), ARGS(rerun_args) },
 	{ QUERY(LOGS), OWN, RPC, handle_logs, PART(local), ARGS(logs_args) },
 	{ QUERY(WAIT), ANYONE, LOCAL, handle_wait, PART(followers), ARGS(wait_args) },
 	{ QUERY(SUBSCRIBE), OWN, RPC, handle_subscribe, PART(subscriptions), ARGS(wait_args) },
@@ -93,7 +96,7 @@ static const struct request_type {
 	{ QUERY(GET), ANYONE, LOCAL, handle_get, PART(settings), ARGS(key_value) },
 	{ QUERY(SET), ADMIN, RPC, handle_set, PART(settings), ARGS(key_value), "set " },
 	{ QUERY(SAVE), ADMIN, RPC, handle_save, PART(settings), ARGS(key_value), "save " },
-	{ QUERY(DRAIN), ADMIN, RPC, handle_drain, PART(local), ARGS(key_value), "drain" },
+	{ QUERY(DRAIN), ADMIN, RPC, handle_drain, PART(jobs), ARGS(key_value), "drain" },
 	{ QUERY(UNDRAIN), ADMIN, RPC, handle_undrain, PART(local), ARGS(key_value), "undrain" },
 	{ QUERY(FORGET), ADMIN, RPC, handle_forget, PART(cluster), ARGS(key_value), "forget " },
 	{ QUERY(REKEY), ROOT, RPC, handle_rekey, PART(rekey), ARGS(key_value), "rekey: " },
@@ -132,8 +135,6 @@ static const struct request_type *type_of(Wire__Local *message, struct request *
 
 static int check_access(const struct local_node *local, enum access access, struct request *request)
 {
-	struct user_rights *rights = &request->rights;
-	bool is_root;
 	int err;
 
 	if (access == ACCOUNT && !*request->user)
@@ -143,14 +144,10 @@ static int check_access(const struct local_node *local, enum access access, stru
 	/* The name service can be slow, so it is asked only where its answer matters. */
 	if (access == ANYONE || access == ACCOUNT)
 		return 0;
-	err = user_rights_get(request->users, local->config, request->user, rights,
-			      &request->pending, &request->error);
+	err = request_find_rights(request, local->config);
 	if (err)
 		return err;
-	is_root = rights->has_account &&
-		  (rights->account.uid == 0 || rights->account.uid == local->owner);
-	request->is_admin = is_root || rights->in_admin_group;
-	if (access == OWN || (access == ADMIN ? request->is_admin : is_root))
+	if (access == OWN || (access == ADMIN ? request->is_admin : request_is_root(request)))
 		return 0;
 	return error_set(&request->error, EPERM, "only root%s may; try sudo",
 			 access == ADMIN ? " and node.admin_group" : "");
@@ -188,6 +185,7 @@ static Wire__Answer *handle(struct agent *agent, const struct request_type *type
 	request->answer = allocate(Wire__Answer);
 	wire__answer__init(request->answer);
 	request->users = &agent->users;
+	request->owner = agent->local.owner;
 
 	err = check_access(&agent->local, type->access, request);
 	err = err ?: type->handle((char *)agent + type->part, request);
@@ -300,9 +298,12 @@ void dispatch_peer_message(void *context, struct member *from, Wire__Peer *messa
 
 	if (message->job_msg) {
 		followers_receive(&agent->followers, message->job_msg);
+		tracker_receive(&agent->workflow.tracker, message->job_msg);
 		exec_receive(&agent->exec, from, message->job_msg);
 		origin_receive(&agent->origin, from, message->job_msg);
 	}
+	if (message->handover)
+		workflow_receive(&agent->workflow, from, message->handover);
 	if (message->pending)
 		local_node_set_pending(&agent->local, from, message->pending);
 	if (message->suspicion)

@@ -51,6 +51,12 @@ static inline json_t *json_real_or_null(double value)
 	return isfinite(value) ? json_real(value) : json_null();
 }
 
+/* Seconds, or null for zero. */
+static inline json_t *json_time(unsigned long long ms)
+{
+	return ms ? json_real((double)ms / 1000) : json_null();
+}
+
 /* Each is null unless the command ended in that way. @status is negative if it is not known. */
 static inline json_t *json_exit_status(int status)
 {

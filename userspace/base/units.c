@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "base/units.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 #define DIGITS "0123456789"
@@ -28,6 +29,29 @@ int parse_number(const char *text, u32 least, u32 most, u32 *number, struct erro
 		return error_set(why, EINVAL, "expected a whole number from %u to %u", least, most);
 	*number = parsed;
 	return 0;
+}
+
+int parse_integer(const char *text, u32 most, int *number, struct error *why)
+{
+	u32 size;
+
+	if (parse_number(text + (*text == '-'), 0, most, &size, why))
+		return error_set(why, EINVAL, "expected a whole number from -%u to %u", most, most);
+	*number = *text == '-' ? -(int)size : (int)size;
+	return 0;
+}
+
+int parse_signal(const char *text, int *number, struct error *why)
+{
+	const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
+	u32 given = 0;
+
+	parse_number(text, 1, NSIG - 1, &given, why);
+	for (*number = 1; *number < NSIG; ++*number)
+		if ((u32)*number == given ||
+		    (sigabbrev_np(*number) && !strcasecmp(name, sigabbrev_np(*number))))
+			return 0;
+	return error_set(why, EINVAL, "expected a signal, such as USR1 or 15");
 }
 
 int parse_real(const char *text, double least, double most, double *number, struct error *why)

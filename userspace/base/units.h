@@ -6,6 +6,10 @@
 #include "base/error.h"
 
 int parse_number(const char *text, u32 least, u32 most, u32 *number, struct error *why);
+/* From -@most to @most. */
+int parse_integer(const char *text, u32 most, int *number, struct error *why);
+/* "USR1", "SIGUSR1" in either case, or a number. */
+int parse_signal(const char *text, int *number, struct error *why);
 /* These two follow the locale, so they are for programs and not for the library's callers. */
 int parse_real(const char *text, double least, double most, double *number, struct error *why);
 /* "1.5", "0.2ms", "50us" or "20m". */

@@ -156,6 +156,12 @@ static inline bool member_is_listed(const struct member *member)
 	return member->up || member->health != WIRE__PROFILE__HEALTH__FORGOTTEN;
 }
 
+/* An administrator has taken it off the list. A name from the journal alone is not forgotten. */
+static inline bool member_is_forgotten(const struct member *member)
+{
+	return member->version && !member_is_listed(member);
+}
+
 static inline bool member_is_watched(const struct member *member)
 {
 	return member->watched;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "job/record.h"
 
+#include "job/array.h"
+
 /*
  * Within one attempt, the execution node knows best how a job is running. But only the origin knows
  * what follows a loss, and its decisions stand.
@@ -10,9 +12,11 @@ u64 record_precedence(const Wire__Record *record)
 	bool is_lost = record->state == JOB_LOST;
 	bool is_guess = is_lost || record->state == JOB_RUNNING;
 
+	if (record->is_stand_in)
+		return 0;
 	if (record->from_origin)
-		return record->attempt * 4ULL + (is_guess ? 1 : 3);
-	return record->attempt * 4ULL + (is_lost ? 0 : 2);
+		return record->attempt * 4ULL + (is_guess ? 2 : 4);
+	return record->attempt * 4ULL + (is_lost ? 1 : 3);
 }
 
 char *record_name(const Wire__Record *record, char name[JOB_NAME_SIZE])
@@ -29,9 +33,11 @@ char *record_name(const Wire__Record *record, char name[JOB_NAME_SIZE])
 	return name;
 }
 
-static json_t *json_time(u64 ms)
+const char *dependency_option(const Wire__Dependency *dependency)
 {
-	return ms ? json_real((double)ms / 1000) : json_null();
+	return dependency->kind == WIRE__DEPENDENCY__KIND__SUCCESS ? "after" :
+	       dependency->kind == WIRE__DEPENDENCY__KIND__ANY	   ? "after-any" :
+								     "after-fail";
 }
 
 /* What the job has asked for. All is null if only a node of release 0.1.0 has a record of it. */
@@ -45,6 +51,40 @@ static json_t *describe_request(const Wire__JobSpec *spec)
 	return json_pack("{sI sI sI so}", "cpus", (json_int_t)asked->cpus, "memory",
 			 (json_int_t)asked->memory, "gpus", (json_int_t)asked->gpus, "time_limit",
 			 json_time(asked->time_ms));
+}
+
+static json_t *describe_tasks(const Wire__Record *record)
+{
+	const Wire__Array *array = record->spec->array;
+
+	return json_pack("{si si si si si si si si}", "total", array->count, "queued",
+			 array->count - record->tasks_running - array_tasks_ended(record),
+			 "running", record->tasks_running, "done", record->tasks_done, "failed",
+			 record->tasks_failed, "killed", record->tasks_killed, "lost",
+			 record->tasks_lost, "limit", array->limit);
+}
+
+/* How the job stands to other jobs. */
+static json_t *describe_relations(const Wire__Record *record)
+{
+	const Wire__JobSpec *spec = record->spec ?: &(Wire__JobSpec)WIRE(job_spec);
+	json_t *dependencies = json_array();
+
+	for (size_t i = 0; i < spec->n_dependencies; i++) {
+		const Wire__Dependency *dependency = spec->dependencies[i];
+
+		json_array_append_new(
+			dependencies,
+			json_pack("{ss ss sb}", "id",
+				  job_id_format(dependency->job, dependency->is_task).text, "kind",
+				  dependency_option(dependency), "met", dependency->is_met));
+	}
+	return json_pack("{si sb so so ss? so}", "priority", spec->priority, "held", spec->is_held,
+			 "dependencies", dependencies, "tasks",
+			 spec->array ? describe_tasks(record) : json_null(), "array",
+			 spec->is_task ? job_id_format(task_array(record->job), false).text : NULL,
+			 "index",
+			 spec->is_task ? json_integer(task_index(record->job)) : json_null());
 }
 
 json_t *record_to_json(const Wire__Record *record)
@@ -63,7 +103,8 @@ json_t *record_to_json(const Wire__Record *record)
 		json_text_or_null(record->note), "reason", json_text_or_null(record->reason),
 		"expected_start", json_time(record->expected_start_ms));
 
-	if (!json_object_update_new(job, describe_request(record->spec)))
+	if (!json_object_update_new(job, describe_request(record->spec)) &&
+	    !json_object_update_new(job, describe_relations(record)))
 		return job;
 	json_decref(job);
 	return NULL;

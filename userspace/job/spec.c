@@ -5,12 +5,18 @@ static Wire__JobSpec *copy_with(Wire__JobSpec spec, Wire__Resources *resources)
 {
 	Wire__Constraints constraints = WIRE(constraints);
 	Wire__Resources none = WIRE(resources);
+	Wire__Array array;
 
 	if (spec.constraints)
 		constraints = *spec.constraints;
 	constraints.resources = resources ?: constraints.resources ?: &none;
 	spec.constraints = &constraints;
 	spec.command.len = 0;
+	if (spec.array) {
+		array = *spec.array;
+		array.n_ranges = 0;
+		spec.array = &array;
+	}
 	return wire_copy(&spec.base);
 }
 

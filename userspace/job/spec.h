@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A job's spec as agents hold it: without the command, and with constraints and resources that are
- * never NULL. wire/job.proto has its fields.
+ * A job's spec as agents hold it: without the command and an array's ranges, and with constraints
+ * and resources that are never NULL. wire/job.proto has its fields.
  *
  * Release 0.1.0 has no spec in its offers and records, only copies of a few of the spec's fields.
  * These functions write those copies, and rebuild a spec from them.

@@ -16,6 +16,9 @@
 #define JOB_LOST WIRE__RECORD__STATE__LOST
 #define JOB_UNSTARTED WIRE__RECORD__STATE__UNSTARTED
 
+/* In order of number. */
+#define JOB_STATE_NAMES "queued", "running", "done", "failed", "killed", "lost"
+
 /* Whether the job has an outcome that another attempt must not replace. */
 static inline bool job_has_result(Wire__Record__State state)
 {
@@ -29,7 +32,7 @@ static inline bool job_is_terminal(Wire__Record__State state)
 
 static inline const char *job_state_name(Wire__Record__State state)
 {
-	static const char *const names[] = { "queued", "running", "done", "failed", "killed" };
+	static const char *const names[] = { JOB_STATE_NAMES };
 
 	return (u32)state < ARRAY_SIZE(names) ? names[state] : "lost";
 }

@@ -68,11 +68,53 @@ int loadshare_undrain(struct loadshare *handle, const char *node);
 int loadshare_forget(struct loadshare *handle, const char *node);
 int loadshare_rekey(struct loadshare *handle);
 
-/* As "lsctl --json jobs". @id and @user may be NULL. */
+/*
+ * As "lsctl --json jobs". @id and @user may be NULL. After success, loadshare_error() names the
+ * nodes that are down, whose jobs may be missing, or is empty.
+ */
 int loadshare_jobs(struct loadshare *handle, const char *id, const char *user, int all,
 		   char **json);
 /* The job @id, or if that is NULL all of @user's. @json may be NULL. */
 int loadshare_kill(struct loadshare *handle, const char *id, const char *user, char **json);
+
+/* The jobs that match all of these. A member that is NULL or zero matches any. */
+struct loadshare_selection {
+	/* It ends in NULL. An array's id stands for its tasks. */
+	const char *const *ids;
+	const char *user, *name;
+	/* Such as "queued" or "failed,lost". */
+	const char *states;
+	/* For a listing: any of the three below. */
+	int flags;
+};
+
+/* As --all and --tasks of "lsctl jobs"; and an array's id lists the array, not its tasks. */
+#define LOADSHARE_ENDED_TOO 1
+#define LOADSHARE_TASKS_TOO 2
+#define LOADSHARE_WHOLE_ARRAYS 4
+
+/* In C: LOADSHARE_SELECTION(.name = "sweep", .states = "queued") */
+#define LOADSHARE_SELECTION(...) (&(const struct loadshare_selection){ __VA_ARGS__ })
+
+/* As loadshare_jobs(). */
+int loadshare_select_jobs(struct loadshare *handle, const struct loadshare_selection *jobs,
+			  char **json);
+/*
+ * As "lsctl --json kill", "hold", "release" and "priority". @json may be NULL. If one of the ids
+ * makes the call fail, the other jobs have still been changed. With a @signal of zero, jobs are
+ * ended.
+ */
+int loadshare_kill_jobs(struct loadshare *handle, const struct loadshare_selection *jobs,
+			int signal, char **json);
+int loadshare_hold(struct loadshare *handle, const struct loadshare_selection *jobs, char **json);
+int loadshare_release(struct loadshare *handle, const struct loadshare_selection *jobs,
+		      char **json);
+int loadshare_set_priority(struct loadshare *handle, const struct loadshare_selection *jobs,
+			   int priority, char **json);
+/* Both as "lsctl --json" does. After a rerun, loadshare_error() has a warning or is empty. */
+int loadshare_why(struct loadshare *handle, const char *id, char **json);
+int loadshare_rerun(struct loadshare *handle, const char *id, int failed_only, char **json);
+
 /*
  * Waits for a submitted job, and stores its status as wait(2) would. loadshare_error() then says
  * why it ended, or is empty. It fails for a job that is lost or could not run.
@@ -87,10 +129,10 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle);
 void loadshare_job_free(struct loadshare_job *job);
 
 /*
- * Sets a job option of lsctl's by its long name: "on", "policy", "require", "order", "cpus", "mem",
- * "gpus", "time", "class" or "retries". These take no value: "any-dir"; "terminal", which is -t;
- * and "home", which starts the job in its user's home directory. "gang" takes the id of a gang to
- * run it in.
+ * Sets a job option of "lsctl submit" or "lsctl run" by its long name, such as "cpus" or "after".
+ * @value is NULL for one that takes none, such as "hold". There are three more: "terminal", which
+ * is -t; "home", which starts the job in its user's home directory; and "gang", which takes the id
+ * of a gang to run it in.
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 

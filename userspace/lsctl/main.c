@@ -5,11 +5,12 @@
 #include "lsctl/common/command.h"
 
 extern const struct command command_automaton, command_batch, command_doctor, command_drain,
-	command_each, command_forget, command_gang, command_get, command_init, command_invite,
-	command_jobs, command_join, command_keygen, command_kill, command_logs, command_metrics,
-	command_nodes, command_place, command_plan, command_rekey, command_rsh, command_run,
-	command_service, command_set, command_sh, command_sim, command_status, command_submit,
-	command_top, command_undrain, command_wait;
+	command_each, command_forget, command_gang, command_get, command_hold, command_init,
+	command_invite, command_jobs, command_join, command_keygen, command_kill, command_logs,
+	command_metrics, command_nodes, command_place, command_plan, command_priority,
+	command_rekey, command_release, command_rerun, command_rsh, command_run, command_service,
+	command_set, command_sh, command_sim, command_status, command_submit, command_top,
+	command_undrain, command_wait, command_why;
 
 static const struct {
 	const struct command *command;
@@ -30,8 +31,13 @@ static const struct {
 	{ &command_submit, "sbatch bsub qsub", "Jobs that run on without you" },
 	{ &command_jobs, "ps list queue squeue sacct bjobs qstat" },
 	{ &command_logs, "bpeek output" },
+	{ &command_why, "explain pending" },
 	{ &command_wait, "bwait" },
 	{ &command_kill, "stop cancel scancel bkill qdel" },
+	{ &command_hold, "bstop qhold pause" },
+	{ &command_release, "bresume qrls unhold" },
+	{ &command_priority, "nice btop" },
+	{ &command_rerun, "requeue brequeue retry" },
 	{ &command_nodes, "ls hosts sinfo lsload bhosts", "Watching the cluster" },
 	{ &command_top, "htop watch monitor lsmon" },
 	{ &command_status, "info" },

@@ -36,6 +36,16 @@ sqlite3_stmt *database_prepare(sqlite3 *database, const char *text)
 	return statement;
 }
 
+sqlite3_stmt *database_prepare_numbers(sqlite3 *database, const char *text, const u64 *numbers,
+				       int count)
+{
+	sqlite3_stmt *statement = database_prepare(database, text);
+
+	for (int i = 0; i < count; i++)
+		sqlite3_bind_int64(statement, i + 1, (sqlite3_int64)numbers[i]);
+	return statement;
+}
+
 int database_run(sqlite3 *database, const char *script, struct error *error)
 {
 	if (sqlite3_exec(database, script, NULL, NULL, NULL))

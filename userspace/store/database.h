@@ -18,6 +18,12 @@ int database_open(sqlite3 **database, const char *path, int mode, struct error *
 
 /* Returns NULL after a failure, which sqlite3_step() then reports. */
 sqlite3_stmt *database_prepare(sqlite3 *database, const char *text);
+/* The same, with numbers as its first parameters. */
+#define database_with_numbers(database, text, ...)                       \
+	database_prepare_numbers(database, text, (u64[]){ __VA_ARGS__ }, \
+				 sizeof((u64[]){ __VA_ARGS__ }) / sizeof(u64))
+sqlite3_stmt *database_prepare_numbers(sqlite3 *database, const char *text, const u64 *numbers,
+				       int count);
 int database_run(sqlite3 *database, const char *script, struct error *error);
 /* The first value that @query gives: zero if there is none, and negative after a failure. */
 long long database_number(sqlite3 *database, const char *query);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/program.h"
+#include "job/id.h"
 #include "store/salvage.h"
 #include "store/schema.h"
 #include "store/spool.h"
@@ -38,13 +39,23 @@
 	X(witness_journal, exec_journal)     \
 	X(witness_serial, exec_serial)       \
 	X(killing, killing)                  \
-	X(log_bytes, log_bytes)
-#define TEXT_COLUMNS(X)            \
-	X(user, record.user)       \
-	X(summary, record.summary) \
-	X(origin, record.origin)   \
-	X(node, record.node)       \
-	X(note, record.note)
+	X(log_bytes, log_bytes)              \
+	X(is_kept, is_kept)                  \
+	X(tasks_done, record.tasks_done)     \
+	X(tasks_failed, record.tasks_failed) \
+	X(tasks_killed, record.tasks_killed) \
+	X(tasks_lost, record.tasks_lost)     \
+	X(handovers, handovers)              \
+	X(heir_journal, heir_journal)
+#define TEXT_COLUMNS(X)             \
+	X(user, record.user)        \
+	X(summary, record.summary)  \
+	X(origin, record.origin)    \
+	X(node, record.node)        \
+	X(note, record.note)        \
+	X(heir, heir)               \
+	X(silent_node, silent_node) \
+	X(arbiters, record.arbiters)
 
 #define NAME(column, member) #column ", "
 #define PARAMETER(column, member) "?, "
@@ -53,8 +64,8 @@
 #define READ_NUMBER(column, member) \
 	entry.member = (typeof(entry.member))sqlite3_column_int64(row, i++);
 #define READ_TEXT(column, member) entry.member = (char *)sqlite3_column_text(row, i++) ?: "";
-#define COLUMNS NUMBER_COLUMNS(NAME) TEXT_COLUMNS(NAME) "spec, ended"
-#define PARAMETERS NUMBER_COLUMNS(PARAMETER) TEXT_COLUMNS(PARAMETER) "?, ?"
+#define COLUMNS NUMBER_COLUMNS(NAME) TEXT_COLUMNS(NAME) "spec, ended, kind"
+#define PARAMETERS NUMBER_COLUMNS(PARAMETER) TEXT_COLUMNS(PARAMETER) "?, ?, ?"
 #define LIST(condition)                                                                    \
 	"SELECT killed_ms, reason, " COLUMNS " FROM jobs LEFT JOIN kills ON " KILL_APPLIES \
 	" WHERE " condition " AND serial > ?1 AND (?3 IS NULL OR user = ?3)"               \
@@ -68,6 +79,9 @@ enum statement {
 	LIST_ALL,
 	LIST_UNENDED,
 	LIST_JOB,
+	LIST_TASKS,
+	LIST_KEPT,
+	RELEASE,
 	TOTALS,
 	OLDEST,
 	PUT_FACT,
@@ -79,12 +93,16 @@ static const char *const statements[] = {
 	[PUT_REQUEST] = "REPLACE INTO requests VALUES (?, ?)",
 	[GET_REQUEST] = "SELECT request FROM requests WHERE serial = ?",
 	[REMOVE] = "DELETE FROM jobs WHERE serial = ?",
-	[LIST_ALL] = LIST("true"),
+	[LIST_ALL] = LIST("(?5 OR kind != " KIND_TASK " OR NOT ended)"),
 	[LIST_UNENDED] = LIST("NOT ended"),
 	[LIST_JOB] = LIST("id = ?2"),
+	[LIST_TASKS] = LIST("kind = " KIND_TASK " AND id >> 20 = ?2 >> 20"),
+	[LIST_KEPT] = LIST("is_kept AND ended AND from_origin = ?2"),
+	[RELEASE] = "UPDATE jobs SET is_kept = 0 WHERE id = ? AND user = ? AND from_origin = ?"
+		    " AND attempt = ? AND ended AND is_kept",
 	[TOTALS] = "SELECT count(*), sum(log_bytes) FROM jobs WHERE ended",
-	[OLDEST] =
-		"SELECT serial, from_origin, ended_ms, log_bytes FROM jobs WHERE ended ORDER BY ended_ms LIMIT 1",
+	[OLDEST] = "SELECT serial, from_origin, ended_ms, log_bytes FROM jobs"
+		   " WHERE ended AND NOT is_kept ORDER BY ended_ms LIMIT 1",
 	[PUT_FACT] = "REPLACE INTO facts VALUES (?, ?)",
 	[GET_FACT] = "SELECT value FROM facts WHERE name = ?",
 };
@@ -155,6 +173,11 @@ int journal_update(struct journal *journal, const struct journal_entry *entry, s
 	TEXT_COLUMNS(BIND_TEXT)
 	sqlite3_bind_blob(put, ++i, spec ? must(packed.data) : NULL, (int)packed.len, free);
 	sqlite3_bind_int(put, ++i, job_is_terminal(entry->record.state));
+	sqlite3_bind_text(put, ++i,
+			  spec_is_array(spec) ? KIND_ARRAY :
+			  spec_is_task(spec)  ? KIND_TASK :
+						"0",
+			  -1, SQLITE_STATIC);
 	if (journal->changed)
 		journal->changed(journal->changed_context, entry->record.job);
 	return journal_change(journal, put, error);
@@ -188,24 +211,47 @@ static bool visit_row(sqlite3_stmt *row, journal_entry_fn *visit, void *context)
 	return wants_more;
 }
 
-int journal_add(struct journal *journal, struct journal_entry *entry,
-		const ProtobufCMessage *request, struct error *error)
+int journal_insert(struct journal *journal, struct journal_entry *entry,
+		   const ProtobufCMessage *request, struct error *error)
 {
 	ProtobufCBinaryData bytes = wire_pack(request);
 	sqlite3_stmt *put = prepare(journal, PUT_REQUEST, journal->next_serial);
-	int err = journal_begin(journal, error);
+	int err;
 
-	entry->serial = journal->next_serial;
+	entry->serial = journal->next_serial++;
+	if (entry->record.from_origin && !spec_is_task(entry->record.spec))
+		entry->log_bytes = bytes.len;
 	sqlite3_bind_blob(put, 2, must(bytes.data), (int)bytes.len, SQLITE_STATIC);
-	err = err ?: journal_update(journal, entry, error);
-	err = err ?: journal_change(journal, put, error);
-	err = journal_commit(journal, err, error);
+	err = journal_update(journal, entry, error) ?: journal_change(journal, put, error);
 	free(bytes.data);
-	if (err)
-		entry->serial = 0;
-	else
-		journal->next_serial++;
 	return err;
+}
+
+int journal_add(struct journal *journal, struct journal_entry *entry,
+		const ProtobufCMessage *request, struct error *error)
+{
+	u64 serial = journal->next_serial;
+	int err = journal_begin(journal, error) ?: journal_insert(journal, entry, request, error);
+
+	err = journal_commit(journal, err, error);
+	if (err) {
+		entry->serial = 0;
+		journal->next_serial = serial;
+	}
+	return err;
+}
+
+int journal_release(struct journal *journal, const Wire__Record *record, struct error *error)
+{
+	sqlite3_stmt *release;
+
+	if (!journal->database)
+		return 0;
+	release = prepare(journal, RELEASE, record->job);
+	sqlite3_bind_text(release, 2, record->user, -1, SQLITE_STATIC);
+	sqlite3_bind_int(release, 3, record->from_origin);
+	sqlite3_bind_int64(release, 4, record->attempt);
+	return journal_change(journal, release, error);
 }
 
 void journal_remove(struct journal *journal, u64 serial)
@@ -216,22 +262,34 @@ void journal_remove(struct journal *journal, u64 serial)
 	journal_change(journal, prepare(journal, REMOVE, serial), &error);
 }
 
+/* Stores the statement's second parameter in @key. */
+static enum statement choose_list(const struct journal_filter *filter, u64 *key)
+{
+	*key = filter->kept  ? filter->kept == KEPT_AT_ORIGIN :
+	       filter->tasks ? task_id(filter->job, 0) :
+			       filter->job;
+	if (filter->kept)
+		return LIST_KEPT;
+	if (filter->job)
+		return filter->tasks ? LIST_TASKS : LIST_JOB;
+	return filter->ended_too ? LIST_ALL : LIST_UNENDED;
+}
+
 int journal_each(struct journal *journal, const struct journal_filter *filter,
 		 journal_entry_fn *visit, void *context, struct error *error)
 {
 	sqlite3_stmt *list;
 	int result;
+	u64 key;
 
 	if (!journal->database)
 		return 0;
-	list = prepare(journal,
-		       filter->job	 ? LIST_JOB :
-		       filter->ended_too ? LIST_ALL :
-					   LIST_UNENDED,
+	list = prepare(journal, choose_list(filter, &key),
 		       max(filter->after_serial, journal->inherited_serial));
-	sqlite3_bind_int64(list, 2, (sqlite3_int64)filter->job);
+	sqlite3_bind_int64(list, 2, (sqlite3_int64)key);
 	sqlite3_bind_text(list, 3, filter->user, -1, SQLITE_STATIC);
-	sqlite3_bind_int(list, 4, filter->ended_too);
+	sqlite3_bind_int(list, 4, filter->ended_too || filter->kept);
+	sqlite3_bind_int(list, 5, filter->tasks);
 	do
 		result = sqlite3_step(list);
 	while (result == SQLITE_ROW && visit_row(list, visit, context));

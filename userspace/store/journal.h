@@ -48,8 +48,18 @@ struct journal_entry {
 	/* At the origin: the JournalPosition of the admission, and whether a kill is under way. */
 	u64 exec_journal, exec_serial;
 	bool killing;
-	/* At the execution node: the size of the job's stdout and stderr together. */
+	/* The size of its stdout and stderr together or, at the origin, of its request. */
 	u64 log_bytes;
+	/* It is not pruned: its origin lacks the report or, at the origin, a notification is due.
+	 */
+	bool is_kept;
+	/* At the origin, or NULL: the node that lost the last attempt and has yet to be asked. */
+	const char *silent_node;
+	/* At the origin: how often the job has changed origins, and to which node and journal it
+	 * is. */
+	u32 handovers;
+	const char *heir;
+	u64 heir_journal;
 };
 
 struct journal_filter {
@@ -58,6 +68,15 @@ struct journal_filter {
 	const char *user;
 	bool ended_too;
 	u64 after_serial;
+	/* Ended tasks are left out, unless this or .job is set. With .job, these replace the array.
+	 */
+	bool tasks;
+	/* Only the ended entries that are kept, of one side. */
+	enum {
+		ANY_ENTRIES,
+		KEPT_AT_EXEC,
+		KEPT_AT_ORIGIN,
+	} kept;
 };
 
 struct journal_limits {
@@ -84,14 +103,20 @@ char *journal_damage(struct journal *journal);
 /* Refuses a new job while there is no sound journal, or its disk is nearly full. */
 int journal_check_room(const struct journal *journal, struct error *error);
 
-/* Gives @entry the serial .next_serial. @request is kept until the job has ended. */
+/* Gives @entry the serial .next_serial. @request is kept until the job has ended or, at the origin
+ * of a job that is no task, for as long as the entry. */
 int journal_add(struct journal *journal, struct journal_entry *entry,
 		const ProtobufCMessage *request, struct error *error);
+/* The same, inside the caller's transaction. */
+int journal_insert(struct journal *journal, struct journal_entry *entry,
+		   const ProtobufCMessage *request, struct error *error);
 int journal_update(struct journal *journal, const struct journal_entry *entry, struct error *error);
-/* Removes the spool files too. */
+/* Lets the ended entry of @record's job, user, side and attempt be pruned. */
+int journal_release(struct journal *journal, const Wire__Record *record, struct error *error);
+/* Removes the spool files too, and an array's tasks. */
 void journal_remove(struct journal *journal, u64 serial);
 
-/* In order of serial. @visit may call journal_request(), but nothing else here. */
+/* In order of serial. @visit may call journal_request() and read tasks.h, but nothing else here. */
 int journal_each(struct journal *journal, const struct journal_filter *filter,
 		 journal_entry_fn *visit, void *context, struct error *error);
 /* The @request that journal_add() was given, to be freed; or NULL. */
@@ -107,8 +132,8 @@ char *journal_fact(struct journal *journal, const char *name);
 /* Zero if there is no such fact. */
 u64 journal_number_fact(struct journal *journal, const char *name);
 
-/* For the other files here. journal_change() runs and resets @statement. After @err a commit rolls
- * back. */
+/* For transactions, and the other files here. journal_change() runs and resets @statement. After
+ * @err a commit rolls back. */
 int journal_begin(struct journal *journal, struct error *error);
 int journal_change(struct journal *journal, struct sqlite3_stmt *statement, struct error *error);
 /* The same, and then frees @statement. */

@@ -190,7 +190,8 @@ static int copy_table(struct salvage *salvage, const char *table, bool has_rowid
 /* The new journal's own id and count of writes stay, since a row that exists is not replaced. */
 static int copy_tables(struct salvage *salvage, struct error *error)
 {
-	static const char *const tables[] = { "facts", "requests", "jobs", "kills" };
+	static const char *const tables[] = { "facts", "requests", "jobs",
+					      "kills", "tasks",	   "receipts" };
 	int version = salvage->old ? schema_version(salvage->old) : 0, err;
 
 	if (version <= 0 || version > SCHEMA_VERSION)
@@ -204,7 +205,10 @@ static int copy_tables(struct salvage *salvage, struct error *error)
 	return err ?: schema_upgrade(salvage->new, SCHEMA_VERSION, error);
 }
 
-/* Of the unended jobs that were submitted here: those whose state or command is not known. */
+/*
+ * Of the unended jobs that were submitted here: those whose state or command is not known, and
+ * arrays, which would run a task again if its row is missing.
+ */
 static int mark_doubtful_lost(struct salvage *salvage, struct error *error)
 {
 	bool is_stale = lacks_latest_writes(salvage);
@@ -213,11 +217,12 @@ static int mark_doubtful_lost(struct salvage *salvage, struct error *error)
 	format_into(
 		script,
 		"UPDATE jobs SET state = %d, ended = 1, ended_ms = %llu, retries = 0, note = '%s'"
-		" WHERE from_origin AND NOT ended AND (%d OR serial NOT IN (SELECT serial FROM requests))",
+		" WHERE from_origin AND NOT ended"
+		" AND (%d OR kind = " KIND_ARRAY " OR serial NOT IN (SELECT serial FROM requests))",
 		JOB_LOST, wall_clock_ms(),
 		is_stale ?
 			"the journal of its origin was damaged, and does not show whether it ran" :
-			"the journal of its origin was damaged, and no longer has its command",
+			"the journal of its origin was damaged, and no longer has its command or its tasks",
 		is_stale);
 	return database_run(salvage->new, script, error);
 }

@@ -50,6 +50,32 @@ static const char *const steps[SCHEMA_VERSION] = {
 
 	/* Version 4 adds the table for learned.c. The data is a packed Learned. */
 	"CREATE TABLE learned (serial INTEGER PRIMARY KEY, key INTEGER UNIQUE, data BLOB);",
+
+	/* Version 5 adds arrays, handovers and kept entries. An origin now keeps ended requests. */
+	"ALTER TABLE jobs ADD COLUMN kind INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN is_kept INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN tasks_done INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN tasks_failed INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN tasks_killed INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN tasks_lost INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN handovers INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN heir_journal INTEGER DEFAULT 0;"
+	"ALTER TABLE jobs ADD COLUMN heir TEXT DEFAULT '';"
+	"ALTER TABLE jobs ADD COLUMN silent_node TEXT DEFAULT '';"
+	"ALTER TABLE jobs ADD COLUMN arbiters TEXT DEFAULT '';"
+	"CREATE INDEX kept ON jobs (serial) WHERE is_kept AND ended;"
+	"DROP TRIGGER ended; DROP TRIGGER ended_in_place;"
+	"CREATE TRIGGER ended AFTER INSERT ON jobs"
+	" WHEN new.ended AND (NOT new.from_origin OR new.kind = " KIND_TASK ")"
+	" BEGIN DELETE FROM requests WHERE serial = new.serial; END;"
+	/* For tasks.c. The ids are those of task_id(). */
+	"CREATE TABLE tasks (id INTEGER PRIMARY KEY, state INTEGER, status INTEGER);"
+	"CREATE TRIGGER array_removed AFTER DELETE ON jobs WHEN old.kind = " KIND_ARRAY
+	" BEGIN DELETE FROM tasks WHERE id BETWEEN (1 << 60) + (old.id << 20)"
+	" AND (1 << 60) + (old.id << 20) + 0xfffff; END;"
+	/* For receipts.c. */
+	"CREATE TABLE receipts (giver TEXT, id INTEGER, number INTEGER, taken_ms INTEGER,"
+	" PRIMARY KEY (giver, id, number));",
 };
 
 int schema_version(sqlite3 *database)

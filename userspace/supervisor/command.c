@@ -29,11 +29,11 @@
 
 static void process_exited(struct command *command, int status);
 
-/* The signals that a terminal or a shell sends to a whole job go to the process group. */
-static void signal_job(struct command *command, int number)
+void command_signal(struct command *command, int number)
 {
 	bool ends = number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
-	bool to_group = ends || number == SIGTSTP || number == SIGCONT || number == SIGWINCH;
+	bool to_group = ends || number == SIGTSTP || number == SIGSTOP || number == SIGCONT ||
+			number == SIGWINCH;
 
 	if (!command_is_running(command) || command->pid <= 0)
 		return;
@@ -73,8 +73,8 @@ void command_terminate(struct command *command, Wire__Record__State forced_state
 		process_exited(command, W_EXITCODE(0, SIGTERM));
 		return;
 	}
-	signal_job(command, SIGTERM);
-	signal_job(command, SIGCONT);
+	command_signal(command, SIGTERM);
+	command_signal(command, SIGCONT);
 	process_terminate_others(command->pid, SIGTERM);
 	watch_after(&command->grace, GRACE_NS);
 	end_if_all_have_exited(command);
@@ -87,7 +87,7 @@ static void grace_expired(void *context)
 	if (command->has_exited && command_is_running(command))
 		process_exited(command, command->status);
 	else
-		signal_job(command, SIGKILL);
+		command_signal(command, SIGKILL);
 }
 
 static void time_limit_reached(void *context)
@@ -272,7 +272,7 @@ static void take_signals(struct command *command)
 			command_terminate(command, JOB_LOST,
 					  "its supervisor got SIGTERM, as at a shutdown");
 		else
-			signal_job(command, (int)info.ssi_signo);
+			command_signal(command, (int)info.ssi_signo);
 	}
 }
 
@@ -335,13 +335,20 @@ static pid_t spawn(struct command *command, const Wire__Command *description,
 		.guest = grant->resources->guest && !grant->resources->gang,
 	};
 	char node[NODE_NAME_SIZE + 16], job[48], agent[160], *gpus = NULL;
-	/* The four above, the hostfiles, a pilot's own, and NULL. */
-	char *variables[4 + HOSTFILES_MAX + PILOT_VARIABLES_MAX + 1] = { node, job };
+	char array[48], index[48];
+	/* The six above, the hostfiles, a pilot's own, and NULL. */
+	char *variables[6 + HOSTFILES_MAX + PILOT_VARIABLES_MAX + 1] = { node, job };
 	char **end = variables + 2;
 	pid_t pid;
 
 	format_into(node, "LOADSHARE_NODE=%s", command->info->node);
 	format_into(job, "LOADSHARE_JOB=%s", record_id(&command->record));
+	if (spec_is_task(command->record.spec)) {
+		format_into(array, "LOADSHARE_ARRAY_JOB=%llu", task_array(command->record.job));
+		format_into(index, "LOADSHARE_ARRAY_INDEX=%u", task_index(command->record.job));
+		*end++ = array;
+		*end++ = index;
+	}
 	if (description->spawned) {
 		format_into(agent, SOCKET_VARIABLE "=%s", command->info->socket);
 		*end++ = agent;
@@ -405,7 +412,7 @@ static void start_next(struct command *command, ProtobufCBinaryData packed)
 void command_deliver(struct command *command, const Wire__Event *event)
 {
 	if (event->kind == WIRE__EVENT__KIND__SIGNAL)
-		signal_job(command, (int)event->number);
+		command_signal(command, (int)event->number);
 	else if (event->kind == WIRE__EVENT__KIND__RESIZE)
 		stdio_resize(&command->stdio, event->number);
 	else if (event->kind == WIRE__EVENT__KIND__NEXT)

@@ -67,6 +67,8 @@ int command_start(struct command *command, const Wire__Start *start, ProtobufCBi
 /* Acts on an event from the client. */
 void command_deliver(struct command *command, const Wire__Event *event);
 
+/* The signals that a terminal or a shell sends to a whole job go to the process group. */
+void command_signal(struct command *command, int number);
 /* Sends every process SIGTERM now, and SIGKILL after 5 s. */
 void command_terminate(struct command *command, Wire__Record__State forced_state, const char *why);
 /* Kills everything at once, and records the job as lost. */

@@ -136,6 +136,8 @@ static void notice_receive(struct supervisor *supervisor, const Wire__Notice *no
 		watch_after(&supervisor->lease, notice->lease_ms * NSEC_PER_MSEC);
 	else if (notice->kind == WIRE__NOTICE__KIND__KILL)
 		command_terminate(&supervisor->command, JOB_KILLED, notice->text);
+	else if (notice->kind == WIRE__NOTICE__KIND__SIGNAL)
+		command_signal(&supervisor->command, (int)notice->signal);
 	else if (notice->kind == WIRE__NOTICE__KIND__CANCEL)
 		exit_supervisor(supervisor, "its origin no longer wanted it");
 }

@@ -25,6 +25,8 @@
 /* Of a job's summary, with its NUL. */
 #define SUMMARY_SIZE 1024
 #define RETRIES_MAX 100
+#define DEPENDENCIES_MAX 256
+#define PRIORITY_MAX 1000000
 #define TIME_MAX_MS (3650 * 86400000ULL)
 #define GPUS_MAX 64
 /* A pending job lapses after this. Its origin repeats it well within that. */

@@ -37,7 +37,7 @@ int launcher_spawn(int launcher, const struct launch *launch, const struct spool
 	int ends[2];
 
 	expect(!socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends));
-	format_into(name, "sup %04llx.%u", launch->job >> 48, launch->attempt);
+	format_into(name, "sup %04llx.%u", launch->job & 0xffff, launch->attempt);
 	proc = proc_new(PROC_SUPERVISOR, node, name, launched);
 	proc->on_end = supervisor_ended;
 	*launched = (struct launched){

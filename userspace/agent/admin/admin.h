@@ -7,16 +7,25 @@
 #define LOADSHARE_AGENT_ADMIN_ADMIN_H
 
 #include "agent/exec/exec.h"
-#include "agent/origin/origin.h"
+#include "agent/workflow/workflow.h"
 
 /* A job can be on either side of this node, or on both. */
 struct job_tables {
 	struct origin *origin;
+	struct workflow *workflow;
 	struct exec *exec;
 };
 
 /* jobs.c */
-request_fn handle_jobs, handle_kill;
+request_fn handle_jobs;
+/* Refuses a request about the jobs of @user, unless that is empty or the caller may. */
+int check_whose_jobs(struct request *request, const char *user);
+/* control.c */
+request_fn handle_kill, handle_control;
+/* why.c */
+request_fn handle_why;
+/* rerun.c */
+request_fn handle_rerun;
 /* logs.c */
 request_fn handle_logs;
 /* history.c */

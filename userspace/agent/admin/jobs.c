@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Listing and killing jobs. Only an administrator sees other users' jobs. */
-#include <utlist.h>
-
+/* Listing jobs. Only an administrator sees other users' jobs. */
 #include "agent/admin/admin.h"
 #include "agent/exec/job.h"
-#include "agent/origin/delay.h"
 #include "agent/origin/job.h"
+#include "agent/workflow/describe.h"
+#include "agent/workflow/stand_ins.h"
 
 /* A page of records ends at either limit. 200 nodes' pages fit in the queue of a client's link. */
 #define PAGE_RECORDS 500
@@ -15,7 +14,8 @@
 enum record_source {
 	FROM_JOURNAL,
 	FROM_ORIGIN,
-	FROM_EXEC
+	FROM_EXEC,
+	FROM_ARRAY,
 };
 #define CURSOR(source, position) ((u64)(source) << 60 | (position))
 
@@ -37,15 +37,13 @@ static bool is_selected(const struct request *request, u64 id, const char *owner
 	return (!args->job || args->job == id) && (!user || !strcmp(user, owner));
 }
 
-static int check_user(struct request *request)
+int check_whose_jobs(struct request *request, const char *user)
 {
-	const Wire__JobSelector *args = request->args;
-
-	if (request->is_admin || !*args->user || !strcmp(args->user, request->user))
+	if (request->is_admin || !*user || !strcmp(user, request->user))
 		return 0;
 	return error_set(&request->error, EPERM,
 			 "only root and node.admin_group may act on the jobs of %s; try sudo",
-			 args->user);
+			 user);
 }
 
 struct listing {
@@ -66,10 +64,10 @@ static bool list(struct listing *listing, const Wire__Record *record, u64 cursor
 		return false;
 	if (cursor <= listing->request->query->cursor)
 		return true;
-	if (record->from_origin && record->state == JOB_QUEUED)
+	if (record->from_origin && record->state == JOB_QUEUED && !record->is_stand_in)
 		waiting = origin_job_find(listing->origin, record->job, record->user);
 	if (waiting)
-		delay_describe(waiting, &shown);
+		workflow_describe(waiting, &shown);
 	answer->records = answer->records ?: allocate_array(Wire__Record *, PAGE_RECORDS);
 	answer->records[answer->n_records++] = must(wire_copy(&shown.base));
 	listing->bytes += wire__record__get_packed_size(record);
@@ -97,6 +95,11 @@ static bool list_entry(void *context, const struct journal_entry *entry)
 	return list(listing, &renamed, CURSOR(FROM_JOURNAL, entry->serial));
 }
 
+static bool list_stand_in(void *context, const Wire__Record *task)
+{
+	return list(context, task, CURSOR(FROM_ARRAY, task_index(task->job) + 1));
+}
+
 /* Detached jobs are listed from the journal, and attached jobs from memory. */
 int handle_jobs(void *part, struct request *request)
 {
@@ -104,11 +107,12 @@ int handle_jobs(void *part, struct request *request)
 	struct journal_filter filter = { .job = args->job,
 					 .user = selected_user(request),
 					 .ended_too = args->all,
+					 .tasks = args->tasks,
 					 .after_serial = min(request->query->cursor,
 							     CURSOR(FROM_ORIGIN, 0)) };
 	const struct job_tables *jobs = part;
 	struct listing listing = { .request = request, .origin = jobs->origin, .exec = jobs->exec };
-	int err = check_user(request);
+	int err = check_whose_jobs(request, args->user);
 
 	err = err   ?:
 		      journal_each(jobs->origin->journal, &filter, list_entry, &listing,
@@ -120,52 +124,11 @@ int handle_jobs(void *part, struct request *request)
 		if (job->state == EXEC_RUNNING && !job->spec->detached &&
 		    is_selected(request, job->key.id, job->key.user))
 			list(&listing, job->start->record, CURSOR(FROM_EXEC, job->sequence));
-	return err;
-}
-
-/* If the request is about this job or gang, adds it to the answer and returns true. */
-static bool select_to_kill(struct request *request, u64 id, const char *user)
-{
-	Wire__Answer *answer = request->answer;
-
-	if (!is_selected(request, id, user))
-		return false;
-	answer->jobs = grow_array(answer->jobs, answer->n_jobs, sizeof(*answer->jobs));
-	answer->jobs[answer->n_jobs++] = id;
-	return true;
-}
-
-/* A gang's jobs get time to end before its cgroup is killed. A named gang has neither. */
-static void kill_gang(struct exec *exec, struct gang_alloc *gang, const char *why)
-{
-	gang_alloc_end_within(gang, gang_alloc_is_by_name(gang) ? 0 : GANG_GRACE_NS);
-	for (struct exec_job *job = exec->jobs; job; job = job->hh.next)
-		if (exec_job_gang(job) == gang)
-			exec_job_kill(job, why);
-}
-
-int handle_kill(void *part, struct request *request)
-{
-	const Wire__JobSelector *args = request->args;
-	const struct job_tables *jobs = part;
-	struct origin_job *submitted, *next;
-	int err = check_user(request);
-	struct gang_alloc *gang;
-	char why[TEXT_SIZE];
-
-	if (err || (!args->job && !*args->user))
+	if (err || request->answer->cursor)
 		return err;
-	format_into(why, "it was killed by %s", request->user);
-	HASH_ITER(hh, jobs->origin->jobs, submitted, next)
-		if (select_to_kill(request, submitted->key.id, submitted->key.user) && args->job)
-			origin_job_kill(submitted, why);
-	if (!args->job && request->answer->n_jobs)
-		origin_kill_user(jobs->origin, args->user, why);
-	for (struct exec_job *job = jobs->exec->jobs; job; job = job->hh.next)
-		if (select_to_kill(request, job->key.id, job->key.user))
-			exec_job_kill(job, why);
-	DL_FOREACH(jobs->exec->gangs->list, gang)
-		if (select_to_kill(request, gang->spec->gang, gang->user))
-			kill_gang(jobs->exec, gang, why);
-	return 0;
+	return stand_ins_each(jobs->origin, &filter,
+			      request->query->cursor >> 60 == FROM_ARRAY ?
+				      (u32)request->query->cursor :
+				      0,
+			      list_stand_in, &listing, &request->error);
 }

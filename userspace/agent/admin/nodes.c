@@ -8,6 +8,9 @@
 #include "base/words.h"
 #include "policy/prediction.h"
 
+/* It is shorter than the time for which an RPC is repeated. */
+#define HANDOVER_WAIT_NS (3 * NSEC_PER_SEC)
+
 static json_t *json_decimal(u64 thousandths)
 {
 	if (thousandths % LOADSHARE_UNIT)
@@ -175,8 +178,16 @@ int handle_candidates(void *part, struct request *request)
 int handle_drain(void *part, struct request *request)
 {
 	const Wire__KeyValue *args = request->args;
+	const struct job_tables *jobs = part;
+	struct local_node *local = jobs->exec->local;
+	int err = local_node_drain(local, args->value, &request->error);
 
-	return local_node_drain(part, args->value, &request->error);
+	/* The request comes again, so a short queue has another origin by the time of the answer.
+	 */
+	if (!err && handovers_hurry(&jobs->workflow->handovers) &&
+	    clock_ns() - local->drained_ns < HANDOVER_WAIT_NS)
+		return -EINPROGRESS;
+	return err;
 }
 
 int handle_undrain(void *part, struct request *request)

@@ -5,6 +5,7 @@
 
 #include "agent/admin/wait.h"
 #include "agent/common/job_msg.h"
+#include "job/id.h"
 #include "store/job_log.h"
 
 #define SUBSCRIPTION_LIFE_NS (3 * SUBSCRIPTION_REPEAT_NS)
@@ -179,8 +180,10 @@ static bool find_entry_as_seen(void *context, const struct journal_entry *entry)
 	const Wire__Record *record = &entry->record;
 	struct entry_search *search = context;
 
-	if (record->state == search->seen->state && record->attempt == search->seen->attempt &&
-	    record->from_origin == (record->state == JOB_QUEUED))
+	/* An array's entry says that it is queued until it ends. */
+	if (spec_is_array(record->spec) ||
+	    (record->state == search->seen->state && record->attempt == search->seen->attempt &&
+	     record->from_origin == (record->state == JOB_QUEUED)))
 		search->serial = entry->serial;
 	return !search->serial;
 }

@@ -19,10 +19,10 @@ enum source {
 	SOURCE_PROC
 };
 
-/* No string is NULL. A choice is the index of its word, and "no" comes first. */
 /* Any other node.speed replaces the one that the node finds by itself. */
 #define SPEED_DEFAULT 100
 
+/* No string is NULL. A choice is the index of its word, and "no" comes first. */
 struct config {
 	/* As given to config_read(), and so the one string that may be NULL. */
 	const char *path;
@@ -45,6 +45,12 @@ struct config {
 	u32 allow_root, min_uid, use_cgroups, user_cpus_max, keep_count;
 	char *allow_groups, *shared_dirs, *gpus;
 	u64 reserve_memory, log_limit, keep_logs, keep_time_ms;
+
+	/* Zero for none. */
+	struct limits {
+		u32 user_cpus, user_gpus;
+		u64 default_time_ms, max_time_ms, default_memory, max_memory;
+	} limits;
 
 	char *gang_groups;
 	bool has_max_share;

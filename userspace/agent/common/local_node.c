@@ -79,6 +79,7 @@ static void set_draining(struct local_node *local, const char *reason)
 {
 	struct node_profile *profile = &local->cluster->self->profile;
 
+	local->drained_ns = profile->draining ? local->drained_ns : clock_ns();
 	profile->draining = reason;
 	copy_text(profile->drain_reason, reason ?: "");
 	cluster_announce(local->cluster);

@@ -20,7 +20,8 @@ struct local_node {
 	/* The user who started the agent. */
 	uid_t owner;
 
-	u64 since_ns;
+	/* When the agent started, and when the node began to drain. */
+	u64 since_ns, drained_ns;
 	/* Of the launcher's monitor, since the launcher was last seen to work. */
 	unsigned int launcher_silent_ticks;
 	struct ledger ledger;

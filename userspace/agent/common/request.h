@@ -22,6 +22,8 @@ struct request {
 	/* A message of the type that the table's row names. */
 	void *args;
 
+	/* The user who started the agent. */
+	uid_t owner;
 	/* For user_rights_get(). If that sets .pending, the request is handled again later. */
 	struct nss_cache *users;
 	struct nss_entry *pending;
@@ -37,6 +39,25 @@ struct request {
  * over the client, has set .pending, or wants the RPC to be repeated.
  */
 typedef int request_fn(void *part, struct request *request);
+
+/* Once the rights are known. */
+static inline bool request_is_root(const struct request *request)
+{
+	const struct user_rights *rights = &request->rights;
+
+	return rights->has_account &&
+	       (!rights->account.uid || rights->account.uid == request->owner);
+}
+
+/* Sets .rights and .is_admin. Returns as a handler does. */
+static inline int request_find_rights(struct request *request, const struct config *config)
+{
+	int err = user_rights_get(request->users, config, request->user, &request->rights,
+				  &request->pending, &request->error);
+
+	request->is_admin = !err && (request_is_root(request) || request->rights.in_admin_group);
+	return err;
+}
 
 /* Each takes over @value and returns 0. Local answers have JSON as text, and RPCs' as data. */
 static inline int answer_json_text(struct request *request, json_t *value)

@@ -33,6 +33,8 @@ void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg)
 		job = exec_job_find(exec, msg->job, msg->user);
 		if (job)
 			loan_renew(job);
+	} else if (is_notice(msg->notice, RECORDED)) {
+		exec_report_recorded(exec, msg);
 	} else if (!job) {
 		if ((msg->input || (msg->start && !msg->inquiry)) &&
 		    clock_ns() - max(exec->local->since_ns, exec->prolonged_ns) >= ADOPTION_NS)
@@ -56,5 +58,6 @@ void exec_exit(struct exec *exec)
 
 	HASH_ITER(hh, exec->jobs, job, next)
 		exec_job_free(job);
+	watch_stop(&exec->repeat_reports);
 	free(exec->backoffs);
 }

@@ -14,6 +14,9 @@
 #include "agent/common/local_node.h"
 #include "agent/gang/alloc.h"
 
+#define PRUNE_SOON_NS NSEC_PER_SEC
+#define REPORT_REPEAT_NS (10 * NSEC_PER_SEC)
+
 struct backoff {
 	/* Empty for all users. */
 	char user[USER_NAME_SIZE];
@@ -30,6 +33,8 @@ struct exec {
 	/* Jobs that had to be postponed lately keep others out for a moment. */
 	struct backoff *backoffs;
 	size_t backoff_count;
+	/* Runs exec_repeat_reports(). */
+	struct watch repeat_reports;
 
 	/* Since the agent started, for the metrics. */
 	struct exec_counters {
@@ -47,6 +52,10 @@ void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg);
 
 /* admission.c */
 void exec_answer_offer(struct exec *exec, struct member *from, const Wire__JobMsg *msg);
+
+/* reports.c */
+watch_fn exec_repeat_reports;
+void exec_report_recorded(struct exec *exec, const Wire__JobMsg *msg);
 
 /* recovery.c */
 /* Takes up the unfinished jobs in the journal. */

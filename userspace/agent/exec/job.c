@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/common/arbiters.h"
 #include "agent/exec/loan.h"
 #include "base/program.h"
 #include "job/id.h"
@@ -15,7 +16,6 @@
 #define KILL_TIMEOUT_NS (10 * NSEC_PER_SEC)
 /* While a supervisor, an origin or an outcome is awaited. */
 #define POLL_NS (200 * NSEC_PER_MSEC)
-#define PRUNE_SOON_NS NSEC_PER_SEC
 #define POSTPONE_NS NSEC_PER_SEC
 /* Postponements that are closer together than this are logged once. */
 #define SHORTAGE_NS (10 * NSEC_PER_SEC)
@@ -124,6 +124,8 @@ static struct journal_entry final_entry(const struct exec_job *job, const Wire__
 	int spool = job->exec->local->journal->spool;
 	struct journal_entry entry = { .serial = job->serial,
 				       .record = *job->start->record,
+				       .is_kept = job->origin->profile.features ||
+						  !job->origin->fresh,
 				       .log_bytes = spool_log_bytes(spool, job->serial) };
 	Wire__Record *record = &entry.record;
 
@@ -169,6 +171,7 @@ static bool record_outcome(struct exec_job *job)
 		exec_job_transition(job, EXEC_CLEANUP);
 		is_recorded = !journal_update(local->journal, &entry, &error);
 		watch_within(&local->prune, PRUNE_SOON_NS);
+		watch_within(&job->exec->repeat_reports, REPORT_REPEAT_NS);
 	} else if (is_recorded) {
 		journal_remove(local->journal, job->serial);
 	}
@@ -309,9 +312,12 @@ void exec_job_start_lease(struct exec_job *job)
 static u64 renew_lease(struct exec_job *job)
 {
 	u64 lease_ns = job->start->grant->lease_ms * NSEC_PER_MSEC;
-	u64 spent_ns = member_silence_ns(job->origin) + LEASE_MARGIN_MS * NSEC_PER_MSEC;
+	u64 silence_ns = job->origin->fresh ? member_silence_ns(job->origin) :
+					      arbiters_silence_ns(job->origin->cluster,
+								  job->start->record->arbiters);
+	u64 spent_ns = min(silence_ns, lease_ns) + LEASE_MARGIN_MS * NSEC_PER_MSEC;
 
-	if (!job->origin->fresh || spent_ns >= lease_ns)
+	if (spent_ns >= lease_ns)
 		return POLL_NS;
 	job->lease_deadline_ns = clock_ns() + lease_ns - spent_ns + NSEC_PER_SEC;
 	link_tell(job->supervisor,

@@ -48,6 +48,8 @@ struct exec_job {
 	struct link *supervisor;
 	bool adopted, cancelled;
 	char *kill_reason, *decline_reason;
+	/* Of the last request to signal it. */
+	u64 signal_nonce;
 	/* The state and wait(2) status that it ended with, if its supervisor or spool has said. */
 	Wire__Record__State outcome;
 	int status;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/exec/start.h"
 
+#include "agent/common/arbiters.h"
 #include "base/words.h"
 #include "job/spec.h"
 
@@ -234,6 +235,8 @@ void exec_job_set_start(struct exec_job *job, const Wire__Start *start)
 	/* Release 0.1.0 sends the summary only here. */
 	if (strlen(start->record->summary) < SUMMARY_SIZE)
 		record.summary = start->record->summary;
+	if (record.detached && strlen(start->record->arbiters) < ARBITERS_SIZE)
+		record.arbiters = start->record->arbiters;
 	if (start->lease_ms || !record.detached)
 		grant.lease_ms = min(max(start->lease_ms, LEASE_MIN_S * 1000U),
 				     LEASE_MAX_S * 1000U);

@@ -193,6 +193,23 @@ bool constraints_allow(const struct constraints *constraints, const struct membe
 	return is_suitable(constraints, node) && is_wanted(constraints, node);
 }
 
+const char *constraints_why_not(const struct constraints *constraints, const struct member *node)
+{
+	if (constraints->only && node != constraints->only)
+		return "is not the job's node";
+	if (node->profile.role == ROLE_CLIENT)
+		return "is a client, and takes no jobs";
+	if (!is_candidate(constraints, node))
+		return "has an older loadshare, which lacks one of the job's options";
+	if (!is_wanted(constraints, node))
+		return "does not meet the job's requirement";
+	if (!is_large_enough(constraints, node))
+		return "is too small for the job";
+	if (!has_directory(constraints, node))
+		return "is not known to share the job's directory";
+	return is_suitable(constraints, node) ? NULL : "has declined the job";
+}
+
 bool constraints_can_be_met(const struct constraints *constraints, bool now)
 {
 	for (unsigned int i = 0; i < constraints->cluster->member_count; i++) {

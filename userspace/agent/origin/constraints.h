@@ -64,6 +64,8 @@ bool constraints_verify_program(const struct constraints *constraints);
 
 /* Whether @node could take the job if it were up and not draining. */
 bool constraints_allow(const struct constraints *constraints, const struct member *node);
+/* NULL if that is so. Otherwise the words that follow the node's name. */
+const char *constraints_why_not(const struct constraints *constraints, const struct member *node);
 /* Whether some node could, under some load. With @now that node must be up and not draining. */
 bool constraints_can_be_met(const struct constraints *constraints, bool now);
 

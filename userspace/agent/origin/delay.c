@@ -71,6 +71,53 @@ static bool is_at_limit(const struct origin_job *job, const struct member *node)
 	return node->profile.user_cpus_max && cpus > node->profile.user_cpus_max;
 }
 
+static void explain_lack(struct resources wanted, struct resources spare, char text[TEXT_SIZE])
+{
+	char list[TEXT_SIZE] = "";
+
+	if (wanted.cpus > spare.cpus)
+		append_into(list, ", %u of the %u CPUs", spare.cpus, wanted.cpus);
+	if (wanted.gpus > spare.gpus)
+		append_into(list, ", %u of the %u GPUs", spare.gpus, wanted.gpus);
+	if (wanted.memory > spare.memory)
+		append_into(list, ", %llu of the %llu MiB", spare.memory >> 20,
+			    wanted.memory >> 20);
+	snprintf(text, TEXT_SIZE, "has free only%s that the job needs", list + 1);
+}
+
+/* For a node that has the job's resources to spare. */
+static const char *explain_refusal(const struct origin_job *job, const struct member *node)
+{
+	if (job->node == node)
+		return "is being offered the job";
+	if (is_avoided(job, node))
+		return "is avoided, since it has failed such jobs or has too little memory available";
+	if (node->status.lacks_memory)
+		return "is short of memory";
+	if (node->status.state != LOADSHARE_UNDERLOADED)
+		return "is busy with other work";
+	return "has room, but keeps it for jobs that are ahead";
+}
+
+void delay_explain_node(const struct origin_job *job, const struct member *node,
+			char text[TEXT_SIZE])
+{
+	const char *why = constraints_why_not(&job->constraints, node);
+
+	if (!why && !node->up)
+		why = "is down";
+	else if (!why && node->profile.draining)
+		why = "is draining";
+	else if (!why && !node->fresh)
+		why = "has yet to be asked";
+	else if (!why && is_at_limit(job, node))
+		why = "has as many CPUs of yours as jobs.max_cpus_per_user allows";
+	if (why || resources_cover(node->status.spare, job->constraints.resources))
+		snprintf(text, TEXT_SIZE, "%s", why ?: explain_refusal(job, node));
+	else
+		explain_lack(job->constraints.resources, node->status.spare, text);
+}
+
 /* The reason that no node would take the job even with room, or NULL. */
 static const char *find_obstacle(const struct origin_job *job)
 {

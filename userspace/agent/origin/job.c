@@ -13,9 +13,10 @@
 
 #define TO(state) BIT(ORIGIN_##state)
 
-/* The states that each state can move to. */
+/* The states that each state can move to. A move to QUEUED may end in BLOCKED instead. */
 static const u32 transitions[] = {
 	[ORIGIN_NEW] = TO(QUEUED) | TO(RUNNING) | TO(FINISHED),
+	[ORIGIN_BLOCKED] = TO(QUEUED) | TO(FINISHED),
 	[ORIGIN_QUEUED] = TO(QUEUED) | TO(INQUIRING) | TO(PLACING) | TO(FINISHED),
 	[ORIGIN_INQUIRING] = TO(QUEUED) | TO(FINISHED),
 	[ORIGIN_PLACING] = TO(QUEUED) | TO(OFFERED) | TO(FINISHED),
@@ -57,6 +58,8 @@ static void leave_state(struct origin_job *job, enum origin_state next)
 	flusher_cancel(&origin->journal->flusher, &job->flush);
 	if (job->state == ORIGIN_QUEUED)
 		queue_take(&origin->queue, &job->queued);
+	if (job->state == ORIGIN_BLOCKED)
+		origin_count_blocked(job, -1);
 	if (!(BIT(next) & (TO(PLACING) | TO(OFFERED) | TO(STARTING) | TO(RUNNING))))
 		placer_withdraw(&origin->placer, &job->placement);
 	if (!(BIT(next) & (TO(QUEUED) | TO(INQUIRING) | TO(PLACING) | TO(OFFERED))))
@@ -76,6 +79,9 @@ static void update_record(struct origin_job *job, enum origin_state next)
 	if (next == ORIGIN_STARTING) {
 		record->attempt = job->attempt;
 		record->node = job->node->name;
+		*job->arbiters = '\0';
+		if (record->retries && job->node != job->origin->cluster->self)
+			arbiters_choose(job->node, job->arbiters);
 	} else if (next == ORIGIN_QUEUED && origin_job_is_admitted(job)) {
 		record->state = JOB_QUEUED;
 		record->node = "";
@@ -93,12 +99,24 @@ static void update_record(struct origin_job *job, enum origin_state next)
 	job->is_dirty = job->entry.serial && next != ORIGIN_RUNNING;
 }
 
+int origin_job_store(struct origin_job *job, struct error *error)
+{
+	job->entry.silent_node = job->silent_node ? job->silent_node->name : NULL;
+	return journal_update(job->origin->journal, &job->entry, error);
+}
+
+static void tell_change(struct origin_job *job)
+{
+	if (job->spec->detached)
+		job->origin->ops->changed(job->origin->context, job);
+}
+
 /* Returns false, and sets the timeout to try again, if the journal cannot be written. */
 static bool save(struct origin_job *job)
 {
 	struct error error;
 
-	job->is_dirty = job->is_dirty && journal_update(job->origin->journal, &job->entry, &error);
+	job->is_dirty = job->is_dirty && origin_job_store(job, &error);
 	if (job->is_dirty && !job->save_has_failed)
 		say("the job %s has to wait: %s", origin_job_id(job), error.text);
 	if (job->is_dirty)
@@ -129,6 +147,7 @@ static void act(struct origin_job *job)
 {
 	if (!save(job))
 		return;
+	tell_change(job);
 	switch (job->state) {
 	case ORIGIN_QUEUED:
 		job->waiting_since_ns = job->waiting_since_ns ?: clock_ns();
@@ -163,23 +182,53 @@ static void act(struct origin_job *job)
 		origin_job_free(job);
 		break;
 	case ORIGIN_NEW:
+	case ORIGIN_BLOCKED:
 	case ORIGIN_PLACING:
 		break;
 	}
+}
+
+bool origin_job_may_start(const struct origin_job *job)
+{
+	for (size_t i = 0; i < job->spec->n_dependencies; i++)
+		if (!job->spec->dependencies[i]->is_met)
+			return false;
+	return !job->spec->is_held && !job->is_paused && !job->is_leaving && !job->entry.heir;
+}
+
+static bool is_blocked(const struct origin_job *job)
+{
+	return job->spec->array || !origin_job_may_start(job);
 }
 
 void origin_job_transition(struct origin_job *job, enum origin_state next)
 {
 	assert(transitions[job->state] & BIT(next));
 	update_record(job, next);
+	if (next == ORIGIN_QUEUED && is_blocked(job))
+		next = ORIGIN_BLOCKED;
 	leave_state(job, next);
+	if (next == ORIGIN_BLOCKED) {
+		origin_count_blocked(job, 1);
+		job->waiting_since_ns = 0;
+	}
 	job->state = next;
 	job->resend_ns = 0;
 	act(job);
 }
 
+void origin_job_review(struct origin_job *job)
+{
+	if (origin_job_is_waiting(job) && is_blocked(job) != (job->state == ORIGIN_BLOCKED))
+		origin_job_transition(job, ORIGIN_QUEUED);
+	else if (job->state == ORIGIN_BLOCKED)
+		tell_change(job);
+}
+
 void origin_job_finish(struct origin_job *job, Wire__Record__State result, int err, const char *why)
 {
+	if (job->spec->detached && job->state != ORIGIN_NEW)
+		send_id(job, "");
 	if (job->client && err)
 		client_answer(job->client, err, why);
 	/* An admitted detached job is not cancelled: its node has reported, or is silent. */
@@ -188,6 +237,20 @@ void origin_job_finish(struct origin_job *job, Wire__Record__State result, int e
 	job->entry.record.state = result;
 	set_note(job, why);
 	origin_job_transition(job, ORIGIN_FINISHED);
+}
+
+/* An array waits for its tasks to end. A job that is being handed over may run at its heir. */
+static bool ends_later(const struct origin_job *job)
+{
+	return job->spec->array || job->entry.heir;
+}
+
+void origin_job_enqueue(struct origin_job *job)
+{
+	if (job->entry.killing && !ends_later(job))
+		origin_job_finish(job, JOB_KILLED, 0, job->entry.record.note);
+	else
+		origin_job_transition(job, ORIGIN_QUEUED);
 }
 
 void origin_job_lose(struct origin_job *job, const char *why)
@@ -225,13 +288,15 @@ void origin_job_kill(struct origin_job *job, const char *why)
 
 	if (origin_job_is_terminal(job))
 		return;
-	if (detached && (job->state == ORIGIN_NEW || origin_job_is_admitted(job))) {
-		/* The kill takes effect after the submission's flush, or on the job's node. */
+	if (detached && (!origin_job_is_waiting(job) || ends_later(job))) {
+		/* The kill takes effect later: after the submission's flush, say, or on the job's
+		 * node. */
 		job->entry.killing = true;
 		set_note(job, why);
-		journal_update(job->origin->journal, &job->entry, &error);
+		origin_job_store(job, &error);
 		if (job->node && !job->is_dirty)
 			inquire(job);
+		origin_job_review(job);
 	} else if (job->state == ORIGIN_RUNNING) {
 		job_msg_about(job, job->node, .notice = NOTICE(KILL, .text = (char *)why));
 	} else {
@@ -273,6 +338,13 @@ static void timed_out(void *context)
 	}
 }
 
+/* Whether the job's node may hear the arbiters, since we do not. */
+static bool may_run_on(const struct origin_job *job)
+{
+	return *job->arbiters && !job->node->fresh && !member_is_forgotten(job->node) &&
+	       arbiters_silence_ns(job->origin->cluster, job->arbiters) == ARBITERS_UNHEARD;
+}
+
 /* For how long the job's node has been silent, counting only while we could have heard it. */
 static u64 node_silence_ns(struct origin_job *job)
 {
@@ -282,10 +354,14 @@ static u64 node_silence_ns(struct origin_job *job)
 		return 0;
 	silence_ns = min(member_silence_ns(job->node), cluster_listened_ns(job->origin->cluster));
 	/* A job that is run again cannot be taken back, as the report that it is lost can. */
-	if (job->entry.record.retries && !job->entry.killing &&
-	    member_silence_is_our_fault(job->node))
+	if (!job->entry.record.retries || job->entry.killing)
+		return silence_ns;
+	if (member_silence_is_our_fault(job->node))
 		job->cut_off_ns = clock_ns();
-	return min(silence_ns, clock_ns() - job->cut_off_ns);
+	/* That may last until just before the next check. */
+	if (may_run_on(job))
+		job->cut_off_ns = clock_ns() + lease_ns(job) / LEASE_RENEWALS;
+	return clock_ns() < job->cut_off_ns ? 0 : min(silence_ns, clock_ns() - job->cut_off_ns);
 }
 
 static void check_lease(void *context)
@@ -318,10 +394,29 @@ void origin_job_restore(struct origin_job *job, struct member *node)
 	origin_job_transition(job, ORIGIN_RUNNING);
 }
 
+/* NULL for no name. */
+static struct member *find_node(struct origin *origin, const char *name)
+{
+	return name && *name ? cluster_find_or_add(origin->cluster, name) : NULL;
+}
+
+/* Tasks have their array's place in the queue, in order of index. */
+static u64 place_in_queue(const struct origin_job *job)
+{
+	const struct origin_job *array =
+		job->spec->is_task ?
+			origin_job_find(job->origin, task_array(job->key.id), job->key.user) :
+			NULL;
+
+	return array ? array->queued.sequence + task_index(job->key.id) :
+		       job->sequence << TASK_INDEX_BITS;
+}
+
 struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 				  const struct journal_entry *entry)
 {
 	struct origin_job *job = allocate(struct origin_job);
+	const struct member *heir = find_node(origin, entry->heir);
 	Wire__Record *record = &job->entry.record;
 
 	*job = (struct origin_job){ .key = job_key(entry->record.job, entry->record.user),
@@ -337,10 +432,15 @@ struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 	record->from_origin = true;
 	record->node = "";
 	record->note = must(strdup(record->note ?: ""));
+	copy_text(job->arbiters, record->arbiters ?: "");
+	record->arbiters = job->arbiters;
+	job->silent_node = find_node(origin, entry->silent_node);
+	job->entry.heir = heir ? heir->name : NULL;
 
 	constraints_init(&job->constraints, spec->constraints, origin->cluster, origin->config);
 	job->constraints.features = spec->features;
 	origin_job_describe(job);
+	job->queued.sequence = place_in_queue(job);
 	watch_timer(&job->timeout, origin->cluster->loop, timed_out, job);
 	watch_timer(&job->lease, origin->cluster->loop, check_lease, job);
 	if (!spec->detached)
@@ -353,6 +453,8 @@ void origin_job_free(struct origin_job *job)
 {
 	if (job->client)
 		job->client->ops = NULL;
+	if (job->spec->detached)
+		job->origin->ops->freeing(job->origin->context, job);
 	leave_state(job, ORIGIN_FINISHED);
 	watch_stop(&job->lease);
 	constraints_exit(&job->constraints);

@@ -13,6 +13,7 @@
 #ifndef LOADSHARE_AGENT_ORIGIN_JOB_H
 #define LOADSHARE_AGENT_ORIGIN_JOB_H
 
+#include "agent/common/arbiters.h"
 #include "agent/common/job_msg.h"
 #include "agent/common/server.h"
 #include "agent/origin/constraints.h"
@@ -22,6 +23,9 @@
 enum origin_state {
 	/* A detached job stays here until its journal entry is on the disk. */
 	ORIGIN_NEW,
+	/* origin_job_may_start() is false; or it is an array, whose tasks are queued in its place.
+	 */
+	ORIGIN_BLOCKED,
 	/* No node has room for it. */
 	ORIGIN_QUEUED,
 	/* It was lost on a node that is back. That node is asked how it ended, before a retry. */
@@ -58,6 +62,12 @@ struct origin_job {
 	struct client *client;
 	/* For the user, or NULL. */
 	char *warning;
+	/* It is about to be killed, or to be handed to another origin. */
+	bool is_paused, is_leaving;
+	/* For agent/workflow/. Each is NULL unless it applies. */
+	struct job_array *array;
+	struct awaited_job *awaited;
+	struct handover *handover;
 
 	struct constraints constraints;
 	struct placement placement;
@@ -75,6 +85,7 @@ struct origin_job {
 	struct member *silent_node;
 	/* When this node was last found to be cut off from all the others. */
 	u64 cut_off_ns;
+	char arbiters[ARBITERS_SIZE];
 	/* When an attached job's client last sent anything. */
 	u64 client_heard_ns;
 
@@ -86,7 +97,7 @@ struct origin_job {
 /* Takes over @spec. @entry has the job's id, user and history. The job is ORIGIN_NEW. */
 struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 				  const struct journal_entry *entry);
-/* Tells no one. Outside job.c it is only for an agent that exits, whose jobs run on. */
+/* Tells no one. Outside job.c it is only for a job that goes on without this agent. */
 void origin_job_free(struct origin_job *job);
 struct origin_job *origin_job_find(const struct origin *origin, u64 id, const char *user);
 
@@ -96,6 +107,15 @@ void origin_job_transition(struct origin_job *job, enum origin_state next);
 void origin_job_finish(struct origin_job *job, Wire__Record__State result, int err,
 		       const char *why);
 
+/* Whether nothing but a lack of room keeps the job from starting. */
+bool origin_job_may_start(const struct origin_job *job);
+/* Call it after a change to that. It blocks a waiting job, or queues it. */
+void origin_job_review(struct origin_job *job);
+/* Queues a new job, unless it has been killed. */
+void origin_job_enqueue(struct origin_job *job);
+/* Writes the job's entry, after a change that is not one of state. */
+int origin_job_store(struct origin_job *job, struct error *error);
+
 /* Takes up a new job that the agent's last run gave to @node. */
 void origin_job_restore(struct origin_job *job, struct member *node);
 /* The job may have run, but its result will not come. It is retried or finished. */
@@ -104,10 +124,9 @@ void origin_job_lose(struct origin_job *job, const char *why);
 void origin_job_kill(struct origin_job *job, const char *why);
 void origin_job_warn(struct origin_job *job, const char *warning);
 
-/* submit.c: origin_job_new() for a client's job; and queueing a new job, unless it was killed. */
+/* submit.c: origin_job_new() for a client's job. */
 struct origin_job *origin_job_for_client(struct origin *origin, struct client *client,
 					 Wire__JobSpec *spec, u64 id);
-void origin_job_enqueue(struct origin_job *job);
 
 #define origin_job_id(job) job_id_text((job)->key.id, (job)->spec)
 
@@ -119,6 +138,12 @@ static inline bool origin_job_is_terminal(const struct origin_job *job)
 static inline bool origin_job_is_admitted(const struct origin_job *job)
 {
 	return job->state == ORIGIN_STARTING || job->state == ORIGIN_RUNNING;
+}
+
+static inline bool origin_job_is_waiting(const struct origin_job *job)
+{
+	return job->state != ORIGIN_NEW && !origin_job_is_admitted(job) &&
+	       !origin_job_is_terminal(job);
 }
 
 #endif

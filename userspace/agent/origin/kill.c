@@ -7,10 +7,12 @@
 #define BATCH_GAP_NS (10 * NSEC_PER_MSEC)
 #define RETRY_NS NSEC_PER_SEC
 
-static bool is_queued_in_journal(const struct origin_job *job)
+/* As KILL_APPLIES of store/schema.h. */
+static bool is_killed_by_row(const struct origin_job *job)
 {
 	return job->entry.serial && !job->is_dirty && job->state != ORIGIN_NEW &&
-	       job->entry.record.state == JOB_QUEUED;
+	       job->entry.record.state == JOB_QUEUED && !job->spec->array && !job->spec->is_task &&
+	       !job->entry.heir;
 }
 
 void origin_kill_user(struct origin *origin, const char *user, const char *why)
@@ -24,7 +26,7 @@ void origin_kill_user(struct origin *origin, const char *user, const char *why)
 		if (strcmp(job->key.user, user) != 0)
 			continue;
 		/* A job with no serial finishes without a write. */
-		if (is_recorded && is_queued_in_journal(job))
+		if (is_recorded && is_killed_by_row(job))
 			job->entry.serial = 0;
 		origin_job_kill(job, why);
 	}

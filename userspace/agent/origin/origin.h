@@ -19,14 +19,29 @@
 #define WAIT_BUCKETS 8
 #define WAIT_FIRST_BUCKET_NS (10 * NSEC_PER_MSEC)
 
+struct origin_job;
+
+/* What agent/workflow/ is told of detached jobs. Only the first may change the job's state. */
+struct origin_ops {
+	/* A waiting job is in the journal, and still ORIGIN_NEW. This is to enqueue it. */
+	void (*accepted)(void *context, struct origin_job *job);
+	/* It has a new state that the journal has too, or may no longer be blocked or be wanted. */
+	void (*changed)(void *context, struct origin_job *job);
+	void (*freeing)(void *context, struct origin_job *job);
+};
+
 struct origin {
 	struct cluster *cluster;
 	const struct config *config;
 	struct journal *journal;
 	u64 since_ns, sequence;
+	const struct origin_ops *ops;
+	void *context;
 
 	struct origin_job *jobs;
 	struct queue queue;
+	/* By user. */
+	struct blocked_jobs *blocked;
 	struct placer placer;
 	struct cluster_view view;
 	struct pending_lists pending;
@@ -55,11 +70,17 @@ void origin_member_changed(struct origin *origin, const struct member *member);
 
 /* submit.c */
 request_fn handle_submit;
+/* Whether this node would be the origin of such a job. @spec need not have its command. */
+int origin_check_spec(const struct origin *origin, const char *user, const Wire__JobSpec *spec,
+		      struct error *error);
 
 /* recovery.c */
 request_fn handle_resume;
 /* Takes up the detached jobs in the journal. */
 int origin_recover(struct origin *origin, struct error *error);
+/* Takes up one of them, or a job that has just been added to it with @request. */
+void origin_take_entry(struct origin *origin, const struct journal_entry *entry,
+		       const Wire__JobSpec *request);
 
 /* kill.c */
 /* Kills all of @user's jobs. The queued ones cost one write to the journal together. */

@@ -14,12 +14,46 @@
 /* For all of one user's classes. Each requirement is evaluated whenever a node's status changes. */
 #define REQUIREMENT_BYTES_MAX 8192
 
+struct blocked_jobs {
+	u64 user;
+	size_t count, bytes;
+	UT_hash_handle hh;
+};
+
+static struct blocked_jobs *find_blocked(const struct origin *origin, const char *name)
+{
+	struct blocked_jobs *blocked;
+	u64 user = user_key(name);
+
+	HASH_FIND(hh, origin->blocked, &user, sizeof(user), blocked);
+	return blocked;
+}
+
+void origin_count_blocked(const struct origin_job *job, int change)
+{
+	struct blocked_jobs *blocked = find_blocked(job->origin, job->key.user);
+
+	if (!blocked) {
+		blocked = allocate(struct blocked_jobs);
+		blocked->user = user_key(job->key.user);
+		HASH_ADD(hh, job->origin->blocked, user, sizeof(blocked->user), blocked);
+	}
+	blocked->count += change;
+	blocked->bytes += change * job->command.len;
+	if (blocked->count)
+		return;
+	HASH_DEL(job->origin->blocked, blocked);
+	free(blocked);
+}
+
 int origin_check_limits(const struct origin *origin, const char *name, const Wire__JobSpec *spec,
 			struct error *error)
 {
 	const struct queue_user *user = queue_find_user(&origin->queue, name);
 	bool detached = spec->detached;
-	size_t count = 0, bytes = 0, bytes_max = detached ? DETACHED_BYTES_MAX : ATTACHED_BYTES_MAX;
+	const struct blocked_jobs *blocked = detached ? find_blocked(origin, name) : NULL;
+	size_t count = blocked ? blocked->count : 0, bytes = blocked ? blocked->bytes : 0;
+	size_t bytes_max = detached ? DETACHED_BYTES_MAX : ATTACHED_BYTES_MAX;
 	size_t requirement_bytes = 0;
 	const struct job_class *class;
 
@@ -59,19 +93,20 @@ static bool has_room(void *context, unsigned int node)
 
 void origin_job_describe(struct origin_job *job)
 {
+	bool waits_for_cpu = job->spec->detached && !job->spec->is_notification;
+
 	job->placement = constraints_placement(&job->constraints, job->key.user,
 					       job->spec->summary);
 	job->placement.suits = has_room;
 	job->placement.allows = allows;
 	job->placement.context = job;
-	job->placement.has_queue = job->spec->detached;
-	job->placement.is_presumed_long |= job->spec->detached;
+	job->placement.has_queue = waits_for_cpu;
+	job->placement.is_presumed_long |= waits_for_cpu;
 	job->queued = (struct queued_job){
 		.placement = &job->placement,
 		.demand = demand_from_spec(job->key.user, job->spec, job->entry.record.submitted_ms,
 					   NULL),
-		.sequence = job->sequence,
-		.is_detached = job->spec->detached,
+		.is_detached = waits_for_cpu,
 		.slack_ns = job->spec->constraints->in_batch ? PILOT_SLICE_NS : 0,
 		.kind_bytes = strlen(job->spec->constraints->requirement),
 	};
@@ -94,6 +129,9 @@ static u64 kind_of(const struct origin_job *job)
 {
 	const struct constraints *constraints = &job->constraints;
 	const u64 parts[] = { constraints->stays_on_machine,
+			      constraints->features,
+			      job->spec->priority,
+			      job->spec->priority_is_global,
 			      constraints->only ? constraints->only->index + 1 : 0,
 			      (uintptr_t)constraints->policy,
 			      constraints->asked->resources->gang,

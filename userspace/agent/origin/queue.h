@@ -14,6 +14,8 @@ struct origin_job;
 /* Refuses a user who has too much waiting. */
 int origin_check_limits(const struct origin *origin, const char *user, const Wire__JobSpec *spec,
 			struct error *error);
+/* A blocked job is not in the queue, but counts for those limits. @change is 1 or -1. */
+void origin_count_blocked(const struct origin_job *job, int change);
 /* Sets the job's placement, and its part of the queue. */
 void origin_job_describe(struct origin_job *job);
 /* Queues @job by its age, so a job that comes back has its old place. */

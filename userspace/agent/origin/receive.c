@@ -173,6 +173,18 @@ static void answer_question(struct origin *origin, struct member *from, const Wi
 	job_msg_reply(msg, from, .advice = &advice);
 }
 
+/* Lets the node prune a finished attempt, unless we still need its report. */
+static void acknowledge_report(struct origin *origin, struct member *from, const Wire__JobMsg *msg)
+{
+	const struct origin_job *job = origin_job_find(origin, msg->job, msg->user);
+
+	if (!from->profile.features || !job_is_terminal(msg->report->state))
+		return;
+	if (!job || job->entry.record.attempt != msg->attempt ||
+	    !(job->is_dirty || job->silent_node || origin_job_is_admitted(job)))
+		job_msg_reply(msg, from, .notice = NOTICE(RECORDED));
+}
+
 void origin_receive(struct origin *origin, struct member *from, const Wire__JobMsg *msg)
 {
 	struct origin_job *job = origin_job_find(origin, msg->job, msg->user);
@@ -184,7 +196,8 @@ void origin_receive(struct origin *origin, struct member *from, const Wire__JobM
 	if (msg->question)
 		answer_question(origin, from, msg);
 	else if (job && msg->report && job->silent_node == from &&
-		 job->entry.record.attempt == msg->attempt && !origin_job_is_terminal(job))
+		 job->entry.record.attempt == msg->attempt && !origin_job_is_terminal(job) &&
+		 !job->entry.heir)
 		receive_late_report(job, msg->report);
 	else if (job && job->node == from && job->attempt == msg->attempt)
 		receive_for_job(job, msg);
@@ -192,4 +205,6 @@ void origin_receive(struct origin *origin, struct member *from, const Wire__JobM
 		 (msg->output && !is_wanted && clock_ns() - origin->since_ns > ADOPTION_NS))
 		/* The node holds an attempt that we have given up, or never knew. */
 		job_msg_reply(msg, from, .notice = NOTICE(CANCEL));
+	if (msg->report)
+		acknowledge_report(origin, from, msg);
 }

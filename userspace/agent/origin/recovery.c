@@ -36,28 +36,37 @@ int handle_resume(void *part, struct request *request)
 	return -EINPROGRESS;
 }
 
+void origin_take_entry(struct origin *origin, const struct journal_entry *entry,
+		       const Wire__JobSpec *request)
+{
+	const Wire__Record *record = &entry->record;
+	/* Only the record's spec has later changes, such as a hold. */
+	Wire__JobSpec spec = record->spec ? *record->spec : *request;
+	struct origin_job *job;
+
+	/* Version 1 of the journal has these three in the record only. */
+	spec.detached = true;
+	spec.summary = record->summary;
+	spec.retries = spec.retries ?: record->retries;
+	job = origin_job_new(origin, must(spec_copy(&spec)), entry);
+	job->command.len = request->command.len;
+	if (record->state == JOB_QUEUED)
+		origin->ops->accepted(origin->context, job);
+	else
+		origin_job_restore(job, cluster_find_or_add(origin->cluster, record->node));
+}
+
 static bool recover_entry(void *context, const struct journal_entry *entry)
 {
 	const Wire__Record *record = &entry->record;
 	struct origin *origin = context;
-	Wire__JobSpec *stored, spec;
-	struct origin_job *job;
+	Wire__JobSpec *stored;
 
 	if (!record->from_origin)
 		return true;
 	stored = journal_request(origin->journal, entry->serial, &wire__job_spec__descriptor);
 	if (stored && stored->constraints) {
-		/* Version 1 of the journal has these three in the record only. */
-		spec = *stored;
-		spec.detached = true;
-		spec.summary = record->summary;
-		spec.retries = spec.retries ?: record->retries;
-		job = origin_job_new(origin, must(spec_copy(&spec)), entry);
-		job->command.len = spec.command.len;
-		if (record->state == JOB_QUEUED)
-			origin_job_enqueue(job);
-		else
-			origin_job_restore(job, cluster_find_or_add(origin->cluster, record->node));
+		origin_take_entry(origin, entry, stored);
 	} else {
 		say("cannot read the job %s from the journal; leaving it there", record_id(record));
 	}

@@ -109,6 +109,13 @@ static struct origin_job *find_unplaceable(const struct origin *origin)
 	return NULL;
 }
 
+/* An agent that has just started may not have heard yet that the node is back. */
+static bool must_inquire(const struct origin_job *job)
+{
+	return job->silent_node &&
+	       (job->silent_node->up || clock_ns() - job->origin->since_ns < ADOPTION_NS);
+}
+
 void origin_schedule(void *context)
 {
 	struct origin *origin = context;
@@ -123,7 +130,7 @@ void origin_schedule(void *context)
 	/* One job at a time, since each offer takes some of a node's room. */
 	while ((next = queue_next(&origin->queue, clock_ns()))) {
 		job = origin_job_of(next);
-		if (job->silent_node && job->silent_node->up) {
+		if (must_inquire(job)) {
 			origin_job_transition(job, ORIGIN_INQUIRING);
 			continue;
 		}

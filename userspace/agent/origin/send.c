@@ -59,6 +59,20 @@ void send_inquiry(struct origin_job *job, struct member *node)
 		     .inquiry = &inquiry, .notice = job->entry.killing ? kill : NULL);
 }
 
+void send_id(struct origin_job *job, const char *warning)
+{
+	char text[TEXT_SIZE] = "";
+	uint64_t id = job->key.id;
+
+	if (!job->client)
+		return;
+	constraints_warn_if_confined(&job->constraints, text);
+	append_into(text, "%s%s", *text && *warning ? "; " : "", warning);
+	client_reply(job->client,
+		     &(Wire__Answer)WIRE(answer, .n_jobs = 1, .jobs = &id, .text = text));
+	job->client = NULL;
+}
+
 void send_started(struct origin_job *job)
 {
 	char reason[TEXT_SIZE], warning[TEXT_SIZE];

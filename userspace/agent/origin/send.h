@@ -10,6 +10,8 @@ void send_offer(struct origin_job *job);
 void send_start(struct origin_job *job, ProtobufCBinaryData command);
 /* Asks @node for the report on a detached job's last admitted attempt, and repeats any kill. */
 void send_inquiry(struct origin_job *job, struct member *node);
+/* Answers the client that submitted a detached job, if it still waits. @warning may be empty. */
+void send_id(struct origin_job *job, const char *warning);
 /* Tells an attached job's client where the job runs, and why there. */
 void send_started(struct origin_job *job);
 /* Both are for that client too. They send nothing to one that has stopped. */

@@ -2,6 +2,7 @@
 /* Takes in a client's job, and serves that client. */
 #include "agent/origin/job.h"
 #include "base/program.h"
+#include "job/array.h"
 #include "job/record.h"
 #include "job/spec.h"
 
@@ -55,6 +56,7 @@ struct origin_job *origin_job_for_client(struct origin *origin, struct client *c
 	entry.record.user = client->user;
 	entry.record.retries = spec->detached ? spec->retries : 0;
 	entry.record.submitted_ms = wall_clock_ms();
+	entry.is_kept = *spec->notify;
 	job = origin_job_new(origin, spec, &entry);
 	job->client = client;
 	client->ops = &ops;
@@ -62,19 +64,9 @@ struct origin_job *origin_job_for_client(struct origin *origin, struct client *c
 	return job;
 }
 
-void origin_job_enqueue(struct origin_job *job)
-{
-	if (job->entry.killing)
-		origin_job_finish(job, JOB_KILLED, 0, job->entry.record.note);
-	else
-		origin_job_transition(job, ORIGIN_QUEUED);
-}
-
 static void submission_flushed(void *context, int err)
 {
 	struct origin_job *job = context;
-	char warning[TEXT_SIZE] = "";
-	uint64_t id = job->key.id;
 	struct error error;
 
 	if (err) {
@@ -84,42 +76,59 @@ static void submission_flushed(void *context, int err)
 		origin_job_finish(job, JOB_FAILED, err, error.text);
 		return;
 	}
-	constraints_warn_if_confined(&job->constraints, warning);
-	if (job->client)
-		client_reply(job->client, &(Wire__Answer)WIRE(answer, .n_jobs = 1, .jobs = &id,
-							      .text = warning));
-	job->client = NULL;
 	job->origin->counters.submitted++;
-	origin_job_enqueue(job);
+	job->origin->ops->accepted(job->origin->context, job);
 }
 
-static int store(struct origin_job *job, ProtobufCBinaryData command, struct error *error)
+static int store(struct origin_job *job, const Wire__JobSpec *request, struct error *error)
 {
 	struct journal *journal = job->origin->journal;
 	Wire__JobSpec whole = *job->spec;
 	int err;
 
-	whole.command = command;
+	whole.command = request->command;
+	whole.array = request->array;
 	err = journal_add(journal, &job->entry, &whole.base, error);
 	return err ? error_prefix(error, err, CANNOT_KEEP) : 0;
 }
 
-static int check_spec(const struct origin *origin, Wire__JobSpec spec, struct error *error)
+int origin_check_spec(const struct origin *origin, const char *user, const Wire__JobSpec *spec,
+		      struct error *error)
 {
+	Wire__JobSpec *kept;
+	size_t size;
 	int err;
 
-	if (!spec.command.len || strlen(spec.summary) >= SUMMARY_SIZE ||
-	    spec.retries > RETRIES_MAX || strlen(spec.name) >= JOB_NAME_SIZE || spec.is_task ||
-	    spec.array)
+	if (strlen(spec->summary) >= SUMMARY_SIZE || strlen(spec->name) >= JOB_NAME_SIZE ||
+	    spec->retries > RETRIES_MAX || spec->n_dependencies > DEPENDENCIES_MAX ||
+	    spec->priority > PRIORITY_MAX || spec->priority < -PRIORITY_MAX)
 		return error_set(error, EINVAL, "the request is garbled");
-	if (spec.command.len > WIRE_COMMAND_MAX)
+	err = constraints_validate(spec->constraints, origin->cluster, error);
+	if (err)
+		return err;
+	kept = must(spec_copy(spec));
+	size = wire__job_spec__get_packed_size(kept);
+	wire__job_spec__free_unpacked(kept, NULL);
+	if (size > SPEC_SIZE_MAX)
+		return error_set(error, E2BIG, "the job's options exceed %d bytes", SPEC_SIZE_MAX);
+	return origin_check_limits(origin, user, spec, error);
+}
+
+/* Refuses what only an origin may set, and what needs a journal in a job that is attached. */
+static int check_request(const Wire__JobSpec *spec, struct error *error)
+{
+	if (!spec->command.len || spec->is_task || spec->is_notification ||
+	    (spec->array && !array_is_valid(spec->array)))
+		return error_set(error, EINVAL, "the request is garbled");
+	if (spec->command.len > WIRE_COMMAND_MAX)
 		return error_set(error, E2BIG, "the arguments and environment exceed %u MiB",
 				 WIRE_COMMAND_MAX >> 20);
-	err = constraints_validate(spec.constraints, origin->cluster, error);
-	spec.command.len = 0;
-	if (!err && wire__job_spec__get_packed_size(&spec) > SPEC_SIZE_MAX)
-		return error_set(error, E2BIG, "the job's options exceed %d bytes", SPEC_SIZE_MAX);
-	return err;
+	if (!spec->detached &&
+	    (spec->array || spec->n_dependencies || spec->is_held || *spec->notify))
+		return error_set(
+			error, EINVAL,
+			"an array, a dependency, a hold or a notification needs a job that is submitted");
+	return 0;
 }
 
 static int choose_id(struct origin *origin, const Wire__JobSpec *spec, u64 *id, struct error *error)
@@ -145,8 +154,11 @@ int handle_submit(void *part, struct request *request)
 	int err;
 
 	spec.group = request->client->group;
-	err = check_spec(origin, spec, error) ?:
-		      origin_check_limits(origin, request->user, &spec, error);
+	/* The name service can be slow, so it is asked only where its answer matters. */
+	err = spec.priority ? request_find_rights(request, origin->config) : 0;
+	spec.priority_is_global = request->is_admin;
+	err = err ?: check_request(&spec, error);
+	err = err ?: origin_check_spec(origin, request->user, &spec, error);
 	err = err ?: choose_id(origin, &spec, &id, error);
 	if (err)
 		return err;
@@ -159,7 +171,7 @@ int handle_submit(void *part, struct request *request)
 
 	err = origin_check_placeable(job, error);
 	if (!err && spec.detached)
-		err = store(job, spec.command, error);
+		err = store(job, &spec, error);
 	if (err) {
 		origin_job_finish(job, JOB_FAILED, err, error->text);
 	} else if (spec.detached) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Waiting for a job and killing it, by its id and from any node. */
+/* Waiting for a job, by its id and from any node. */
 #include "lib/client/follow.h"
 
 #include <errno.h>
@@ -50,11 +50,6 @@ static int back_off(struct follower *follower)
 	return 0;
 }
 
-static char *node_in_charge(const Wire__Record *record)
-{
-	return record->state == JOB_RUNNING ? record->node : record->origin;
-}
-
 static int take_wait_answer(void *handle, const Wire__Answer *answer)
 {
 	return answer_error(handle, answer);
@@ -65,7 +60,7 @@ static void await_change(struct follower *follower)
 {
 	const Wire__Record *last = follower->record;
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__WAIT,
-				 .node = node_in_charge(last));
+				 .node = record_node_in_charge(last));
 	Wire__WaitArgs args = WIRE(wait_args, .job = last->job, .attempt = last->attempt,
 				   .state = last->state, .position = follower->log_position,
 				   .n_position = follower->log_position_count);
@@ -88,10 +83,10 @@ static void await_change(struct follower *follower)
 static int refresh(struct follower *follower)
 {
 	Wire__Record *last = follower->record;
-	bool was_running = last->state == JOB_RUNNING;
-	int err = fetch_record(follower, node_in_charge(last));
+	bool was_running = last->state == JOB_RUNNING && !spec_is_array(last->spec);
+	int err = fetch_record(follower, record_node_in_charge(last));
 
-	if (!err && follower->record->state != JOB_LOST &&
+	if (!err && follower->record->state != JOB_LOST && !follower->record->is_stand_in &&
 	    (!was_running || follower->record->state != JOB_QUEUED))
 		return 0;
 	while ((err = fetch_record(follower, NULL)) && err != -ENOMEM &&
@@ -155,77 +150,5 @@ int loadshare_wait(struct loadshare *handle, const char *id, int *status)
 					record->note);
 	}
 	follower_exit(&follower);
-	return err;
-}
-
-struct kill_result {
-	struct loadshare *handle;
-	/* Sets, as objects: the ids of the killed jobs, and the nodes that could not be told. */
-	json_t *killed, *missed;
-};
-
-static int note_killed(void *context, const Wire__Answer *answer)
-{
-	struct kill_result *result = context;
-
-	for (size_t i = 0; i < answer->n_jobs; i++)
-		json_object_set_new(result->killed, job_id_format(answer->jobs[i], false).text,
-				    json_true());
-	if (answer->error != EHOSTDOWN)
-		return answer_error(result->handle, answer);
-	json_object_set_new(result->missed, answer->node, json_true());
-	return 0;
-}
-
-/* A job that had already ended is no error. A job that may run on, on a node that is down, is. */
-static int check_killed(const struct kill_result *result, u64 id)
-{
-	struct follower follower = { .handle = result->handle, .id = id };
-	const Wire__Record *record;
-	int err;
-
-	if (json_object_size(result->killed) && !json_object_size(result->missed))
-		return 0;
-	err = fetch_record(&follower, NULL);
-	record = follower.record;
-	if (err)
-		return json_object_size(result->killed) ? 0 : err;
-	if (record->state == JOB_RUNNING && json_object_get(result->missed, record->node))
-		err = error_set(
-			&result->handle->error, EHOSTDOWN,
-			"%s is down, and the job may run on there; kill it again when that is back",
-			record->node);
-	follower_exit(&follower);
-	return err;
-}
-
-static int dump_killed(const struct kill_result *result, char **json)
-{
-	json_t *ids = json_array(), *value;
-	const char *id;
-
-	json_object_foreach(result->killed, id, value)
-		json_array_append_new(ids, json_string(id));
-	return dump_json(result->handle, json_pack("{so}", "killed", ids), 0, json);
-}
-
-int loadshare_kill(struct loadshare *handle, const char *id, const char *user, char **json)
-{
-	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__KILL, .everywhere = true);
-	Wire__JobSelector args = WIRE(job_selector, .user = (char *)user);
-	struct kill_result result = { .handle = handle,
-				      .killed = json_object(),
-				      .missed = json_object() };
-	int err = id ? parse_job_id(handle, id, &args.job) : 0;
-
-	if (!id && (!user || !*user))
-		err = error_set(&handle->error, EINVAL, "name a job or a user");
-	err = err ?: session_ask(handle, &query, &args, note_killed, &result);
-	if (!err && id)
-		err = check_killed(&result, args.job);
-	if (!err && json)
-		err = dump_killed(&result, json);
-	json_decref(result.missed);
-	json_decref(result.killed);
 	return err;
 }

@@ -8,6 +8,7 @@
 #include "job/program.h"
 #include "job/revalidate.h"
 #include "lib/client/job_options.h"
+#include "lib/client/records.h"
 
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 
@@ -25,6 +26,7 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle)
 	job->constraints = (Wire__Constraints)WIRE(constraints, .resources = &job->resources,
 						   .directory = job->directory.path);
 	job->resources = (Wire__Resources)WIRE(resources);
+	job->array = (Wire__Array)WIRE(array);
 	job->terminal.fd = -1;
 	return job;
 }
@@ -264,23 +266,55 @@ static void add_doubt(struct loadshare_job *job, struct error *doubt)
 	job_set_fact(job, LOADSHARE_FACT_WARNING, doubt->text);
 }
 
+static int check_dependency(struct loadshare *handle, Wire__Dependency *dependency)
+{
+	struct records records;
+	int err = records_find(&records, handle, dependency->job);
+
+	if (!err && !records.record[0]->detached)
+		err = error_set(
+			&handle->error, EINVAL,
+			"the job %s was not submitted, so only its client learns how it ends",
+			record_id(records.record[0]));
+	if (!err)
+		dependency->is_task = spec_is_task(records.record[0]->spec);
+	records_exit(&records);
+	return err ? error_prefix(&handle->error, err, "--%s: ", dependency_option(dependency)) : 0;
+}
+
+static const struct link_ops submit_ops = { .receive = submit_receive, .closed = submit_closed };
+
+static int await_id(struct loadshare_job *job)
+{
+	int err = session_run(&job->session);
+
+	if (err == -ECONNRESET || err == -ETIMEDOUT)
+		append_into(
+			job->handle->error.text,
+			". It may have kept the job: see 'lsctl jobs --all' before submitting it again");
+	return err;
+}
+
 int loadshare_job_submit(struct loadshare_job *job, char *const argv[])
 {
-	static const struct link_ops ops = { .receive = submit_receive, .closed = submit_closed };
 	struct error doubt = {};
 	int err = argv[0] ? check_program(job, argv[0], &doubt) : 0;
 
+	for (size_t i = 0; !err && i < job->spec.n_dependencies; i++)
+		err = check_dependency(job->handle, job->spec.dependencies[i]);
 	job->spec.detached = true;
-	err = err ?: job_request(job, argv, &ops);
-	if (!err) {
-		err = session_run(&job->session);
-		if (err == -ECONNRESET || err == -ETIMEDOUT)
-			append_into(
-				job->handle->error.text,
-				". It may have kept the job: see 'lsctl jobs --all' before submitting it again");
-	}
+	err = err ?: job_request(job, argv, &submit_ops);
+	err = err ?: await_id(job);
 	if (!err && *doubt.text)
 		add_doubt(job, &doubt);
 	job_disconnect(job);
 	return err;
+}
+
+int job_resubmit(struct loadshare_job *job, Wire__JobSpec *spec)
+{
+	Wire__Local request = WIRE(local, .new_spec = spec);
+
+	return session_open(&job->session, job->handle, &request, &submit_ops, job) ?:
+										      await_id(job);
 }

@@ -20,6 +20,7 @@ struct loadshare_job {
 	Wire__JobSpec spec;
 	Wire__Constraints constraints;
 	Wire__Resources resources;
+	Wire__Array array;
 	struct caller_directory directory;
 	char summary[SUMMARY_SIZE], name[JOB_NAME_SIZE];
 	/* It has an option that an agent of release 0.1.0 would ignore. */
@@ -74,6 +75,8 @@ void summarize_command(char *const argv[], char summary[SUMMARY_SIZE]);
 
 /* Completes the spec with @argv, and opens the session by sending the spec. */
 int job_request(struct loadshare_job *job, char *const argv[], const struct link_ops *ops);
+/* Sends a detached job's spec, which is complete, and waits for the job's id. */
+int job_resubmit(struct loadshare_job *job, Wire__JobSpec *spec);
 /* Makes what an attached job has written on a network mount visible here. */
 void job_revalidate(const struct loadshare_job *job);
 /* Closes the session, which kills an attached job that still runs. */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "base/words.h"
+#include "job/array.h"
 #include "kmod/uapi/loadshare.h"
 #include "lib/client/job.h"
 #include "lib/client/records.h"
@@ -121,6 +123,59 @@ static int set_name(struct loadshare_job *job, const struct job_option *option, 
 	return 0;
 }
 
+static int set_array(struct loadshare_job *job, const struct job_option *option, const char *value)
+{
+	char start[64];
+	int err;
+
+	free(job->array.ranges);
+	job->array = (Wire__Array)WIRE(array);
+	err = array_parse(&job->array, value, &job->handle->error);
+	job->spec.array = err ? NULL : &job->array;
+	copy_text(start, value);
+	return name_option(job, err, option->name, start);
+}
+
+static int add_dependency(struct loadshare_job *job, Wire__Dependency__Kind kind, const char *id)
+{
+	Wire__Dependency dependency = WIRE(dependency, .kind = kind);
+	Wire__JobSpec *spec = &job->spec;
+	int err = parse_job_id(job->handle, id, &dependency.job);
+
+	if (err)
+		return err;
+	if (spec->n_dependencies == DEPENDENCIES_MAX)
+		return error_set(&job->handle->error, EINVAL,
+				 "a job depends on at most %d others; an array counts as one",
+				 DEPENDENCIES_MAX);
+	spec->dependencies = spec->dependencies ?:
+				     calloc(DEPENDENCIES_MAX, sizeof(Wire__Dependency *));
+	if (!spec->dependencies ||
+	    !(spec->dependencies[spec->n_dependencies] = wire_copy(&dependency.base)))
+		return out_of_memory(job->handle);
+	spec->n_dependencies++;
+	return 0;
+}
+
+/* The option's .least is the kind of dependency. */
+static int set_after(struct loadshare_job *job, const struct job_option *option, const char *value)
+{
+	int err = count_words(value) ? 0 : add_dependency(job, option->least, value);
+	char id[PATH_MAX];
+
+	while (!err && next_word(&value, id))
+		err = add_dependency(job, option->least, id);
+	return err ? error_prefix(&job->handle->error, err, "--%s: ", option->name) : 0;
+}
+
+static int set_priority(struct loadshare_job *job, const struct job_option *option,
+			const char *value)
+{
+	int err = parse_integer(value, PRIORITY_MAX, field(job, option), &job->handle->error);
+
+	return name_option(job, err, option->name, value);
+}
+
 static int set_id(struct loadshare_job *job, const struct job_option *option, const char *value)
 {
 	return parse_job_id(job->handle, value, field(job, option));
@@ -152,6 +207,29 @@ const struct job_option job_options[] = {
 	  "  --class C    normal; or guest, to use only what others leave\n" },
 	{ "name", set_name, FIELD(name), JOB_OPTIONS_DETACHED,
 	  "  --name TEXT  call it TEXT, and not by the program's name\n",
+	  .novelty = NEW_TO_ORIGIN },
+	{ "array", set_array, FIELD(array), JOB_OPTIONS_DETACHED,
+	  "  --array R    one task for each index in R, such as 0-99, 1,5,9 or 0-99:3; a\n"
+	  "               final %8 runs at most 8 at once. See LOADSHARE_ARRAY_INDEX\n",
+	  .novelty = NEW_TO_BOTH },
+	{ "after", set_after, 0, JOB_OPTIONS_DETACHED,
+	  "  --after IDS  start once these jobs, separated by commas, have succeeded\n",
+	  .least = WIRE__DEPENDENCY__KIND__SUCCESS, .novelty = NEW_TO_ORIGIN },
+	{ "after-any", set_after, 0, JOB_OPTIONS_DETACHED,
+	  "  --after-any IDS\n"
+	  "               the same, once they have ended in any way\n",
+	  .least = WIRE__DEPENDENCY__KIND__ANY, .novelty = NEW_TO_ORIGIN },
+	{ "after-fail", set_after, 0, JOB_OPTIONS_DETACHED,
+	  "  --after-fail IDS\n"
+	  "               the same, once they have ended without success\n",
+	  .least = WIRE__DEPENDENCY__KIND__FAILURE, .novelty = NEW_TO_ORIGIN },
+	{ "hold", NULL, FIELD(spec.is_held), JOB_OPTIONS_DETACHED,
+	  "  --hold       do not start before 'lsctl release'\n", .novelty = NEW_TO_ORIGIN },
+	{ "priority", set_priority, FIELD(spec.priority), JOB_OPTIONS_DETACHED,
+	  "  --priority N start before your jobs that have a lower N; the default is 0\n",
+	  .novelty = NEW_TO_ORIGIN },
+	{ "notify", set_text, FIELD(spec.notify), JOB_OPTIONS_DETACHED,
+	  "  --notify C   at the end, run the shell command C with the job's JSON as stdin\n",
 	  .novelty = NEW_TO_ORIGIN },
 	{ "retries", set_count, FIELD(spec.retries), JOB_OPTIONS_DETACHED,
 	  "  --retries N  run it again up to N times if it is lost with its node\n",
@@ -191,4 +269,9 @@ void job_options_exit(struct loadshare_job *job)
 		    option->set == set_policy)
 			free(*(char **)field(job, option));
 	free(job->scheduler);
+	free(job->array.ranges);
+	while (job->spec.n_dependencies)
+		wire__dependency__free_unpacked(job->spec.dependencies[--job->spec.n_dependencies],
+						NULL);
+	free(job->spec.dependencies);
 }

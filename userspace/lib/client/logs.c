@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "job/id.h"
 #include "lib/client/follow.h"
 
 struct log_copy {
@@ -105,6 +106,9 @@ int loadshare_logs(struct loadshare *handle, const char *id, int follow, int out
 	struct log_copy copy = fresh;
 	u32 attempt = 0;
 
+	if (!err && spec_is_array(follower.record->spec))
+		err = error_set(&handle->error, EINVAL,
+				"%s is an array; name one of its tasks, as in %s_0", id, id);
 	follower.log_position = copy.position;
 	follower.log_position_count = ARRAY_SIZE(copy.position);
 	while (!err) {

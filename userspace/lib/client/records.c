@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "base/words.h"
+
 int parse_job_id(struct loadshare *handle, const char *text, uint64_t *id)
 {
 	*id = job_id_parse(text);
@@ -44,7 +46,9 @@ static int take_page(void *context, const Wire__Answer *answer)
 	int err = answer_error(records->handle, answer);
 
 	if (err == -EHOSTDOWN) {
-		records->missed++;
+		if (!has_word(records->missed, answer->node))
+			append_into(records->missed, "%s%s", *records->missed ? ", " : "",
+				    answer->node);
 		err = 0;
 	}
 	for (size_t i = 0; !err && i < answer->n_records; i++)
@@ -87,10 +91,12 @@ static void take_spec(Wire__Record *kept, Wire__Record *dropped)
 	dropped->spec = NULL;
 }
 
-static void merge(struct records *records)
+void records_merge(struct records *records)
 {
 	size_t kept = 0;
 
+	if (!records->count)
+		return;
 	qsort(records->record, records->count, sizeof(Wire__Record *), by_job_then_precedence);
 	for (size_t i = 0; i < records->count; i++) {
 		Wire__Record *record = records->record[i],
@@ -111,17 +117,22 @@ static void merge(struct records *records)
 	qsort(records->record, records->count, sizeof(Wire__Record *), by_age);
 }
 
-int records_gather(struct records *records, struct loadshare *handle, char *node,
-		   Wire__JobSelector args)
+int records_add(struct records *records, char *node, Wire__JobSelector args)
 {
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__JOBS, .node = node,
 				 .everywhere = !node);
+
+	return session_ask_pages(records->handle, &query, &args, take_page, records);
+}
+
+int records_gather(struct records *records, struct loadshare *handle, char *node,
+		   Wire__JobSelector args)
+{
 	int err;
 
 	*records = (struct records){ .handle = handle };
-	err = session_ask_pages(handle, &query, &args, take_page, records);
-	if (!err && records->count)
-		merge(records);
+	err = records_add(records, node, args);
+	records_merge(records);
 	return err;
 }
 
@@ -135,8 +146,19 @@ void records_exit(struct records *records)
 
 int records_explain_absence(const struct records *records, u64 id)
 {
-	return error_set(&records->handle->error, ENOENT,
-			 "you have no job %s%s; 'lsctl jobs --all' lists yours",
-			 job_id_format(id, task_array(id)).text,
-			 records->missed ? " on the nodes that are up" : "");
+	struct error *error = &records->handle->error;
+
+	error_set(error, ENOENT, "you have no job %s", job_id_format(id, task_array(id)).text);
+	if (*records->missed)
+		return error_append(error, -ENOENT, " on the nodes that are up; missing: %s",
+				    records->missed);
+	return error_append(error, -ENOENT, "; 'lsctl jobs --all' lists yours");
+}
+
+int records_find(struct records *records, struct loadshare *handle, u64 id)
+{
+	int err = records_gather(records, handle, NULL,
+				 (Wire__JobSelector)WIRE(job_selector, .job = id, .all = true));
+
+	return err ?: records->count ? 0 : records_explain_absence(records, id);
 }

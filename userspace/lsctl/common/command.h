@@ -7,6 +7,7 @@
 #define LOADSHARE_LSCTL_COMMON_COMMAND_H
 
 #include <getopt.h>
+#include <limits.h>
 
 #include "lib/client/job_options.h"
 #include "lsctl/common/output.h"
@@ -79,6 +80,14 @@ struct bound_option {
 #define LAST(option, variable) { .name = (option), .last = (variable) }
 #define FLAG(option, variable) { .name = (option), .flag = (variable) }
 /* clang-format on */
+
+/* For a struct loadshare_selection. */
+#define SELECTION_OPTIONS(jobs) \
+	LAST("user", &(jobs)->user), ONCE("name", &(jobs)->name), ONCE("state", &(jobs)->states)
+#define SELECTION_HELP                        \
+	"  --user U     only jobs of U\n"     \
+	"  --name N     only jobs called N\n" \
+	"  --state S    only jobs in these states, such as queued or failed,lost\n"
 
 /* Parses all the options of a command whose own, if any, are a list of ONCE, LAST and FLAG. */
 #define parse_options(invocation, job, ...)  \

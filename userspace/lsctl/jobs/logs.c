@@ -22,6 +22,6 @@ const struct command command_logs = {
 	.help = "Its stdout goes to stdout and its stderr to stderr, as they are even with\n"
 		"--json.\n\n"
 		"  -f           go on until the job has ended\n",
-	.example = "lsctl logs -f 5f1c0e9a7b3d2c48",
+	.example = "lsctl logs -f 4821310",
 	.run = run,
 };

@@ -59,6 +59,8 @@ static bool is_ahead(const struct pending_job *a, const struct pending_job *b, u
 {
 	struct rank first, second;
 
+	if (a->usage == b->usage && a->demand.priority != b->demand.priority)
+		return a->demand.priority > b->demand.priority;
 	/* An origin lists a user's older job, even if it is older by under a millisecond. */
 	if (a->usage == b->usage)
 		return a->demand.submitted_ms < b->demand.submitted_ms + (a->origin == b->origin);

@@ -18,7 +18,8 @@ struct rank rank_of(const struct demand *demand, struct use use, u64 turn, u64 n
 	long long waited_ns = held <= own ? (long long)now_ns - demand->since_ns : at_head_ns;
 	double size = length * (own + held) / (1 + (double)at_head_ns / NSEC_PER_SEC / length);
 
-	return (struct rank){ .is_overdue = waited_ns >= (long long)OVERDUE_NS,
+	return (struct rank){ .priority = demand->priority_is_global ? demand->priority : 0,
+			      .is_overdue = waited_ns >= (long long)OVERDUE_NS,
 			      .cost = fmax(size, LENGTH_MIN_S) + floor(use.recent / RECENT_UNIT),
 			      .turn = turn,
 			      .submitted_ms = demand->submitted_ms };
@@ -28,6 +29,8 @@ int compare_ranks(const struct rank *a, const struct rank *b)
 {
 	int by_age = ORDER(a->submitted_ms, b->submitted_ms);
 
+	if (a->priority != b->priority)
+		return ORDER(b->priority, a->priority);
 	if (a->is_overdue || b->is_overdue)
 		return ORDER(b->is_overdue, a->is_overdue) ?: by_age;
 	return ORDER(a->cost, b->cost) ?: ORDER(a->turn, b->turn) ?: by_age;

@@ -2,11 +2,12 @@
 /*
  * The order of waiting jobs, which origins and execution nodes both follow.
  *
- * One user's jobs go oldest first. Between users, the job with the least cost goes first, and
- * equals alternate. The cost is the job's expected length times what its user would then hold in
- * the cluster, plus a part of what the user has recently used. So short jobs pass long ones, and
- * light users pass heavy ones. As a job waits at the head of its class, the first term falls to
- * that of the smallest job. An overdue job goes before all that are not.
+ * One user's jobs go by priority, and then oldest first. Between users, a priority counts only if
+ * an administrator has set it, and then before all else. Otherwise the job with the least cost goes
+ * first, and equals alternate. The cost is the job's expected length times what its user would then
+ * hold in the cluster, plus a part of what the user has recently used. So short jobs pass long
+ * ones, and light users pass heavy ones. As a job waits at the head of its class, the first term
+ * falls to that of the smallest job. An overdue job goes before all that are not.
  *
  * Time spent behind the user's own jobs makes a job overdue only if the user holds little.
  * Otherwise a sweep that takes a week would shut everyone else out from its third day.
@@ -32,9 +33,12 @@ struct demand {
 	u64 guess_ns;
 	/* How many jobs this one is inside of. */
 	u32 depth;
+	int priority;
+	bool priority_is_global;
 };
 
 struct rank {
+	int priority;
 	bool is_overdue;
 	double cost;
 	/* For equal costs: the number of the user's last turn. */

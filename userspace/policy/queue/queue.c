@@ -85,6 +85,8 @@ static struct class_key key_of(const struct queued_job *job)
 				   .cpus = demand->resources.cpus,
 				   .gpus = demand->resources.gpus,
 				   .depth = demand->depth,
+				   .priority = demand->priority,
+				   .priority_is_global = demand->priority_is_global,
 				   .is_detached = job->is_detached,
 				   .program_group = job->placement->keys.program % PROGRAM_GROUPS,
 				   .memory_scale = leading_bits(demand->resources.memory),
@@ -140,11 +142,6 @@ static void stop_placing(struct queued_job *job)
 	user->placing = resources_minus(user->placing, job->demand.resources);
 }
 
-static int compare_ages(const struct queued_job *a, const struct queued_job *b)
-{
-	return ORDER(a->sequence, b->sequence);
-}
-
 void queue_add(struct queue *queue, struct queued_job *job)
 {
 	struct job_class *class;
@@ -156,11 +153,11 @@ void queue_add(struct queue *queue, struct queued_job *job)
 	else
 		join_class(queue, job);
 	class = job->class;
-	if (!class->jobs || compare_ages(class->jobs->prev, job) < 0)
+	if (!class->jobs || queue_compare_own(class->jobs->prev, job) < 0)
 		DL_APPEND(class->jobs, job);
 	else
-		DL_INSERT_INORDER(class->jobs, job, compare_ages);
-	queue->is_plan_stale |= !class->head || compare_ages(job, class->head) < 0;
+		DL_INSERT_INORDER(class->jobs, job, queue_compare_own);
+	queue->is_plan_stale |= !class->head || queue_compare_own(job, class->head) < 0;
 }
 
 void queue_take(struct queue *queue, struct queued_job *job)
@@ -292,16 +289,17 @@ struct rank queue_rank(struct queue *queue, struct queued_job *job, u64 now_ns)
 	return rank_of(&job->demand, use, user->share->turn, now_ns);
 }
 
-static struct queued_job *oldest_with_room(const struct queue *queue, const struct queue_user *user)
+static struct queued_job *own_first_with_room(const struct queue *queue,
+					      const struct queue_user *user)
 {
-	struct queued_job *oldest = NULL;
+	struct queued_job *first = NULL;
 	const struct job_class *class;
 
 	DL_FOREACH(user->classes, class)
-		if (class->jobs && (!oldest || compare_ages(class->jobs, oldest) < 0) &&
+		if (class->jobs && (!first || queue_compare_own(class->jobs, first) < 0) &&
 		    finds_room(queue, class->jobs, may_have_room_at))
-			oldest = class->jobs;
-	return oldest;
+			first = class->jobs;
+	return first;
 }
 
 static struct queued_job *first_with_room(struct queue *queue, u64 now_ns)
@@ -310,7 +308,7 @@ static struct queued_job *first_with_room(struct queue *queue, u64 now_ns)
 	struct rank best_rank, rank;
 
 	for (struct queue_user *user = queue->users; user; user = user->hh.next) {
-		job = oldest_with_room(queue, user);
+		job = own_first_with_room(queue, user);
 		if (!job)
 			continue;
 		rank = queue_rank(queue, job, now_ns);

@@ -46,6 +46,7 @@ struct job_class {
 		u32 cpus, gpus, depth;
 		u8 is_detached, limit_scale, length_scale, program_group;
 		u64 memory_scale;
+		int priority, priority_is_global;
 	} key;
 	struct queue_user *user;
 	/* The members that are queued, oldest first. The two sums include those being placed. */
@@ -116,6 +117,12 @@ struct queue {
 
 #define for_each_class(class, queue) \
 	for (struct job_class *class = (queue)->classes; class; class = class->hh.next)
+
+/* Negative if @a goes first. They are of one user. */
+static inline int queue_compare_own(const struct queued_job *a, const struct queued_job *b)
+{
+	return ORDER(b->demand.priority, a->demand.priority) ?: ORDER(a->sequence, b->sequence);
+}
 
 void queue_init(struct queue *queue, struct placer *placer, struct shares *shares);
 /* The jobs stay the caller's. */

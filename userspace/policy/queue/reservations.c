@@ -16,24 +16,26 @@
 struct ordered_class {
 	struct job_class *class;
 	struct rank rank;
-	u64 sequence;
 };
 
-static int compare_ages(const void *first, const void *second)
+static int compare_own(const void *first, const void *second)
 {
 	const struct ordered_class *a = first, *b = second;
 
-	return ORDER(a->sequence, b->sequence);
+	return queue_compare_own(a->class->head, b->class->head);
 }
 
 static int compare_turns(const void *first, const void *second)
 {
 	const struct ordered_class *a = first, *b = second;
 
-	return compare_ranks(&a->rank, &b->rank) ?: compare_ages(a, b);
+	return compare_ranks(&a->rank, &b->rank) ?:
+						   (a->class->user == b->class->user ?
+							    compare_own(a, b) :
+							    ORDER(a->class->head->sequence, b->class->head->sequence));
 }
 
-/* A job ranks no better than its user's older ones. */
+/* A job ranks no better than its user's earlier ones. */
 static void order_user(struct queue *queue, const struct queue_user *user, u64 now_ns)
 {
 	struct ordered_class *first = queue->order + queue->order_count, *end = first;
@@ -43,14 +45,13 @@ static void order_user(struct queue *queue, const struct queue_user *user, u64 n
 		if (class->jobs && (!class->head || class->jobs->sequence < class->head->sequence))
 			class->head = class->jobs;
 		if (class->head && !resources_is_empty(class->head->demand.resources))
-			*end++ = (struct ordered_class){ .class = class,
-							 .rank = queue_rank(queue, class->head,
-									    now_ns),
-							 .sequence = class->head->sequence };
+			*end++ = (struct ordered_class){
+				.class = class, .rank = queue_rank(queue, class->head, now_ns)
+			};
 		else
 			class->gatherer = PLACER_NOWHERE;
 	}
-	qsort(first, end - first, sizeof(*first), compare_ages);
+	qsort(first, end - first, sizeof(*first), compare_own);
 	for (struct ordered_class *next = first + 1; next < end; next++)
 		if (compare_ranks(&next->rank, &next[-1].rank) < 0)
 			next->rank = next[-1].rank;
@@ -142,7 +143,7 @@ static u64 add_pending(struct queue *queue, struct pending_list *list,
 	list->jobs[list->count++] = (struct pending){
 		.demand = queue_demand_at(queue, class->head, node), .gathers = gathers
 	};
-	return hash_mix(class->hh.hashv + (gathers ? (class->head->sequence + 1) << 32 : 0)) | 1;
+	return hash_mix(class->hh.hashv + (gathers ? hash_mix(class->head->sequence + 1) : 0)) | 1;
 }
 
 static bool user_has_enough(const struct pending_list *list, const char *user)
