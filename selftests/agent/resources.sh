@@ -93,6 +93,8 @@ test_a_gpu_has_one_holder_even_across_a_restart() {
 	: >b
 	expect_equal 7 "$(lsctl logs -f "$id")"
 	expect_equal '[]' "$(CUDA_VISIBLE_DEVICES=0 lsctl run --on n2 sh -c 'echo "[$CUDA_VISIBLE_DEVICES]"')"
+	expect_equal CUDA_VISIBLE_DEVICES=7 "$(HIP_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0 \
+		CUDA_DEVICE_ORDER=PCI_BUS_ID lsctl run --gpus 1 env | grep -E '^(CUDA|HIP|ROCR)_.*DEVICE')"
 }
 
 test_a_job_that_lingers_for_its_reader_has_no_gpu_after_a_restart() {

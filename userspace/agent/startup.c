@@ -53,7 +53,8 @@ static int serve(struct agent_setup *setup, struct error *error)
 	return err;
 }
 
-static int start_launcher(struct agent_setup *setup, const char *socket, struct error *error)
+static int start_launcher(struct agent_setup *setup, const char *socket,
+			  const struct identity *identity, struct error *error)
 {
 	const struct config *config = setup->config;
 	struct access_rules rules = config_access_rules(config);
@@ -68,7 +69,11 @@ static int start_launcher(struct agent_setup *setup, const char *socket, struct 
 					  .use_cgroups = config->use_cgroups &&
 							 config->role != ROLE_CLIENT &&
 							 geteuid() == 0 };
-	err = fd < 0 ? fd : launcher_set_up(fd, &rules, config_job_memory(config), &setup->info);
+	if (config->role != ROLE_CLIENT && !config_has_no_gpus(config))
+		setup->info.devices = allocate(struct devices);
+	err = fd < 0 ? fd :
+		       launcher_set_up(fd, &rules, config_job_memory(config), identity->uid,
+				       identity->gid, &setup->info);
 	if (!err)
 		return 0;
 	close(fd);
@@ -99,18 +104,18 @@ static int load_telemetry(struct agent_setup *setup, struct error *error)
 	return 0;
 }
 
-static int open_as_root(struct agent_setup *setup, struct error *error)
+static int open_as_root(struct agent_setup *setup, const struct identity *identity,
+			struct error *error)
 {
 	const struct config *config = setup->config;
-	struct identity identity;
-	int err = privilege_choose(config->user, &identity, error);
+	int err;
 
 	privilege_raise_limits();
-	err = err ?: open_key(setup, error);
+	err = open_key(setup, error);
 	err = err ?: server_bind(&setup->server, config->socket, error);
 	if (!err) {
 		host_name_mark_state_dir(config->state_dir);
-		err = journal_open(&setup->journal, setup->loop, config->state_dir, identity.uid,
+		err = journal_open(&setup->journal, setup->loop, config->state_dir, identity->uid,
 				   error);
 	}
 	if (!err && setup->journal.database)
@@ -121,22 +126,24 @@ static int open_as_root(struct agent_setup *setup, struct error *error)
 	err = err ?: load_telemetry(setup, error);
 	if (!err && config->use_module)
 		faults_load(&setup->faults, setup->telemetry);
-	return err ?: privilege_drop(&identity, config->use_module, error);
+	return err ?: privilege_drop(identity, config->use_module, error);
 }
 
 int agent_run(struct config *config, const char *launcher_socket, struct error *error)
 {
 	struct agent_setup *setup = allocate(struct agent_setup);
+	struct identity identity;
 	int err;
 
 	*setup = (struct agent_setup){ .config = config,
 				       .key_fd = -EBADF,
 				       .journal = JOURNAL_CLOSED };
-	err = start_launcher(setup, launcher_socket, error);
+	err = privilege_choose(config->user, &identity, error);
+	err = err ?: start_launcher(setup, launcher_socket, &identity, error);
 	if (!err) {
 		signal(SIGPIPE, SIG_IGN);
 		setup->loop = must(loop_new(LOOP_MANY_SOCKETS));
-		err = open_as_root(setup, error);
+		err = open_as_root(setup, &identity, error);
 		err = err ?: serve(setup, error);
 
 		faults_exit(&setup->faults);
@@ -145,6 +152,7 @@ int agent_run(struct config *config, const char *launcher_socket, struct error *
 		event_base_free(setup->loop);
 		close(setup->launcher);
 	}
+	free(setup->info.devices);
 	free(setup);
 	return err;
 }

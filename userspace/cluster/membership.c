@@ -105,6 +105,9 @@ static void take_features(struct member *member, const Wire__Profile *profile)
 	if (!profile->features || profile->incarnation != member->incarnation)
 		return;
 	member->profile.features = profile->features;
+	member->profile.gpu.vendor = profile->gpu_vendor;
+	member->profile.gpu.memory = profile->gpu_memory;
+	copy_text(member->profile.gpu.model, profile->gpu_model);
 	if (profile->version >= member->version || !member->profile.id_prefix)
 		member->profile.id_prefix = profile->id_prefix;
 }
@@ -122,6 +125,7 @@ static void take_profile(struct member *member, const Wire__Profile *profile, co
 		member->hosts.count = 0;
 		member->incarnation = profile->incarnation;
 		member->profile.features = 0;
+		member->profile.gpu = (struct gpu_kind){};
 		member->fresh = false;
 		member->watching_us_until_ns = 0;
 		member->changes_sent = member->cluster->changes;

@@ -58,6 +58,32 @@ static void shares_from_wire(struct share_report *report, const Wire__Status *me
 	}
 }
 
+/* Returns how many there are. */
+static size_t holders_to_wire(struct gpu_holder *holders, struct status_parts *parts)
+{
+	size_t count = 0;
+
+	for (struct gpu_holder *holder = holders; holder < holders + GPUS_MAX; holder++) {
+		if (!*holder->user)
+			continue;
+		parts->holders[count] = (Wire__GpuHolder)WIRE(gpu_holder, .gpu = holder->gpu,
+							      .user = holder->user,
+							      .job = holder->job);
+		parts->holder_pointers[count] = &parts->holders[count];
+		count++;
+	}
+	return count;
+}
+
+static void holders_from_wire(struct gpu_holder *holders, const Wire__Status *message)
+{
+	for (size_t i = 0; i < min(message->n_gpu_holders, (size_t)GPUS_MAX); i++) {
+		holders[i].gpu = message->gpu_holders[i]->gpu;
+		copy_text(holders[i].user, message->gpu_holders[i]->user);
+		copy_text(holders[i].job, message->gpu_holders[i]->job);
+	}
+}
+
 Wire__Status status_to_wire(struct node_status *status, struct status_parts *parts)
 {
 	parts->spare = resources_to_wire(status->spare);
@@ -72,7 +98,9 @@ Wire__Status status_to_wire(struct node_status *status, struct status_parts *par
 		.lendable_cpus = status->lendable_cpus, .lacks_memory = status->lacks_memory,
 		.calibration = status->calibration, .speed = status->speed,
 		.n_forecast = status->forecast.count, .forecast = parts->step_pointers,
-		.n_shares = status->shares.count, .shares = parts->use_pointers);
+		.n_shares = status->shares.count, .shares = parts->use_pointers,
+		.n_gpu_holders = holders_to_wire(status->gpu_holders, parts),
+		.gpu_holders = parts->holder_pointers);
 }
 
 void status_from_wire(struct node_status *status, const Wire__Status *message)
@@ -91,6 +119,7 @@ void status_from_wire(struct node_status *status, const Wire__Status *message)
 	};
 	forecast_from_wire(&status->forecast, message);
 	shares_from_wire(&status->shares, message);
+	holders_from_wire(status->gpu_holders, message);
 	for_each_descriptor(d) {
 		if (d >= message->n_load || !(message->measured & BIT(d)))
 			continue;
@@ -102,14 +131,14 @@ void status_from_wire(struct node_status *status, const Wire__Status *message)
 Wire__Profile profile_to_wire(struct node_profile *profile, Wire__Resources *resources)
 {
 	*resources = resources_to_wire(profile->capacity);
-	return (Wire__Profile)WIRE(profile, .role = profile->role, .capacity = resources,
-				   .user_cpus_max = profile->user_cpus_max,
-				   .machine = profile->machine,
-				   .architecture = profile->architecture, .labels = profile->labels,
-				   .former_name = profile->former_name,
-				   .features = profile->features, .id_prefix = profile->id_prefix,
-				   .draining = profile->draining,
-				   .drain_reason = profile->drain_reason);
+	return (Wire__Profile)WIRE(
+		profile, .role = profile->role, .capacity = resources,
+		.user_cpus_max = profile->user_cpus_max, .machine = profile->machine,
+		.architecture = profile->architecture, .labels = profile->labels,
+		.former_name = profile->former_name, .features = profile->features,
+		.id_prefix = profile->id_prefix, .gpu_vendor = profile->gpu.vendor,
+		.gpu_model = profile->gpu.model, .gpu_memory = profile->gpu.memory,
+		.draining = profile->draining, .drain_reason = profile->drain_reason);
 }
 
 void profile_from_wire(struct node_profile *profile, const Wire__Profile *message)

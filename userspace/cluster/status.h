@@ -7,6 +7,7 @@
 #include "cluster/address.h"
 #include "kmod/load_state.h"
 #include "node/counters.h"
+#include "node/gpu_cards.h"
 #include "policy/queue/backfill.h"
 #include "wire/wire.h"
 
@@ -29,10 +30,24 @@ static inline const char *role_name(enum role role)
 	return names[role];
 }
 
+/* Of a node's GPUs: their model or "mixed", and the least memory. Zero or empty if not known. */
+struct gpu_kind {
+	u32 vendor;
+	char model[GPU_MODEL_SIZE];
+	u64 memory;
+};
+
+/* Only for display, so a long name is cut. The user is empty if the entry is unused. */
+struct gpu_holder {
+	u32 gpu;
+	char user[36], job[24];
+};
+
 /* The facts that seldom change. Every node has every other node's profile. */
 struct node_profile {
 	u32 role;
 	struct resources capacity;
+	struct gpu_kind gpu;
 	/* Zero for no limit. */
 	u32 user_cpus_max;
 	/* The same for agents on one running kernel. */
@@ -72,6 +87,7 @@ struct node_status {
 	/* When more will be spare, and who holds and has used the node. */
 	struct forecast forecast;
 	struct share_report shares;
+	struct gpu_holder gpu_holders[GPUS_MAX];
 };
 
 static inline bool profile_takes_jobs(const struct node_profile *profile)
@@ -86,6 +102,7 @@ struct status_parts {
 	Wire__Resources spare, spares[FORECAST_STEPS];
 	Wire__ForecastStep steps[FORECAST_STEPS], *step_pointers[FORECAST_STEPS];
 	Wire__ReportedUse uses[SHARE_REPORT_USERS], *use_pointers[SHARE_REPORT_USERS];
+	Wire__GpuHolder holders[GPUS_MAX], *holder_pointers[GPUS_MAX];
 };
 
 /* The messages point into their source, and to the last argument. */

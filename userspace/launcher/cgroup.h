@@ -29,6 +29,8 @@ struct launch {
 	bool guest;
 	/* If not zero, the cgroup and its limits are the whole gang's. */
 	u64 gang;
+	/* A bit for each card that the launcher found, and that the job must not open. */
+	u64 denied_cards;
 };
 
 /* Makes the two parents. Guests together get at most @guest_memory. */

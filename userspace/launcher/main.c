@@ -139,18 +139,22 @@ static void spawn(const int *fds, size_t count, const struct launch *launch,
 		  const struct permits *permits, const struct node_info *info)
 {
 	char path[PATH_MAX] = "";
-	int cgroup = info->use_cgroups ? cgroup_create(info->node, launch, path) : -1;
-	pid_t pid = !info->use_cgroups ? fork() : cgroup < 0 ? -1 : fork_into(cgroup);
+	int cgroup = info->use_cgroups ? cgroup_create(info->node, launch, path) : -1, err = 0;
 	struct error error;
+	pid_t pid;
 
-	if (pid == 0)
-		become_supervisor(fds, count, launch, permits, info, path);
-	if (pid < 0) {
-		int err = error_set(&error, errno, "cannot start its supervisor%s%s: %m",
-				    *path ? " in " : "", path);
-
-		decline(fds[0], err, &error);
+	if (cgroup >= 0 && launch->denied_cards)
+		err = devices_deny(info->devices, cgroup, launch->denied_cards, &error);
+	if (!err) {
+		pid = !info->use_cgroups ? fork() : cgroup < 0 ? -1 : fork_into(cgroup);
+		if (pid == 0)
+			become_supervisor(fds, count, launch, permits, info, path);
+		if (pid < 0)
+			err = error_set(&error, errno, "cannot start its supervisor%s%s: %m",
+					*path ? " in " : "", path);
 	}
+	if (err)
+		decline(fds[0], err, &error);
 	if (cgroup >= 0)
 		close(cgroup);
 	for (size_t i = 0; i < count; i++)
@@ -162,8 +166,6 @@ static _Noreturn void serve(struct permits *permits, const struct node_info *inf
 	bool any_cgroups = info->use_cgroups;
 	u64 swept_ns = 0;
 
-	/* The kernel then reaps the supervisors. */
-	signal(SIGCHLD, SIG_IGN);
 	for (;;) {
 		struct launcher_request request;
 		int fds[REQUEST_FDS_MAX];
@@ -208,10 +210,11 @@ int main(void)
 	struct access_rules rules = { .allow_root = setup->allow_root,
 				      .min_uid = setup->min_uid,
 				      .allow_groups = setup->allow_groups };
+	struct launcher_ready ready = {};
 	struct node_info info = { .node = setup->node,
 				  .socket = setup->socket,
-				  .has_gpus = setup->has_gpus };
-	struct launcher_ready ready = {};
+				  .has_gpus = setup->has_gpus,
+				  .devices = &ready.devices };
 	struct permits permits;
 
 	keep_freed_memory();
@@ -220,6 +223,12 @@ int main(void)
 	if (permits_init(&permits, &rules))
 		return EXIT_FAILURE;
 	reset_priorities();
+	/* The kernel then reaps our children. */
+	signal(SIGCHLD, SIG_IGN);
+	if (setup->wants_devices)
+		devices_find(&ready.devices, setup->agent_uid, setup->agent_gid);
+	if (ready.devices.cards.count)
+		devices_check(&ready.devices);
 	info.use_cgroups = ready.has_cgroups =
 		setup->wants_cgroups && !cgroups_prepare(setup->guest_memory, &ready.why_not);
 	send(FIRST_FD, &ready, sizeof(ready), MSG_NOSIGNAL);

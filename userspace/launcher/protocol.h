@@ -11,6 +11,7 @@
 #include <sys/un.h>
 
 #include "launcher/cgroup.h"
+#include "launcher/devices.h"
 #include "store/spool.h"
 
 /* The launcher and each supervisor inherit descriptors from here up. The first is their socket. */
@@ -40,8 +41,10 @@ static inline void request_init(struct launcher_request *request, size_t fd_coun
 /* Every string is NUL-terminated. */
 struct launcher_setup {
 	char node[NODE_NAME_SIZE], socket[sizeof(struct sockaddr_un)];
-	bool has_gpus, wants_cgroups, allow_root;
+	bool has_gpus, wants_cgroups, wants_devices, allow_root;
 	u32 min_uid;
+	/* The account that looks for GPUs. */
+	u32 agent_uid, agent_gid;
 	u64 guest_memory;
 	char allow_groups[];
 };
@@ -50,6 +53,7 @@ struct launcher_setup {
 struct launcher_ready {
 	bool has_cgroups;
 	struct error why_not;
+	struct devices devices;
 };
 
 #endif

@@ -27,6 +27,8 @@ struct node_info {
 	bool use_cgroups;
 	/* Empty unless the launcher tried to set up cgroups and failed. */
 	struct error why_no_cgroups;
+	/* For the launcher and the agent: the GPUs that were found. NULL if none are looked for. */
+	struct devices *devices;
 };
 
 /* @agent is a socket on which a Start will come. @cgroup is the job's path, or empty. */

@@ -132,6 +132,50 @@ static json_t *check_cgroups(const struct local_node *local)
 			       "%s, %s", local->info->why_no_cgroups.text, loss);
 }
 
+static json_t *explain_no_confinement(const struct local_node *local)
+{
+	const struct gpu_pool *pool = &local->gpus;
+	const char *loss = "so a job can open the GPUs of others";
+
+	if (pool->unmatched)
+		return finding_problem(
+			"gpus",
+			"list whole cards by UUID in jobs.gpus; or set jobs.confine_gpus = no",
+			"it is not known which card '%s' is, %s", pool->unmatched->name, loss);
+	if (!local->info->use_cgroups)
+		return finding_problem("gpus", "give jobs cgroups; or set jobs.confine_gpus = no",
+				       "jobs have no cgroups, %s", loss);
+	return finding_problem(
+		"gpus",
+		"boot a kernel with CONFIG_CGROUP_BPF, and give a container CAP_SYS_ADMIN; or set jobs.confine_gpus = no",
+		"%s, %s", pool->devices->why_no_denial.text, loss);
+}
+
+static json_t *check_gpus_for_jobs(const struct local_node *local)
+{
+	const struct gpu_kind *kind = &local->cluster->self->profile.gpu;
+	const struct gpu_pool *pool = &local->gpus;
+
+	if (local->config->role == ROLE_CLIENT)
+		return finding_skipped("gpus", "a client takes no jobs");
+	if (config_has_no_gpus(local->config))
+		return finding_skipped("gpus", "jobs.gpus is " NO_GPUS);
+	if (pool->devices->timed_out)
+		return finding_problem(
+			"gpus",
+			"see that the driver works, run nvidia-persistenced if it is only slow, and restart the agent; or set jobs.gpus = " NO_GPUS,
+			"a driver or nvidia-smi did not answer in %d s, so GPUs or their memory may be missing",
+			DEVICES_TIMEOUT_S);
+	if (!pool->count)
+		return finding_skipped("gpus", "none was found when the agent started");
+	if (local->config->confine_gpus && !pool->confines)
+		return explain_no_confinement(local);
+	return finding_ok("gpus", "%u for jobs (%s); %s", pool->count,
+			  *kind->model ? kind->model : "model unknown",
+			  pool->confines ? "a job can open only its own" :
+					   "jobs.confine_gpus is no, so a job can open any");
+}
+
 static json_t *check_memory(const struct local_node *local)
 {
 	const struct node_status *status = &local->load->status;
@@ -318,6 +362,7 @@ int handle_doctor(void *part, struct request *request)
 	json_array_append_new(findings, check_module(local, system.release));
 	json_array_append_new(findings, check_bpf(local, system.release));
 	json_array_append_new(findings, check_cgroups(local));
+	json_array_append_new(findings, check_gpus_for_jobs(local));
 	json_array_append_new(findings, check_memory(local));
 	json_array_append_new(findings, check_journal(local));
 	json_array_append_new(findings, check_user(local, user, &rights));

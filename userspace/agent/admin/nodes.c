@@ -24,6 +24,23 @@ static json_t *describe_resources(struct resources resources)
 			 (json_int_t)resources.memory, "gpus", (json_int_t)resources.gpus);
 }
 
+static json_t *describe_gpus(const struct gpu_kind *kind, const struct gpu_holder *holders)
+{
+	json_t *held = json_array();
+
+	for (const struct gpu_holder *holder = holders; holder < holders + GPUS_MAX; holder++)
+		if (*holder->user)
+			json_array_append_new(held, json_pack("{sI so so}", "gpu",
+							      (json_int_t)holder->gpu, "user",
+							      json_text(holder->user), "job",
+							      json_text(holder->job)));
+	return json_pack("{so so so so}", "gpu_vendor",
+			 json_text_or_null(gpu_vendor_name(kind->vendor)), "gpu_model",
+			 json_text_or_null(kind->model), "gpu_memory",
+			 kind->memory ? json_integer((json_int_t)kind->memory) : json_null(),
+			 "gpu_holders", held);
+}
+
 static json_t *describe_member(const struct member *member)
 {
 	const struct node_profile *profile = &member->profile;
@@ -57,6 +74,7 @@ static json_t *describe_member(const struct member *member)
 			       json_pack("{so sI sI}", "arch", json_text(profile->architecture),
 					 "disk_rate", (json_int_t)status->traffic.disk_kib,
 					 "packet_rate", (json_int_t)status->traffic.packets));
+	json_object_update_new(node, describe_gpus(&profile->gpu, status->gpu_holders));
 	json_object_set_new(node, "via", via ? json_text(via->name) : json_null());
 	json_object_set_new(node, "lacks_memory", json_boolean(status->lacks_memory));
 	return node;

@@ -74,6 +74,7 @@ static const struct key keys[] = {
 	{ "jobs.max_cpus_per_user", "0", AT(user_cpus_max), .max = LOADSHARE_CPUS_MAX },
 	{ "jobs.reserve_memory", "", AT(reserve_memory), .unit = &size },
 	{ "jobs.gpus", "", AT(gpus), check_gpus },
+	{ "jobs.confine_gpus", "no", AT(confine_gpus), .words = { "no", "yes" } },
 	{ "jobs.log_limit", "256M", AT(log_limit), .unit = &size, .live = true },
 	{ "jobs.keep_logs", "1G", AT(keep_logs), .unit = &size, .live = true },
 	{ "jobs.keep_time", "7d", AT(keep_time_ms), .unit = &duration, .live = true },

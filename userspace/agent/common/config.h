@@ -3,7 +3,7 @@
 #ifndef LOADSHARE_AGENT_COMMON_CONFIG_H
 #define LOADSHARE_AGENT_COMMON_CONFIG_H
 
-#include "base/error.h"
+#include "agent/common/config_values.h"
 #include "cluster/status.h"
 #include "kmod/settings.h"
 #include "launcher/account.h"
@@ -42,7 +42,7 @@ struct config {
 	char *policy, *order;
 	struct tuning tuning;
 
-	u32 allow_root, min_uid, use_cgroups, user_cpus_max, keep_count;
+	u32 allow_root, min_uid, use_cgroups, confine_gpus, user_cpus_max, keep_count;
 	char *allow_groups, *shared_dirs, *gpus;
 	u64 reserve_memory, log_limit, keep_logs, keep_time_ms;
 
@@ -77,6 +77,11 @@ u64 config_default_share(const struct config *config);
 static inline u64 config_job_memory(const struct config *config)
 {
 	return config->memory - config->reserve_memory;
+}
+
+static inline bool config_has_no_gpus(const struct config *config)
+{
+	return !strcmp(config->gpus, NO_GPUS);
 }
 
 /* Writes the key with this @index, counting from zero. Returns false after the last key. */

@@ -70,6 +70,8 @@ int check_gpus(const char *value, struct error *why)
 
 	if (count_words(value) > GPUS_MAX)
 		return error_set(why, EINVAL, "expected at most %d", GPUS_MAX);
+	if (has_word(value, NO_GPUS) && strcmp(value, NO_GPUS) != 0)
+		return error_set(why, EINVAL, "expected " NO_GPUS " alone, or a list of GPUs");
 	while (next_word(&value, word)) {
 		if (!consists_of(word, WORD_CHARACTERS "-/"))
 			return error_set(why, EINVAL, "'%s' is not a GPU's index or UUID", word);

@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 
+/* As jobs.gpus. */
+#define NO_GPUS "none"
+
 typedef int value_check_fn(const char *value, struct error *why);
 
 value_check_fn check_nothing, check_not_empty, check_socket, check_labels, check_gpus,

@@ -56,8 +56,8 @@ int launcher_start(const void *image, size_t size)
 	return err ?: pair[0];
 }
 
-int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_memory,
-		    struct node_info *info)
+int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_memory, uid_t uid,
+		    gid_t gid, struct node_info *info)
 {
 	size_t groups_size = strlen(rules->allow_groups) + 1;
 	size_t size = sizeof(struct launcher_setup) + groups_size;
@@ -67,6 +67,9 @@ int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_me
 
 	*setup = (struct launcher_setup){ .has_gpus = info->has_gpus,
 					  .wants_cgroups = info->use_cgroups,
+					  .wants_devices = info->devices,
+					  .agent_uid = uid,
+					  .agent_gid = gid,
 					  .allow_root = rules->allow_root,
 					  .min_uid = rules->min_uid,
 					  .guest_memory = guest_memory };
@@ -86,6 +89,10 @@ int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_me
 		say("%s; jobs will have no cgroups", ready.why_not.text);
 	info->use_cgroups = ready.has_cgroups;
 	info->why_no_cgroups = ready.why_not;
+	if (ready.devices.timed_out)
+		say("a GPU's driver or nvidia-smi did not answer in %d s", DEVICES_TIMEOUT_S);
+	if (info->devices)
+		*info->devices = ready.devices;
 	return 0;
 }
 

@@ -15,9 +15,12 @@
 /* Returns a socket to a new launcher, or -errno. @image is launcher/main.c built. */
 int launcher_start(const void *image, size_t size);
 
-/* Call it once, first. If the launcher can make no cgroups, it records that and why in @info. */
-int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_memory,
-		    struct node_info *info);
+/*
+ * Call it once, first. If the launcher can make no cgroups, it records that and why in @info. It
+ * fills in any @info->devices, which the agent's account, @uid and @gid, looks for.
+ */
+int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_memory, uid_t uid,
+		    gid_t gid, struct node_info *info);
 
 /* Returns a socket to a new supervisor, which has copies of @spool's descriptors; or -errno. */
 int launcher_spawn(int launcher, const struct launch *launch, const struct spool_files *spool);

@@ -5,7 +5,6 @@
 
 #include "agent/common/demand.h"
 #include "base/program.h"
-#include "base/words.h"
 #include "policy/queue/queue.h"
 
 #define EPOCH_NS NSEC_PER_SEC
@@ -125,13 +124,15 @@ void local_node_init(struct local_node *local)
 	struct utsname system;
 
 	local->since_ns = clock_ns();
+	gpu_pool_init(&local->gpus, config, local->info->devices, local->info->use_cgroups);
 	uname(&system);
 	copy_text(profile->architecture, system.machine);
 	profile->role = config->role;
 	profile->features = FEATURES;
 	profile->capacity = (struct resources){ .cpus = config->cpus,
-						.gpus = count_words(config->gpus),
+						.gpus = local->gpus.count,
 						.memory = config_job_memory(config) };
+	profile->gpu = gpu_pool_kind(&local->gpus);
 	profile->user_cpus_max = config->user_cpus_max;
 	copy_text(profile->labels, config->labels);
 	read_machine_id(profile);
@@ -154,4 +155,5 @@ void local_node_exit(struct local_node *local)
 	watch_stop(&local->prune);
 	watch_stop(&local->epoch);
 	ledger_exit(&local->ledger);
+	gpu_pool_exit(&local->gpus);
 }

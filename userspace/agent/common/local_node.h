@@ -3,6 +3,7 @@
 #ifndef LOADSHARE_AGENT_COMMON_LOCAL_NODE_H
 #define LOADSHARE_AGENT_COMMON_LOCAL_NODE_H
 
+#include "agent/common/gpu_pool.h"
 #include "agent/common/launcher_client.h"
 #include "agent/common/load.h"
 #include "policy/queue/ledger.h"
@@ -24,6 +25,7 @@ struct local_node {
 	u64 since_ns, drained_ns;
 	/* Of the launcher's monitor, since the launcher was last seen to work. */
 	unsigned int launcher_silent_ticks;
+	struct gpu_pool gpus;
 	struct ledger ledger;
 	struct watch epoch, prune;
 };

@@ -40,6 +40,8 @@ static struct value look_up(const struct member *node, bool by_status, const cha
 	const struct {
 		const char *name;
 		struct value value;
+		/* Release 0.1.0 lacks it, so a label of that name keeps its meaning. */
+		bool is_new;
 	} facts[] = {
 		{ "name", text(node->name) },
 		{ "arch", text(profile->architecture) },
@@ -50,10 +52,14 @@ static struct value look_up(const struct member *node, bool by_status, const cha
 		{ "running", number(known * status->running) },
 		{ "disk_rate", number(known * (double)status->traffic.disk_kib) },
 		{ "packet_rate", number(known * (double)status->traffic.packets) },
+		{ "gpu_vendor", text(gpu_vendor_name(profile->gpu.vendor)), .is_new = true },
+		{ "gpu_model", text(profile->gpu.model), .is_new = true },
+		{ "gpu_memory", number((double)(profile->gpu.memory >> 20)), .is_new = true },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
-		if (!strcmp(name, facts[i].name))
+		if (!strcmp(name, facts[i].name) &&
+		    !(facts[i].is_new && some_node_has_label(node->cluster, name)))
 			return facts[i].value;
 	for_each_descriptor(d)
 		if (is_descriptor(node->cluster, d, name))

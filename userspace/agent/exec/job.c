@@ -96,13 +96,15 @@ void exec_job_transition(struct exec_job *job, enum exec_state next)
 struct launch exec_job_launch_args(const struct exec_job *job)
 {
 	const struct gang_alloc *gang = exec_job_gang(job);
-	struct launch launch = { .job = job->key.id,
-				 .attempt = job->attempt,
-				 .cpus = job->resources->cpus,
-				 .memory = gang ? gang->claim.demand.resources.memory :
-						  job->resources->memory,
-				 .guest = job->resources->guest,
-				 .gang = job->resources->gang };
+	struct launch launch = {
+		.job = job->key.id,
+		.attempt = job->attempt,
+		.cpus = job->resources->cpus,
+		.memory = gang ? gang->claim.demand.resources.memory : job->resources->memory,
+		.guest = job->resources->guest,
+		.gang = job->resources->gang,
+		.denied_cards = gpu_pool_denied_cards(&job->exec->local->gpus, job->claim.gpu_mask)
+	};
 
 	copy_text(launch.user, job->key.user);
 	copy_text(launch.group, job->spec->group);

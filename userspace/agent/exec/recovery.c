@@ -6,7 +6,6 @@
 #include "agent/common/demand.h"
 #include "agent/exec/loan.h"
 #include "agent/exec/start.h"
-#include "base/words.h"
 #include "job/spec.h"
 
 /* Sets aside the resources of a job that is running already. */
@@ -15,13 +14,8 @@ static void restore(struct exec_job *job, const char *gpu_names)
 	struct demand demand = demand_from_spec(job->key.user, job->spec, 0, NULL);
 	struct resources *resources = &demand.resources;
 	struct local_node *local = job->exec->local;
-	const char *list = local->config->gpus;
-	char word[PATH_MAX];
-	u64 mask = 0;
+	u64 mask = gpu_pool_mask(&local->gpus, gpu_names);
 
-	/* By name, since jobs.gpus may have changed. */
-	for (u32 gpu = 0; next_word(&list, word); gpu++)
-		mask |= (u64)has_word(gpu_names, word) << gpu;
 	resources->gpus = __builtin_popcountll(mask);
 	resources->cpus = job->resources->cpus = min(resources->cpus, local->ledger.capacity.cpus);
 	resources->memory = min(resources->memory, local->ledger.capacity.memory);

@@ -2,7 +2,6 @@
 #include "agent/exec/start.h"
 
 #include "agent/common/arbiters.h"
-#include "base/words.h"
 #include "job/spec.h"
 
 static void send_start(struct exec_job *job)
@@ -204,22 +203,13 @@ static void journal_and_launch(struct exec_job *job)
 		launch(job);
 }
 
-/* The caller frees them. */
-static char *gpu_names(const struct exec_job *job)
-{
-	const char *list = job->exec->local->config->gpus;
-	char *names = allocate_array(char, strlen(list) + 2), *end = names, word[PATH_MAX];
-
-	for (u32 gpu = 0; next_word(&list, word); gpu++)
-		if (job->claim.gpu_mask >> gpu & 1)
-			end = stpcpy(stpcpy(end, end == names ? "" : ","), word);
-	return names;
-}
-
 void exec_job_set_start(struct exec_job *job, const Wire__Start *start)
 {
 	const struct local_node *local = job->exec->local;
-	Wire__Grant grant = WIRE(grant, .resources = job->resources, .gpu_names = gpu_names(job));
+	char *variables[GPU_VARIABLES_MAX];
+	Wire__Grant grant = WIRE(grant, .resources = job->resources,
+				 .gpu_names = gpu_pool_names(&local->gpus, job->claim.gpu_mask),
+				 .gpu_variables = variables);
 	Wire__Record record = spec_to_record(job->spec);
 	Wire__Start ours = *start;
 
@@ -240,11 +230,14 @@ void exec_job_set_start(struct exec_job *job, const Wire__Start *start)
 	if (start->lease_ms || !record.detached)
 		grant.lease_ms = min(max(start->lease_ms, LEASE_MIN_S * 1000U),
 				     LEASE_MAX_S * 1000U);
+	grant.n_gpu_variables = gpu_pool_variables(&local->gpus, job->claim.gpu_mask, variables);
 	ours.record = &record;
 	ours.grant = &grant;
 	ours.log_limit = local->config->log_limit;
 	job->start = must(wire_copy(&ours.base));
 	free(grant.gpu_names);
+	for (size_t i = 0; i < grant.n_gpu_variables; i++)
+		free(variables[i]);
 }
 
 void exec_job_start(struct exec_job *job, const Wire__Start *start)

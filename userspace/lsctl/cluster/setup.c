@@ -61,6 +61,7 @@ static int read_entry(void *context, const char *key, const char *value, struct 
 
 	if (!strcmp(key, "cluster.key_file"))
 		copy_text(setup->key_file, value);
+	setup->has_confine_gpus |= !strcmp(key, "jobs.confine_gpus");
 	/* The agent uses the default key file in this case, wherever its configuration is. */
 	if (!*setup->key_file && *value && has_word("cluster.listen cluster.peers", key) &&
 	    !access(DEFAULT_KEY_FILE, F_OK))
@@ -109,9 +110,12 @@ void setup_listen_on_ipv6(struct setup *setup)
 int setup_write(const struct setup *setup, const u8 *key, const char *peers, struct error *error)
 {
 	const struct inifile_change changes[] = {
-		{ "node.name", setup->name },	     { "node.role", setup->role },
-		{ "cluster.listen", setup->listen }, { "cluster.key_file", setup->key_file },
+		{ "node.name", setup->name },
+		{ "node.role", setup->role },
+		{ "cluster.listen", setup->listen },
+		{ "cluster.key_file", setup->key_file },
 		{ "cluster.peers", peers },
+		{ "jobs.confine_gpus", setup->has_confine_gpus ? NULL : "yes" },
 	};
 	char directory[] = DEFAULT_CONFIG;
 	int err;

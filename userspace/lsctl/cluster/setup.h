@@ -42,7 +42,7 @@ struct setup {
 	/* From the options, the present configuration file, and the defaults. */
 	char key_file[PATH_MAX];
 	struct host_port listening;
-	bool has_listen;
+	bool has_listen, has_confine_gpus;
 };
 
 /* Exits on bad usage. */
