@@ -91,6 +91,30 @@ test_escape_sequences_are_replaced_and_text_keeps_to_its_column() {
 	await shows '^No gangs'
 }
 
+test_roles_gpu_holders_and_what_jobs_wait_for() {
+	local id
+
+	configure n4 node.role=workstation 'jobs.gpus=5 7'
+	start_agent n4
+	defer lsctl forget n4
+	defer await prints 'n1:up n2:up n3:up n4:down' health n1
+	await_idle n1 n2 n3 n4
+	id=$(lsctl submit --name sweep --array 0-2 --gpus 1 sleep 600)
+	await prints 1 running n4
+	await prints "[{\"gpu\":5,\"user\":\"$(id -un)\",\"job\":\"${id}_0\"}]" \
+		eval "lsctl nodes --json | jq -c '.[3].gpu_holders'"
+	expect_match "n3 .* server +0.n4 .* workstation +1/2  # GPU 5: $(id -un) ${id}_0$" "$(lsctl nodes)"
+	open_top
+	resize 160 24
+	await shows "^n4 .* workstation +1/2 5:$(id -un) "
+	press 2
+	await shows "^$id .* sweep +.*1 GPU +resources; tasks: 2 queued, 1 running +sleep 600"
+	lsctl kill "$id"
+	await prints '[]' eval "lsctl nodes --json | jq -c '.[3].gpu_holders'"
+	stop_agent n4
+	await shows '^jobs may be missing, since these nodes are down: n4$'
+}
+
 test_a_plain_terminal_gets_ascii_and_no_colour() {
 	defer lsctl undrain n3
 	lsctl drain n3 --reason '日本'

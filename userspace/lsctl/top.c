@@ -18,6 +18,8 @@ static int print_as_json(const struct invocation *invocation)
 	int err = loadshare_nodes(invocation->handle, &nodes);
 
 	err = err ?: loadshare_jobs(invocation->handle, NULL, NULL, false, &jobs);
+	if (!err && *loadshare_error(invocation->handle))
+		say("%s", loadshare_error(invocation->handle));
 	err = err ?: loadshare_gangs(invocation->handle, &gangs);
 	if (!err)
 		printf("{\"nodes\": %s, \"jobs\": %s, \"gangs\": %s}\n", nodes, jobs, gangs);

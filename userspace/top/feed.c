@@ -82,6 +82,8 @@ static void answer_receive(void *context)
 		top->status = feed->status;
 	}
 	copy_text(feed->error.text, feed->answer ? "" : loadshare_error(feed->handle));
+	if (feed->answer && index == VIEW_JOBS)
+		copy_text(feed->caveat, loadshare_error(feed->handle));
 	if (feed->answer)
 		table_fill(feed->table, top, feed->answer);
 	watch_after(&feed->poll_timer, feed->answer ?

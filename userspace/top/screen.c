@@ -154,6 +154,7 @@ static void draw_footer(const struct top *top)
 						  "view", "< >",    "sort",  "r",	"reverse",
 						  "/",	  "filter", "Enter", "details", NULL };
 	const struct feed *failed = find_feed(top, has_failed), *slow = find_feed(top, is_slow);
+	const char *caveat = top->feeds[top->table - top->tables].caveat;
 	struct draw_ctx ctx = { .y = LINES - 1 };
 
 	if (top->mode == MODE_FILTER) {
@@ -167,6 +168,8 @@ static void draw_footer(const struct top *top)
 	} else if (slow) {
 		draw_printf(&ctx, STYLE_BUSY | A_BOLD, "Waiting for an answer, for %llu s",
 			    (clock_ns() - slow->asked_ns) / NSEC_PER_SEC);
+	} else if (top->mode == MODE_TABLE && *caveat) {
+		draw_text(&ctx, STYLE_BUSY | A_BOLD, caveat);
 	} else if (top->mode == MODE_TABLE) {
 		draw_keys(&ctx, table_keys);
 	} else {

@@ -120,13 +120,15 @@ void table_clear(struct table *table)
 
 static int widest_in(const struct table *table, const struct column *column)
 {
-	int widest = (int)strlen(column->heading);
+	int widest = 0;
 
 	if (column->kind != CELL_TEXT)
 		return column->most;
 	for (size_t i = 0; i < table->row_count && widest < column->most; i++)
 		widest = max(widest, text_width(row_text(&table->rows[i], column->key)));
-	return min(widest, column->most);
+	if (!widest && column->is_optional)
+		return 0;
+	return min(max(widest, (int)strlen(column->heading)), column->most);
 }
 
 void table_fill(struct table *table, struct top *top, json_t *answer)
@@ -175,7 +177,7 @@ void table_fit(struct table *table, int width)
 	spare += table->gap - 1;
 	for (size_t i = 0; columns[i].heading; i++) {
 		table->widths[i] = min(columns[i].least, table->widest[i]);
-		spare -= table->widths[i] + table->gap;
+		spare -= table->widths[i] ? table->widths[i] + table->gap : 0;
 	}
 	while (spare < 0 && gained) {
 		gained = drop_column(table);

@@ -42,6 +42,8 @@ struct column {
 	int least, most;
 	/* In a narrow window, the columns with the highest value are left out first. */
 	int drop_order;
+	/* It is left out while it has no text in any row. */
+	bool is_optional;
 };
 
 struct top;
@@ -98,6 +100,8 @@ struct feed {
 	u64 asked_ns;
 	/* Why the last request failed, or empty. */
 	struct error error;
+	/* What the last answer may lack, or empty. */
+	char caveat[TEXT_SIZE];
 
 	/* While there is a thread, only it may use the fields below. */
 	pthread_t thread;
