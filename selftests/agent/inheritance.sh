@@ -38,7 +38,7 @@ test_environment_is_the_callers_alone() {
 
 	lsctl=$(command -v lsctl)
 	env -i A=$'1\n\xff' 'B C=' "$lsctl" --socket "$nodes/n1.sock" run --on n2 /usr/bin/env >out
-	expect_match $'^A=1\n.\nB C=\nLOADSHARE_NODE=n2\nLOADSHARE_JOB=[0-9a-f]{16}$' \
+	expect_match $'^A=1\n.\nB C=\nLOADSHARE_NODE=n2\nLOADSHARE_JOB=[0-9a-f]{16}\nLOADSHARE_CPUS=1$' \
 		"$(tr '\377' . <out)"
 }
 

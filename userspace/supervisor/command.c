@@ -10,12 +10,12 @@
 #include <unistd.h>
 
 #include "base/program.h"
-#include "job/id.h"
 #include "job/revalidate.h"
 #include "supervisor/directory.h"
 #include "supervisor/environment.h"
 #include "supervisor/executable.h"
 #include "supervisor/process.h"
+#include "supervisor/variables.h"
 
 #define GRACE_NS (5 * NSEC_PER_SEC)
 /* At a shutdown, the command can get its SIGTERM just before the supervisor does. */
@@ -329,39 +329,15 @@ static pid_t spawn(struct command *command, const Wire__Command *description,
 		   const Wire__Command *extra)
 {
 	const Wire__Grant *grant = command->grant;
+	char **variables = variables_list(command, description, extra);
 	struct process_options options = {
 		.terminal = -1,
+		.variables = variables,
 		.warning = command->warning,
 		.guest = grant->resources->guest && !grant->resources->gang,
 	};
-	char node[NODE_NAME_SIZE + 16], job[48], agent[160], *gpus = NULL;
-	char array[48], index[48];
-	/* The six above, the hostfiles, a pilot's own, and NULL. */
-	char *variables[6 + HOSTFILES_MAX + PILOT_VARIABLES_MAX + 1] = { node, job };
-	char **end = variables + 2;
 	pid_t pid;
 
-	format_into(node, "LOADSHARE_NODE=%s", command->info->node);
-	format_into(job, "LOADSHARE_JOB=%s", record_id(&command->record));
-	if (spec_is_task(command->record.spec)) {
-		format_into(array, "LOADSHARE_ARRAY_JOB=%llu", task_array(command->record.job));
-		format_into(index, "LOADSHARE_ARRAY_INDEX=%u", task_index(command->record.job));
-		*end++ = array;
-		*end++ = index;
-	}
-	if (description->spawned) {
-		format_into(agent, SOCKET_VARIABLE "=%s", command->info->socket);
-		*end++ = agent;
-	}
-	if (command->info->has_gpus &&
-	    asprintf(&gpus, "CUDA_VISIBLE_DEVICES=%s", grant->gpu_names) < 0)
-		return -1;
-	for (size_t i = 0; i < command->hostfiles.count; i++)
-		*end++ = command->hostfiles.variables[i];
-	for (size_t i = 0; extra && i < min(extra->n_environment, PILOT_VARIABLES_MAX + 0UL); i++)
-		*end++ = extra->environment[i];
-	*end = gpus;
-	options.variables = variables;
 	if (command->record.detached) {
 		options.mappings = command->logs.mappings;
 		options.count = ARRAY_SIZE(command->logs.mappings);
@@ -371,7 +347,7 @@ static pid_t spawn(struct command *command, const Wire__Command *description,
 		options.count = description->n_descriptors;
 	}
 	pid = process_spawn(description, &options, &command->failure);
-	free(gpus);
+	variables_free(variables);
 	return pid;
 }
 
@@ -440,7 +416,7 @@ static int prepare(struct command *command, const Wire__Start *start, Wire__Comm
 		return err;
 	if (command->record.detached)
 		return logs_open(&command->logs, command->loop, command->spool, start->log_limit,
-				 error);
+				 description->options, error);
 	return stdio_open(&command->stdio, description, &command->streams, error);
 }
 

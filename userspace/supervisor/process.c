@@ -153,8 +153,12 @@ pid_t process_spawn(const Wire__Command *command, const struct process_options *
 	arguments[0] = executable_name(arguments[0], path);
 	program_invocation_short_name = "lsctl";
 	environ = environment;
-	for (char *const *variable = options->variables; *variable; variable++)
-		putenv(*variable);
+	for (char *const *variable = options->variables; *variable; variable++) {
+		if (strchr(*variable, '='))
+			putenv(*variable);
+		else
+			unsetenv(*variable);
+	}
 	/* fork() would copy this process only to replace it: much of a short job's time. */
 	pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 	if (pid == 0)

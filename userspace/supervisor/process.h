@@ -19,7 +19,7 @@ struct process_options {
 	u32 count;
 	/* The job becomes this terminal's foreground process group. Negative for none. */
 	int terminal;
-	/* More environment variables, ending in NULL. */
+	/* Each is NAME=VALUE to set, or a NAME to remove. The list ends in NULL. */
 	char *const *variables;
 	/* A line for the job's stderr, or empty. */
 	const char *warning;
