@@ -243,7 +243,8 @@ int batch_open(struct batch *batch, struct loadshare_job *job, const char *path)
 int batch_open_log(struct batch *batch, const char *path)
 {
 	bool resumes = batch->run != RUN_NEW;
-	int err = log_open(&batch->log, batch->log_path, path, batch->run, &batch->error);
+	int err = log_open(&batch->log, batch->log_path, path, batch->job->chosen_directory,
+			   batch->run, &batch->error);
 	const char *spool = resumes ? batch->log.spool : NULL;
 
 	err = err ?: printer_init(&batch->printer, batch->loop, spool, &batch->error);

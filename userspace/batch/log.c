@@ -226,10 +226,10 @@ static void prune(const char *path)
 		closedir(directory);
 }
 
-static char *default_path(const char *input, enum log_run run)
+static char *default_path(const char *input, const char *chosen, enum log_run run)
 {
 	const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-	char here[PATH_MAX] = "", file[PATH_MAX], *directory, *path;
+	char here[PATH_MAX], file[PATH_MAX], *directory, *path;
 	struct stat status;
 
 	if (state && *state == '/')
@@ -246,8 +246,9 @@ static char *default_path(const char *input, enum log_run run)
 	if (!strcmp(input, "-") || !realpath(input, file) || stat(file, &status) ||
 	    !S_ISREG(status.st_mode))
 		copy_text(file, "-");
-	path = format_text("%s" HASH_FORMAT ".log", directory,
-			   hash_text(file, hash_text(getcwd(here, sizeof(here)) ?: "", 0)));
+	if (!realpath(chosen ?: ".", here))
+		copy_text(here, chosen ?: "");
+	path = format_text("%s" HASH_FORMAT ".log", directory, hash_text(file, hash_text(here, 0)));
 	free(directory);
 	return path;
 }
@@ -286,14 +287,14 @@ static int open_file(struct log *log, bool starts_afresh, struct error *error)
 	return err;
 }
 
-int log_open(struct log *log, const char *path, const char *input, enum log_run run,
-	     struct error *error)
+int log_open(struct log *log, const char *path, const char *input, const char *chosen,
+	     enum log_run run, struct error *error)
 {
 	bool is_optional = !path && run == RUN_NEW;
 	int err;
 
 	*log = (struct log){ .held = json_object() };
-	log->path = path ? must(strdup(path)) : default_path(input, run);
+	log->path = path ? must(strdup(path)) : default_path(input, chosen, run);
 	err = open_file(log, is_optional, is_optional ? &log->why_not : error);
 	if (err)
 		return is_optional ? 0 : err;

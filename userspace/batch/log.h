@@ -40,11 +40,12 @@ struct log {
 };
 
 /*
- * With no @path it uses the default log for @input and the current directory, and a new run goes on
- * without a log if that cannot be opened. Call log_close() whatever this returns.
+ * With no @path it uses the default log for @input and @chosen, which is the directory of --chdir
+ * or NULL for the current one. A new run goes on without a log if that cannot be opened. Call
+ * log_close() whatever this returns.
  */
-int log_open(struct log *log, const char *path, const char *input, enum log_run run,
-	     struct error *error);
+int log_open(struct log *log, const char *path, const char *input, const char *chosen,
+	     enum log_run run, struct error *error);
 void log_close(struct log *log);
 
 /* Takes one of the earlier commands with @hash, or returns NULL if none is left. */

@@ -14,6 +14,7 @@
 #include "supervisor/directory.h"
 #include "supervisor/environment.h"
 #include "supervisor/executable.h"
+#include "supervisor/output.h"
 #include "supervisor/process.h"
 #include "supervisor/variables.h"
 
@@ -98,6 +99,14 @@ static void time_limit_reached(void *context)
 	command_terminate(command, JOB_KILLED, "it reached its --time limit");
 }
 
+static void time_limit_is_near(void *context)
+{
+	struct command *command = context;
+
+	if (!command->forced_state)
+		command_signal(command, command->warning_signal);
+}
+
 static void idle_too_long(void *context)
 {
 	command_terminate(context, JOB_DONE, "it had nothing more to run");
@@ -173,6 +182,12 @@ static void decide_outcome(struct command *command, int status)
 	note_unenforced_limits(command);
 }
 
+static void remove_files(struct command *command)
+{
+	hostfiles_remove(&command->hostfiles);
+	script_copy_remove(&command->script);
+}
+
 static void record_end(struct command *command, int status)
 {
 	Wire__Record *record = &command->record;
@@ -185,7 +200,7 @@ static void record_end(struct command *command, int status)
 	decide_outcome(command, status);
 	if (record->detached)
 		note_dropped_output(command, logs_finish(&command->logs));
-	hostfiles_remove(&command->hostfiles);
+	remove_files(command);
 	write_outcome(command);
 }
 
@@ -319,6 +334,7 @@ static int watch_children(struct command *command, struct error *error)
 		 command);
 	watch_start(&command->signalled);
 	watch_timer(&command->grace, command->loop, grace_expired, command);
+	watch_timer(&command->time_warning, command->loop, time_limit_is_near, command);
 	watch_timer(&command->time_limit, command->loop, time_limit_reached, command);
 	watch_timer(&command->idle, command->loop, idle_too_long, command);
 	return 0;
@@ -351,6 +367,18 @@ static pid_t spawn(struct command *command, const Wire__Command *description,
 	return pid;
 }
 
+static void start_timers(struct command *command, const Wire__DetachedOptions *options)
+{
+	u64 limit_ms = command->grant->resources->time_ms;
+
+	watch_after(&command->time_limit, limit_ms * NSEC_PER_MSEC);
+	if (!options || !options->warning_signal)
+		return;
+	command->warning_signal = options->warning_signal;
+	watch_after(&command->time_warning,
+		    (limit_ms - min(limit_ms, options->warning_ms)) * NSEC_PER_MSEC);
+}
+
 static void start_process(struct command *command, const Wire__Command *description,
 			  const Wire__Command *extra)
 {
@@ -363,8 +391,7 @@ static void start_process(struct command *command, const Wire__Command *descript
 	if (command->pid < 0)
 		process_exited(command, W_EXITCODE(125, 0));
 	else if (command->grant->resources->time_ms)
-		watch_after(&command->time_limit,
-			    command->grant->resources->time_ms * NSEC_PER_MSEC);
+		start_timers(command, description->options);
 }
 
 static void start_next(struct command *command, ProtobufCBinaryData packed)
@@ -408,16 +435,23 @@ static int prepare(struct command *command, const Wire__Start *start, Wire__Comm
 	err = err ?: directory_enter(description, start->verify_directory, command->warning, error);
 	if (!err)
 		environment_localize(description, &command->record, command->info);
+	if (!err && command->record.detached && description->options &&
+	    *description->options->script)
+		err = script_copy_create(&command->script, description, error);
 	if (!err && start->verify_program && !description->pilot)
 		err = executable_check(description, error);
 	if (!err && start->grant->resources->gang)
 		err = hostfiles_create(&command->hostfiles, description, error);
 	if (err)
 		return err;
-	if (command->record.detached)
-		return logs_open(&command->logs, command->loop, command->spool, start->log_limit,
-				 description->options, error);
-	return stdio_open(&command->stdio, description, &command->streams, error);
+	if (!command->record.detached)
+		return stdio_open(&command->stdio, description, &command->streams, error);
+	err = logs_open(&command->logs, command->loop, command->spool, start->log_limit,
+			description->options, error);
+	/* A file that cannot be opened fails the job in launch(), and does not decline it. */
+	if (!err)
+		output_redirect(&command->logs, description, &command->record, &command->failure);
+	return err;
 }
 
 static int launch(struct command *command, const Wire__Command *description, struct error *error)
@@ -433,7 +467,9 @@ static int launch(struct command *command, const Wire__Command *description, str
 		return error_set(error, -err, "cannot write to its spool: %m");
 	}
 	command->starting(command->context);
-	if (command->pilot)
+	if (*command->failure.text)
+		process_exited(command, -1);
+	else if (command->pilot)
 		watch_after(&command->idle, PILOT_IDLE_NS);
 	else
 		start_process(command, description, NULL);
@@ -463,7 +499,7 @@ int command_start(struct command *command, const Wire__Start *start, ProtobufCBi
 	err = prepare(command, start, description, error);
 	err = err ?: launch(command, description, error);
 	if (err)
-		hostfiles_remove(&command->hostfiles);
+		remove_files(command);
 	if (!command->pilot)
 		wire__command__free_unpacked(description, NULL);
 	return err;

@@ -8,6 +8,7 @@
 
 #include "supervisor/hostfiles.h"
 #include "supervisor/logs.h"
+#include "supervisor/script.h"
 #include "supervisor/stdio.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/usage.h"
@@ -56,8 +57,9 @@ struct command {
 	struct stdio stdio;
 	struct logs logs;
 	struct hostfiles hostfiles;
-	int signal_fd;
-	struct watch signalled, time_limit, grace;
+	struct script_copy script;
+	int signal_fd, warning_signal;
+	struct watch signalled, time_warning, time_limit, grace;
 };
 
 /* @start must outlive @command. @packed is a Wire__Command. If this fails, nothing has run. */

@@ -52,7 +52,7 @@ static void read_as_each(const char *key)
 	keys_read(PATH, &keys, &error);
 	wire__record__free_unpacked(spool_read_outcome(AT_FDCWD, 1), NULL);
 	/* Last, since it mends the file. */
-	log_open(&log, PATH, "-", RUN_RESUME, &error);
+	log_open(&log, PATH, "-", NULL, RUN_RESUME, &error);
 	log_close(&log);
 }
 

@@ -38,6 +38,15 @@ static bool is_among(const char *variable, char *const *variables, size_t count)
 	return false;
 }
 
+/* An attached job is a part of the task that runs it, but a detached job is not. */
+static bool describes_caller(const char *variable, bool is_detached)
+{
+	static char *const names[] = { "LOADSHARE_CPUS=", "LOADSHARE_ARRAY_JOB=",
+				       "LOADSHARE_ARRAY_INDEX=" };
+
+	return is_among(variable, names, is_detached ? ARRAY_SIZE(names) : 1);
+}
+
 /* Returns the array, to be freed. @extra is one more variable, or empty. */
 static char **add_environment(Wire__Command *command, char *extra)
 {
@@ -53,7 +62,8 @@ static char **add_environment(Wire__Command *command, char *extra)
 		variables[own++] = extra;
 	command->n_environment = own;
 	for (size_t i = 0; variables && i < count; i++)
-		if (!is_among(environ[i], variables, own))
+		if (!is_among(environ[i], variables, own) &&
+		    !describes_caller(environ[i], command->options))
 			variables[command->n_environment++] = environ[i];
 	return command->environment = variables;
 }
@@ -72,7 +82,7 @@ ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_dir
 		return packed;
 	command.directory = directory->path;
 	command.logical_directory = directory->logical_path;
-	command.mount = directory->on_network ? &directory->mount.wire : NULL;
+	command.mount = directory->has_mount ? &directory->mount.wire : NULL;
 	command.directory_inode = directory->inode;
 	command.nice = getpriority(PRIO_PROCESS, 0);
 	command.personality = personality(0xffffffff);

@@ -5,7 +5,10 @@
 
 #include "lib/client/directory.h"
 
-/* @command has its arguments, descriptors and own variables. The caller frees the result. */
+/*
+ * @command has its arguments, descriptors and own variables, and has options only if the job is
+ * detached. The caller frees the result.
+ */
 ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_directory *directory);
 
 #endif

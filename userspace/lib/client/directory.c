@@ -5,6 +5,7 @@
 #include <mntent.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/words.h"
@@ -25,19 +26,42 @@ static bool leads_to(const char *path, const struct statx *wanted)
 	       file.stx_dev_minor == wanted->stx_dev_minor;
 }
 
+static void set_identity(struct caller_directory *directory, const struct statx *file,
+			 const char *logical)
+{
+	directory->inode = file->stx_ino;
+	if (*logical != '/' || !strcmp(logical, directory->path) || !leads_to(logical, file))
+		logical = "";
+	copy_text(directory->logical_path, logical);
+}
+
 int caller_directory(struct caller_directory *directory, struct error *error)
 {
-	const char *logical = getenv("PWD") ?: "";
 	struct statx here;
 
 	if (!getcwd(directory->path, sizeof(directory->path)) || !identify(".", &here))
 		return error_set(error, errno,
 				 "cannot find the current directory: %m; change to another");
-	directory->inode = here.stx_ino;
-	directory->on_network = network_mount_here(&directory->mount);
-	if (*logical != '/' || !strcmp(logical, directory->path) || !leads_to(logical, &here))
-		logical = "";
-	copy_text(directory->logical_path, logical);
+	directory->on_network = directory->has_mount = network_mount_here(&directory->mount);
+	set_identity(directory, &here, getenv("PWD") ?: "");
+	return 0;
+}
+
+int caller_directory_at(struct caller_directory *directory, const char *path, struct error *error)
+{
+	char inside[PATH_MAX + 2], real[PATH_MAX];
+	struct statfs filesystem;
+	struct statx file;
+
+	*directory = (struct caller_directory){};
+	copy_text(directory->path, path);
+	/* This path fails for a file that is no directory, and for one that cannot be entered. */
+	format_into(inside, "%s/.", path);
+	if (statfs(inside, &filesystem) || !identify(inside, &file) || !realpath(path, real))
+		return error_set(error, errno, "cannot enter %s: %m", path);
+	copy_text(directory->path, real);
+	directory->on_network = is_network_filesystem(filesystem.f_type);
+	set_identity(directory, &file, path);
 	return 0;
 }
 

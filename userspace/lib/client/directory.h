@@ -13,11 +13,13 @@ struct caller_directory {
 	/* $PWD, if that is another path to the same directory. Otherwise it is empty. */
 	char logical_path[PATH_MAX];
 	u64 inode;
-	bool on_network;
+	bool on_network, has_mount;
 	struct network_mount mount;
 };
 
 int caller_directory(struct caller_directory *directory, struct error *error);
+/* The same for the directory @path. If that fails, @directory has only @path as it was given. */
+int caller_directory_at(struct caller_directory *directory, const char *path, struct error *error);
 
 /*
  * An entry of jobs.shared_dirs can lead to a local directory through a symbolic link or a bind

@@ -7,8 +7,10 @@
 
 #include "job/program.h"
 #include "job/revalidate.h"
+#include "job/script.h"
 #include "lib/client/job_options.h"
 #include "lib/client/records.h"
+#include "lib/client/script.h"
 
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 
@@ -27,6 +29,7 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle)
 						   .directory = job->directory.path);
 	job->resources = (Wire__Resources)WIRE(resources);
 	job->array = (Wire__Array)WIRE(array);
+	job->detached = (Wire__DetachedOptions)WIRE(detached_options);
 	job->terminal.fd = -1;
 	return job;
 }
@@ -91,12 +94,26 @@ const char *loadshare_job_fact(const struct loadshare_job *job, enum loadshare_f
 	return fact < FACT_COUNT && job->facts[fact] ? job->facts[fact] : "";
 }
 
+/* A job that accepts any directory of that path may name one that only its node has. */
+static int find_chosen_directory(struct loadshare_job *job)
+{
+	const char *path = job->chosen_directory;
+	int err = caller_directory_at(&job->directory, path, &job->handle->error);
+
+	if (err == -ENOENT && *path == '/' &&
+	    (job->constraints.node || job->constraints.any_directory))
+		return 0;
+	return err ? error_prefix(&job->handle->error, err, "--chdir: ") : 0;
+}
+
 int job_set_directory(struct loadshare_job *job)
 {
 	int err = 0;
 
 	if (job->in_home)
 		job->directory = (struct caller_directory){};
+	else if (job->chosen_directory)
+		err = find_chosen_directory(job);
 	else
 		err = caller_directory(&job->directory, &job->handle->error);
 	if (!err && !job->in_home)
@@ -167,6 +184,7 @@ static ProtobufCBinaryData pack_command(struct loadshare_job *job, char *const a
 {
 	Wire__Command command = WIRE(command, .arguments = (char **)argv,
 				     .environment = job->spawn_variables,
+				     .options = job->spec.detached ? &job->detached : NULL,
 				     .spawned = job->spawn_variables != NULL);
 	Wire__Terminal terminal = terminal_describe(&job->terminal);
 
@@ -200,7 +218,7 @@ int job_request(struct loadshare_job *job, char *const argv[], const struct link
 	if (!*job->name)
 		copy_text(job->name, basename(argv[0]));
 	*(job->has_new_option ? &request.new_spec : &request.spec) = spec;
-	err = prepare_placement(job);
+	err = job_options_check(job) ?: prepare_placement(job);
 	if (err)
 		return err;
 	spec->command = pack_command(job, argv);
@@ -238,6 +256,9 @@ static void submit_closed(void *context)
 	session_lose_agent(&job->session);
 }
 
+#define add_doubt(doubt, format, ...) \
+	append_into((doubt)->text, "%s" format, *(doubt)->text ? "; " : "", __VA_ARGS__)
+
 /*
  * Another node may have what this one lacks. So a program that cannot run here is refused only if
  * the job would get this very file. Otherwise @doubt says what is wrong with it.
@@ -245,24 +266,56 @@ static void submit_closed(void *context)
 static int check_program(struct loadshare_job *job, const char *name, struct error *doubt)
 {
 	const Wire__Constraints *constraints = &job->constraints;
-	bool is_this_file = strchr(name, '/') && *name != '/' && !constraints->node &&
-			    !constraints->any_directory;
-	int err = job->in_home || strstr(name, ARCH_PLACEHOLDER) ? 0 : program_check(name, doubt);
+	bool is_relative = strchr(name, '/') && *name != '/';
+	char from_here[PATH_MAX], path[PATH_MAX];
+	const char *warning;
+	struct error why;
+	int err;
 
-	if (err == -EACCES && is_this_file)
+	if (job->in_home || strstr(name, ARCH_PLACEHOLDER))
+		return 0;
+	if (is_relative && job->chosen_directory) {
+		format_into(from_here, "%s/%s", job->chosen_directory, name);
+		name = from_here;
+	}
+	err = program_check(name, &why);
+	if (err == -EACCES && is_relative && !constraints->node && !constraints->any_directory)
 		return error_set(&job->handle->error, EACCES, "cannot run '%s': %s", name,
-				 doubt->text);
+				 why.text);
 	if (err)
-		error_prefix(doubt, err, "the job may fail, since '%s' cannot run here: ", name);
+		add_doubt(doubt, "the job may fail, since '%s' cannot run here: %s", name,
+			  why.text);
+	warning = program_find(name, getenv("PATH"), path) ? program_script_warning(path) : NULL;
+	if (warning)
+		add_doubt(doubt, "%s: %s", name, warning);
 	return 0;
 }
 
-static void add_doubt(struct loadshare_job *job, struct error *doubt)
+static int check_script(struct loadshare_job *job, struct error *doubt)
+{
+	const char *warning = job_script_warning(job);
+	struct interpreter interpreter;
+
+	if (warning)
+		add_doubt(doubt, "%s: %s", job_script_name(job), warning);
+	return script_interpreter(job->detached.script, &interpreter, &job->handle->error) ?:
+		       check_program(job, interpreter.path, doubt);
+}
+
+static void check_shared_output(struct loadshare_job *job, const char *pattern, struct error *doubt)
+{
+	if (job->spec.array && pattern && !job->detached.appends && !strstr(pattern, "%a") &&
+	    !strstr(pattern, "%j") && strcmp(pattern, "/dev/null") != 0)
+		add_doubt(doubt, "each task empties %s; put %%a in its name", pattern);
+}
+
+/* Puts @doubt before any warning from the agent. */
+static void report_doubt(struct loadshare_job *job, struct error *doubt)
 {
 	const char *warning = loadshare_job_fact(job, LOADSHARE_FACT_WARNING);
 
 	if (*warning)
-		append_into(doubt->text, "; %s", warning);
+		add_doubt(doubt, "%s", warning);
 	job_set_fact(job, LOADSHARE_FACT_WARNING, doubt->text);
 }
 
@@ -295,18 +348,49 @@ static int await_id(struct loadshare_job *job)
 	return err;
 }
 
-int loadshare_job_submit(struct loadshare_job *job, char *const argv[])
+static int submit(struct loadshare_job *job, char *const argv[])
 {
 	struct error doubt = {};
-	int err = argv[0] ? check_program(job, argv[0], &doubt) : 0;
+	int err = 0;
 
+	if (job->detached.script)
+		err = check_script(job, &doubt);
+	else if (argv[0])
+		err = check_program(job, argv[0], &doubt);
+	check_shared_output(job, job->detached.output, &doubt);
+	check_shared_output(job, job->detached.error, &doubt);
 	for (size_t i = 0; !err && i < job->spec.n_dependencies; i++)
 		err = check_dependency(job->handle, job->spec.dependencies[i]);
 	job->spec.detached = true;
 	err = err ?: job_request(job, argv, &submit_ops);
 	err = err ?: await_id(job);
 	if (!err && *doubt.text)
-		add_doubt(job, &doubt);
+		report_doubt(job, &doubt);
+	return err;
+}
+
+static int submit_script(struct loadshare_job *job, char *const arguments[])
+{
+	size_t count = 0;
+	char **argv;
+	int err;
+
+	while (arguments[count])
+		count++;
+	argv = calloc(count + 2, sizeof(*argv));
+	if (!argv)
+		return out_of_memory(job->handle);
+	argv[0] = (char *)job_script_name(job);
+	memcpy(argv + 1, arguments, count * sizeof(*argv));
+	err = job_load_script(job) ?: submit(job, argv);
+	free(argv);
+	return err;
+}
+
+int loadshare_job_submit(struct loadshare_job *job, char *const argv[])
+{
+	int err = job_has_script(job) ? submit_script(job, argv) : submit(job, argv);
+
 	job_disconnect(job);
 	return err;
 }

@@ -25,6 +25,12 @@ struct loadshare_job {
 	char summary[SUMMARY_SIZE], name[JOB_NAME_SIZE];
 	/* It has an option that an agent of release 0.1.0 would ignore. */
 	bool has_new_option;
+	/* A job_option_bit() for each option that has been set. */
+	u64 given_options;
+	/* These go in a detached job's command. */
+	Wire__DetachedOptions detached;
+	/* From --script and --chdir, or NULL. */
+	char *script_path, *chosen_directory;
 
 	/* From the policy "service:NAME", or NULL; the node that it chose; and how to ask it. */
 	char *scheduler, suggestion[NODE_NAME_SIZE];
@@ -68,7 +74,7 @@ struct loadshare_job {
 int job_set_fact(struct loadshare_job *job, enum loadshare_fact fact, const char *text);
 int job_set_id(struct loadshare_job *job, u64 id);
 
-/* Puts the caller's current directory in the job's constraints. */
+/* Puts the directory of --chdir, or else the current one, in the job's constraints. */
 int job_set_directory(struct loadshare_job *job);
 /* Quotes @argv as for a shell, and cuts it short with dots. */
 void summarize_command(char *const argv[], char summary[SUMMARY_SIZE]);

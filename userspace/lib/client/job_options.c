@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "lib/client/job_options.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/units.h"
 #include "base/words.h"
 #include "job/array.h"
+#include "job/pattern.h"
 #include "kmod/uapi/loadshare.h"
 #include "lib/client/job.h"
 #include "lib/client/records.h"
@@ -176,6 +178,38 @@ static int set_priority(struct loadshare_job *job, const struct job_option *opti
 	return name_option(job, err, option->name, value);
 }
 
+static int set_pattern(struct loadshare_job *job, const struct job_option *option,
+		       const char *value)
+{
+	char start[64];
+
+	copy_text(start, value);
+	return name_option(job, pattern_check(value, &job->handle->error), option->name, start) ?:
+		       set_text(job, option, value);
+}
+
+static int set_warn(struct loadshare_job *job, const struct job_option *option, const char *value)
+{
+	struct error *error = &job->handle->error;
+	const char *at = strchr(value, '@');
+	char name[32];
+	int err, number;
+	u64 ms;
+
+	if (!at)
+		return error_set(error, EINVAL,
+				 "--warn %s: expected SIGNAL@DURATION, such as USR1@5m", value);
+	format_into(name, "%.*s", (int)(at - value), value);
+	err = parse_signal(name, &number, error) ?: parse_duration(at + 1, &ms, error);
+	if (!err && !ms)
+		err = error_set(error, EINVAL, "expected more than zero");
+	if (err)
+		return name_option(job, err, option->name, value);
+	job->detached.warning_signal = number;
+	job->detached.warning_ms = ms;
+	return 0;
+}
+
 static int set_id(struct loadshare_job *job, const struct job_option *option, const char *value)
 {
 	return parse_job_id(job->handle, value, field(job, option));
@@ -193,6 +227,8 @@ const struct job_option job_options[] = {
 	{ "order", set_text, FIELD(constraints.order), JOB_OPTIONS_PLACEMENT, ORDER_HELP },
 	{ "any-dir", NULL, FIELD(constraints.any_directory), JOB_OPTIONS_PLACEMENT,
 	  "  --any-dir    accept any node with a directory of this name, shared or not\n" },
+	{ "chdir", set_text, FIELD(chosen_directory), JOB_OPTIONS_PLACEMENT,
+	  "  --chdir DIR  run in DIR, and not in the current directory\n" },
 	{ "cpus", set_count, FIELD(resources.cpus), JOB_OPTIONS_RESOURCES,
 	  "  --cpus N     wait until N CPUs can be set aside for it, and hold it to them\n",
 	  .least = 1, .most = LOADSHARE_CPUS_MAX },
@@ -208,6 +244,19 @@ const struct job_option job_options[] = {
 	{ "name", set_name, FIELD(name), JOB_OPTIONS_DETACHED,
 	  "  --name TEXT  call it TEXT, and not by the program's name\n",
 	  .novelty = NEW_TO_ORIGIN },
+	{ "script", set_text, FIELD(script_path), JOB_OPTIONS_DETACHED,
+	  "  --script F   run a copy of the script F, or of stdin for -, with COMMAND as\n"
+	  "               its arguments. Its first lines may be '#LS OPTION...'\n",
+	  .novelty = NEW_TO_BOTH },
+	{ "output", set_pattern, FIELD(detached.output), JOB_OPTIONS_DETACHED,
+	  "  --output F   write its output to the file F on its node. In F, %j is its id,\n"
+	  "               %A its array, %a its index, %x its name and %N the node\n",
+	  .novelty = NEW_TO_BOTH },
+	{ "error", set_pattern, FIELD(detached.error), JOB_OPTIONS_DETACHED,
+	  "  --error F    the same for stderr alone\n", .novelty = NEW_TO_BOTH },
+	{ "warn", set_warn, 0, JOB_OPTIONS_DETACHED,
+	  "  --warn S@T   send it the signal S when T of --time is left, as in USR1@5m\n",
+	  .novelty = NEW_TO_BOTH },
 	{ "array", set_array, FIELD(array), JOB_OPTIONS_DETACHED,
 	  "  --array R    one task for each index in R, such as 0-99, 1,5,9 or 0-99:3; a\n"
 	  "               final %8 runs at most 8 at once. See LOADSHARE_ARRAY_INDEX\n",
@@ -237,8 +286,12 @@ const struct job_option job_options[] = {
 	{ "gang", set_id, FIELD(resources.gang) },
 	{ "home", NULL, FIELD(in_home) },
 	{ "terminal", NULL, FIELD(wants_terminal) },
+	{ "script-text", set_text, FIELD(detached.script), .novelty = NEW_TO_BOTH },
+	{ "append", NULL, FIELD(detached.appends), .novelty = NEW_TO_BOTH },
 	{},
 };
+
+static_assert(ARRAY_SIZE(job_options) <= 64, "job_option_bit() has too few bits");
 
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value)
 {
@@ -247,6 +300,7 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 
 	while (row->name && strcmp(row->name, option) != 0)
 		row++;
+	job->given_options |= job_option_bit(row);
 	job->has_new_option |= row->novelty != NEW_TO_NONE;
 	if (row->novelty == NEW_TO_BOTH)
 		job->spec.features = FEATURES;
@@ -262,11 +316,24 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 	return row->set(job, row, value);
 }
 
+int job_options_check(struct loadshare_job *job)
+{
+	struct error *error = &job->handle->error;
+
+	if (!job->spec.detached &&
+	    (job->script_path || wire__detached_options__get_packed_size(&job->detached)))
+		return error_set(error, EINVAL,
+				 "--script, --output, --error and --warn are for submitted jobs");
+	if (job->detached.warning_signal && job->detached.warning_ms >= job->resources.time_ms)
+		return error_set(error, EINVAL, "--warn needs a --time that is longer than it");
+	return 0;
+}
+
 void job_options_exit(struct loadshare_job *job)
 {
 	for (const struct job_option *option = job_options; option->name; option++)
 		if (option->set == set_text || option->set == set_require ||
-		    option->set == set_policy)
+		    option->set == set_policy || option->set == set_pattern)
 			free(*(char **)field(job, option));
 	free(job->scheduler);
 	free(job->array.ranges);

@@ -40,6 +40,14 @@ struct job_option {
 /* It ends in a row with no name. */
 extern const struct job_option job_options[];
 
+static inline u64 job_option_bit(const struct job_option *option)
+{
+	return 1ULL << (option - job_options);
+}
+
+/* Checks what can be checked only once all of the options have been set. */
+int job_options_check(struct loadshare_job *job);
+
 /* Frees the text that options have stored in @job. */
 void job_options_exit(struct loadshare_job *job);
 

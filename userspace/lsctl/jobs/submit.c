@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
 
+#include "lib/client/script.h"
 #include "lsctl/common/command.h"
 
 static int run(struct invocation *invocation)
@@ -9,7 +10,7 @@ static int run(struct invocation *invocation)
 	int err;
 
 	parse_options(invocation, job);
-	err = loadshare_job_submit(job, operands(invocation, 1, INT_MAX));
+	err = loadshare_job_submit(job, operands(invocation, !job_has_script(job), INT_MAX));
 	if (!err && *loadshare_job_fact(job, LOADSHARE_FACT_WARNING))
 		say("%s", loadshare_job_fact(job, LOADSHARE_FACT_WARNING));
 	if (!err && invocation->json)

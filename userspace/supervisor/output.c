@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "supervisor/output.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/program.h"
+#include "job/pattern.h"
+#include "supervisor/directory.h"
+
+/*
+ * With O_APPEND, streams or jobs that share a file do not overwrite each other. With O_NONBLOCK, a
+ * named pipe that has no reader fails, and does not hang the supervisor.
+ */
+#define OPEN_FLAGS (O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+
+struct redirection {
+	const Wire__Record *record;
+	int flags, log;
+};
+
+static void log_path(const struct redirection *to, const char *what, const char *path)
+{
+	char whole[PATH_MAX];
+
+	if (!realpath(path, whole))
+		copy_text(whole, path);
+	make_printable(whole);
+	dprintf(to->log, "lsctl: the job's %s goes to %s on %s\n", what, whole, to->record->node);
+}
+
+static int redirect(const struct redirection *to, const char *what, const char *pattern, int *fd,
+		    struct error *error)
+{
+	char path[PATH_MAX];
+	int err;
+
+	if (!*pattern)
+		return 0;
+	err = pattern_expand(pattern, to->record, path, error);
+	if (err)
+		return error_prefix(error, err, "cannot name the file for its %s: ", what);
+	*fd = open(path, to->flags, 0666);
+	if (*fd < 0 || fcntl(*fd, F_SETFL, O_APPEND))
+		return error_set(error, errno, "cannot open %s on %s for its %s: %m%s", path,
+				 to->record->node, what,
+				 errno == ENXIO ? "; a named pipe needs a reader" : "");
+	log_path(to, what, path);
+	return 0;
+}
+
+int output_redirect(struct logs *logs, const Wire__Command *command, const Wire__Record *record,
+		    struct error *error)
+{
+	int *output = &logs->mappings[STDOUT_FILENO].fd,
+	    *errors = &logs->mappings[STDERR_FILENO].fd;
+	const Wire__DetachedOptions *options = command->options;
+	struct redirection to = { .record = record, .log = *errors };
+	mode_t own_umask;
+	int err;
+
+	if (!options || (!*options->output && !*options->error))
+		return 0;
+	to.flags = OPEN_FLAGS | (options->appends ? 0 : O_TRUNC);
+	own_umask = umask(command->umask);
+	/* Only a fatal signal ends the wait for a hung mount. The agent then declines the job. */
+	alarm(MOUNT_TIMEOUT_S);
+	err = redirect(&to, *options->error ? "stdout" : "output", options->output, output, error);
+	err = err ?: redirect(&to, "stderr", options->error, errors, error);
+	alarm(0);
+	umask(own_umask);
+	if (!*options->error)
+		*errors = *output;
+	return err;
+}
