@@ -90,7 +90,7 @@ static bool ends_line(char byte)
 	return !byte || byte == '\n';
 }
 
-static bool is_escape(const char *text, char quote)
+static bool is_escape(const char *text, int quote)
 {
 	return *text == '\\' && (!quote || (quote == '"' && strchr("\"\\$`", text[1])));
 }
@@ -99,13 +99,13 @@ int script_next_word(struct script_header *header, char word[PATH_MAX], struct e
 {
 	const char *text = header->rest + strspn(header->rest, BLANKS);
 	size_t length = 0;
-	char quote = 0;
+	int quote = 0;
 
 	if (ends_line(*text) || *text == '#')
 		return 0;
 	for (; !ends_line(*text) && (quote || !strchr(BLANKS, *text)); text++) {
 		if (quote ? *text == quote : *text == '"' || *text == '\'') {
-			quote ^= *text;
+			quote = quote ? 0 : (u8)*text;
 			continue;
 		}
 		if (is_escape(text, quote) && ends_line(*++text))

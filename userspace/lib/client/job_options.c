@@ -316,6 +316,11 @@ int loadshare_job_set(struct loadshare_job *job, const char *option, const char 
 	return row->set(job, row, value);
 }
 
+bool job_has_script(const struct loadshare_job *job)
+{
+	return job->script_path || job->detached.script;
+}
+
 int job_options_check(struct loadshare_job *job)
 {
 	struct error *error = &job->handle->error;

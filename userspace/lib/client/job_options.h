@@ -23,7 +23,7 @@ struct job_option {
 	/* Stores @value in the option's field. NULL for a flag, which takes no value. */
 	int (*set)(struct loadshare_job *job, const struct job_option *option, const char *value);
 	/* Of the field, in struct loadshare_job. */
-	size_t offset;
+	u32 offset;
 	/* Zero, with no help, for an option that is not one of lsctl's long options. */
 	u32 group;
 	const char *help;
@@ -44,6 +44,9 @@ static inline u64 job_option_bit(const struct job_option *option)
 {
 	return 1ULL << (option - job_options);
 }
+
+/* Such a job needs no command. */
+bool job_has_script(const struct loadshare_job *job);
 
 /* Checks what can be checked only once all of the options have been set. */
 int job_options_check(struct loadshare_job *job);

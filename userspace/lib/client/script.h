@@ -5,11 +5,6 @@
 
 #include "lib/client/job.h"
 
-static inline bool job_has_script(const struct loadshare_job *job)
-{
-	return job->script_path || job->detached.script;
-}
-
 /* What the job's messages, its summary and the copy on its node call the script. */
 const char *job_script_name(const struct loadshare_job *job);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
 
-#include "lib/client/script.h"
 #include "lsctl/common/command.h"
 
 static int run(struct invocation *invocation)
