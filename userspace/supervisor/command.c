@@ -14,8 +14,8 @@
 #include "supervisor/directory.h"
 #include "supervisor/environment.h"
 #include "supervisor/executable.h"
-#include "supervisor/output.h"
 #include "supervisor/process.h"
+#include "supervisor/redirect.h"
 #include "supervisor/variables.h"
 
 #define GRACE_NS (5 * NSEC_PER_SEC)
@@ -446,11 +446,10 @@ static int prepare(struct command *command, const Wire__Start *start, Wire__Comm
 		return err;
 	if (!command->record.detached)
 		return stdio_open(&command->stdio, description, &command->streams, error);
-	err = logs_open(&command->logs, command->loop, command->spool, start->log_limit,
-			description->options, error);
+	err = logs_open(&command->logs, command->loop, command->spool, start->log_limit, error);
 	/* A file that cannot be opened fails the job in launch(), and does not decline it. */
-	if (!err)
-		output_redirect(&command->logs, description, &command->record, &command->failure);
+	if (!err && description->options)
+		redirect_streams(&command->logs, description, &command->record, &command->failure);
 	return err;
 }
 

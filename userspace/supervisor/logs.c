@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -159,23 +158,8 @@ static int open_pipe(struct logs *logs, int stream)
 	       fcntl(ends[0], F_SETFL, O_NONBLOCK | O_ASYNC);
 }
 
-/* A file in memory, since a pipe would need a writer for as long as the job does not read. */
-static int open_input(const Wire__DetachedOptions *options)
-{
-	int fd;
-
-	if (!options || !options->input.len)
-		return open("/dev/null", O_RDONLY | O_CLOEXEC);
-	fd = memfd_create("input", MFD_CLOEXEC);
-	if (fd < 0 ||
-	    pwrite(fd, options->input.data, options->input.len, 0) == (ssize_t)options->input.len)
-		return fd;
-	close(fd);
-	return -1;
-}
-
 int logs_open(struct logs *logs, struct event_base *loop, const struct spool_files *spool,
-	      u64 limit, const Wire__DetachedOptions *options, struct error *error)
+	      u64 limit, struct error *error)
 {
 	sigset_t signals;
 
@@ -184,7 +168,7 @@ int logs_open(struct logs *logs, struct event_base *loop, const struct spool_fil
 	sigaddset(&signals, SIGIO);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	logs->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	logs->mappings[0] = (struct fd_mapping){ .fd = open_input(options) };
+	logs->mappings[0] = (struct fd_mapping){ .fd = open("/dev/null", O_RDONLY | O_CLOEXEC) };
 	if (logs->signal_fd < 0 || logs->mappings[0].fd < 0 || open_pipe(logs, 0) ||
 	    open_pipe(logs, 1))
 		return error_set(error, errno, "cannot make pipes: %m");

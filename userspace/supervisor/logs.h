@@ -23,9 +23,8 @@ struct logs {
 	struct fd_mapping mappings[3];
 };
 
-/* @options has the job's stdin, or is NULL. */
 int logs_open(struct logs *logs, struct event_base *loop, const struct spool_files *spool,
-	      u64 limit, const Wire__DetachedOptions *options, struct error *error);
+	      u64 limit, struct error *error);
 
 /* Copies what is left, once every writer has gone. Returns as job_log_sync() does. */
 int logs_finish(struct logs *logs);

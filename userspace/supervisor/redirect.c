@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "supervisor/output.h"
+#include "supervisor/redirect.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/program.h"
 #include "job/pattern.h"
 #include "supervisor/directory.h"
 
@@ -50,18 +51,30 @@ static int redirect(const struct redirection *to, const char *what, const char *
 	return 0;
 }
 
-int output_redirect(struct logs *logs, const Wire__Command *command, const Wire__Record *record,
-		    struct error *error)
+/* A file in memory, since a pipe would need a writer for as long as the job does not read. */
+static int redirect_input(ProtobufCBinaryData input, int *fd, struct error *error)
+{
+	if (!input.len)
+		return 0;
+	close(*fd);
+	*fd = memfd_create("input", MFD_CLOEXEC);
+	if (*fd < 0 || pwrite(*fd, input.data, input.len, 0) != (ssize_t)input.len)
+		return error_set(error, errno, "cannot store its stdin: %m");
+	return 0;
+}
+
+int redirect_streams(struct logs *logs, const Wire__Command *command, const Wire__Record *record,
+		     struct error *error)
 {
 	int *output = &logs->mappings[STDOUT_FILENO].fd,
 	    *errors = &logs->mappings[STDERR_FILENO].fd;
 	const Wire__DetachedOptions *options = command->options;
 	struct redirection to = { .record = record, .log = *errors };
 	mode_t own_umask;
-	int err;
+	int err = redirect_input(options->input, &logs->mappings[STDIN_FILENO].fd, error);
 
-	if (!options || (!*options->output && !*options->error))
-		return 0;
+	if (err || (!*options->output && !*options->error))
+		return err;
 	to.flags = OPEN_FLAGS | (options->appends ? 0 : O_TRUNC);
 	own_umask = umask(command->umask);
 	/* Only a fatal signal ends the wait for a hung mount. The agent then declines the job. */
