@@ -40,4 +40,8 @@ test_files() {
 	fuzz files 20000 250
 }
 
+test_script() {
+	fuzz script 5000 150
+}
+
 run_tests
