@@ -9,7 +9,7 @@ static int run(struct invocation *invocation)
 	int err;
 
 	parse_options(invocation, job);
-	err = loadshare_job_submit(job, operands(invocation, 1, INT_MAX));
+	err = loadshare_job_submit(job, operands(invocation, !job_has_script(job), INT_MAX));
 	if (!err && *loadshare_job_fact(job, LOADSHARE_FACT_WARNING))
 		say("%s", loadshare_job_fact(job, LOADSHARE_FACT_WARNING));
 	if (!err && invocation->json)
