@@ -65,7 +65,6 @@ static int start_launcher(struct agent_setup *setup, const char *socket,
 	setup->launcher = fd;
 	setup->info = (struct node_info){ .node = config->name,
 					  .socket = config->socket,
-					  .has_gpus = *config->gpus,
 					  .use_cgroups = config->use_cgroups &&
 							 config->role != ROLE_CLIENT &&
 							 geteuid() == 0 };

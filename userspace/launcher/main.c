@@ -213,7 +213,6 @@ int main(void)
 	struct launcher_ready ready = {};
 	struct node_info info = { .node = setup->node,
 				  .socket = setup->socket,
-				  .has_gpus = setup->has_gpus,
 				  .devices = &ready.devices };
 	struct permits permits;
 

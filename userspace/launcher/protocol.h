@@ -41,7 +41,7 @@ static inline void request_init(struct launcher_request *request, size_t fd_coun
 /* Every string is NUL-terminated. */
 struct launcher_setup {
 	char node[NODE_NAME_SIZE], socket[sizeof(struct sockaddr_un)];
-	bool has_gpus, wants_cgroups, wants_devices, allow_root;
+	bool wants_cgroups, wants_devices, allow_root;
 	u32 min_uid;
 	/* The account that looks for GPUs. */
 	u32 agent_uid, agent_gid;

@@ -65,8 +65,7 @@ int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_me
 	struct launcher_ready ready = {};
 	int err = 0;
 
-	*setup = (struct launcher_setup){ .has_gpus = info->has_gpus,
-					  .wants_cgroups = info->use_cgroups,
+	*setup = (struct launcher_setup){ .wants_cgroups = info->use_cgroups,
 					  .wants_devices = info->devices,
 					  .agent_uid = uid,
 					  .agent_gid = gid,
