@@ -42,6 +42,7 @@ test_errors_name_the_file_line_and_key() {
 	expect_refusal '[node]\nname = a b\n' 'conf:2: node.name'
 	expect_refusal '[node]\nname = a\nname = b\n' 'conf:3: node.name: already set on line 2'
 	expect_refusal '[jobs]\nallow_root = maybe\n' 'conf:2: jobs.allow_root: .*yes'
+	expect_refusal '[jobs]\ngpus = 0 none\n' 'conf:2: jobs.gpus: expected none alone'
 	expect_refusal '[jobs]\nshared_dirs = home\n' 'conf:2: jobs.shared_dirs'
 	expect_refusal '[load]\nthreshold.idle = -1\n' 'conf:2: load.threshold.idle'
 	expect_refusal '[node\n' 'conf:1: expected \[section\]'

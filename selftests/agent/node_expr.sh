@@ -34,14 +34,15 @@ test_a_requirement_selects_nodes() {
 	expect_equal 'n2: x,n3: x' "$(lsctl each --require lab3 echo x | sort | paste -sd ,)"
 }
 
-test_a_label_outranks_a_pressure_of_its_name() {
+test_a_label_outranks_a_newer_quantity_of_its_name() {
 	own_cluster
 	configure n1
-	configure n2 node.labels=io_pressure
+	configure n2 'node.labels=io_pressure gpu_memory'
 	start_agent n1
 	start_agent n2
 	await_idle n1 n2
 	expect_equal n2 "$(listed --require io_pressure)"
+	expect_equal n2 "$(listed --require gpu_memory)"
 	expect_equal n1 "$(where --require 'io_pressure == 0')"
 	expect_equal 'n1 n2' "$(listed --require 'cpu_pressure <= 100 && memory_pressure <= 100')"
 }

@@ -24,6 +24,7 @@ test_two_commands_make_a_cluster() {
 	for node in n1 n2 n3; do
 		prepare $node
 	done
+	printf '[jobs]\nconfine_gpus = no\n' >>"$nodes/n3/conf"
 	set_up n1 init --name n1 &>printed
 	start_agent n1
 	set_up n2 join --name n2 --role workstation <printed
@@ -32,6 +33,7 @@ test_two_commands_make_a_cluster() {
 	start_agent n3
 	await_all_up n1 n2 n3
 	expect_equal workstation "$(at n2 get node.role)"
+	expect_equal 'yes yes no' "$(for node in n1 n2 n3; do at $node get jobs.confine_gpus; done | xargs)"
 	expect_equal "$(host_of n2):7401" "$(at n3 get cluster.peers)"
 	expect_equal 600 "$(stat -c %a "$nodes/n3/cluster.key")"
 	expect_equal n3 "$(lsctl run -n --on n3 printenv LOADSHARE_NODE)"

@@ -7,11 +7,11 @@
 source ../lib/guest.sh
 
 # A script that prints the job's variable, and each device that its cgroup lets it open.
-probe='printf "[%s]" "$CUDA_VISIBLE_DEVICES"
+probe='line="[$CUDA_VISIBLE_DEVICES]"
 for device in /dev/made-up/*; do
 	{ true <$device; } 2>/tmp/probe.$$; read -r error </tmp/probe.$$
-	case $error in *"not permitted"*) ;; *) printf " %s" ${device##*/}; esac
-done; echo'
+	case $error in *"not permitted"*) ;; *) line="$line ${device##*/}"; esac
+done; echo "$line"'
 
 # add_card BUS MINOR UUID
 add_card() {
