@@ -23,7 +23,7 @@ add_card() {
 
 # restart_with NVIDIA-SMI LINE...: the first is the text of that program.
 restart_with() {
-	printf '#!/bin/sh\n%s\n' "$1" >"$scratch/nvidia-smi"
+	printf '#!/bin/sh\n%s\n' "$1" >"${scratch:?}/nvidia-smi"
 	chmod 755 "$scratch" "$scratch/nvidia-smi"
 	printf '%s\n' "$(</etc/loadshare/loadshare.conf)" '[node]' 'cpus = 8' 'calibrate = no' \
 		'[jobs]' 'confine_gpus = yes' "${@:2}" >"$scratch/conf"
