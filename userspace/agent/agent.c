@@ -54,7 +54,6 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 			   .info = &setup->info,
 			   .launcher = setup->launcher,
 			   .owner = setup->server.owner },
-		.exec = { .local = local, .gangs = &agent->gangs },
 		.jobs = { .origin = &agent->origin,
 			  .workflow = &agent->workflow,
 			  .exec = &agent->exec },
@@ -76,6 +75,7 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 	local_node_init(local);
 	paging_init(&agent->paging, cluster, &setup->faults);
 	gangs_init(&agent->gangs, local, &agent->paging);
+	exec_init(&agent->exec, local, &agent->gangs);
 	subscriptions_init(&agent->subscriptions, cluster, &setup->journal);
 	settings_init(&agent->settings);
 }

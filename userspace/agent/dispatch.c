@@ -67,6 +67,7 @@ static const struct request_type {
 	{ QUERY(CONTROL), OWN, RPC, handle_control, PART(jobs), ARGS(control_args) },
 	{ QUERY(WHY), OWN, RPC, handle_why, PART(origin), ARGS(job_selector) },
 	{ QUERY(RERUN), ACCOUNT, RPC, handle_rerun, PART(origin), ARGS(rerun_args) },
+	{ QUERY(USAGE), OWN, RPC, handle_usage, PART(exec), ARGS(usage_args) },
 	{ QUERY(LOGS), OWN, RPC, handle_logs, PART(local), ARGS(logs_args) },
 	{ QUERY(WAIT), ANYONE, LOCAL, handle_wait, PART(followers), ARGS(wait_args) },
 	{ QUERY(SUBSCRIBE), OWN, RPC, handle_subscribe, PART(subscriptions), ARGS(wait_args) },

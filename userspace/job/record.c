@@ -45,12 +45,17 @@ static json_t *describe_request(const Wire__JobSpec *spec)
 {
 	const Wire__Resources *asked = spec && spec->constraints ? spec->constraints->resources :
 								   NULL;
+	const Wire__Parallel *parallel = spec ? spec->parallel : NULL;
 
 	if (!asked)
-		return json_pack("{sn sn sn sn}", "cpus", "memory", "gpus", "time_limit");
-	return json_pack("{sI sI sI so}", "cpus", (json_int_t)asked->cpus, "memory",
-			 (json_int_t)asked->memory, "gpus", (json_int_t)asked->gpus, "time_limit",
-			 json_time(asked->time_ms));
+		return json_pack("{sn sn sn sn sn}", "ranks", "cpus", "memory", "gpus",
+				 "time_limit");
+	return json_pack(
+		"{so sI sI sI so}", "ranks", parallel ? json_integer(parallel->ranks) : json_null(),
+		"cpus", parallel ? (json_int_t)parallel->ranks * parallel->cpus : asked->cpus,
+		"memory",
+		(json_int_t)(parallel ? parallel->ranks * parallel->memory : asked->memory), "gpus",
+		(json_int_t)asked->gpus, "time_limit", json_time(asked->time_ms));
 }
 
 static json_t *describe_tasks(const Wire__Record *record)

@@ -116,6 +116,15 @@ int loadshare_why(struct loadshare *handle, const char *id, char **json);
 int loadshare_rerun(struct loadshare *handle, const char *id, int failed_only, char **json);
 
 /*
+ * As "lsctl --json usage". @by is "user", "name" or "node"; @since is in seconds since 1970, or
+ * zero;
+ * @user may be NULL. After success, loadshare_error() names the nodes that are left out, or is
+ * empty.
+ */
+int loadshare_usage(struct loadshare *handle, const char *by, double since, const char *user,
+		    char **json);
+
+/*
  * Waits for a submitted job, and stores its status as wait(2) would. loadshare_error() then says
  * why it ended, or is empty. It fails for a job that is lost or could not run.
  */

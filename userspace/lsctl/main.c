@@ -10,7 +10,7 @@ extern const struct command command_automaton, command_batch, command_doctor, co
 	command_metrics, command_nodes, command_place, command_plan, command_priority,
 	command_rekey, command_release, command_rerun, command_rsh, command_run, command_service,
 	command_set, command_sh, command_sim, command_status, command_submit, command_top,
-	command_undrain, command_wait, command_why;
+	command_undrain, command_usage, command_wait, command_why;
 
 static const struct {
 	const struct command *command;
@@ -38,6 +38,7 @@ static const struct {
 	{ &command_release, "bresume qrls unhold" },
 	{ &command_priority, "nice btop" },
 	{ &command_rerun, "requeue brequeue retry" },
+	{ &command_usage, "sreport accounting bacct" },
 	{ &command_nodes, "ls hosts sinfo lsload bhosts", "Watching the cluster" },
 	{ &command_top, "htop watch monitor lsmon" },
 	{ &command_status, "info" },

@@ -190,8 +190,8 @@ static int copy_table(struct salvage *salvage, const char *table, bool has_rowid
 /* The new journal's own id and count of writes stay, since a row that exists is not replaced. */
 static int copy_tables(struct salvage *salvage, struct error *error)
 {
-	static const char *const tables[] = { "facts", "requests", "jobs",
-					      "kills", "tasks",	   "receipts" };
+	static const char *const tables[] = { "facts", "requests", "jobs", "kills",
+					      "tasks", "receipts", "usage" };
 	int version = salvage->old ? schema_version(salvage->old) : 0, err;
 
 	if (version <= 0 || version > SCHEMA_VERSION)

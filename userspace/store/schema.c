@@ -75,7 +75,11 @@ static const char *const steps[SCHEMA_VERSION] = {
 	" AND (1 << 60) + (old.id << 20) + 0xfffff; END;"
 	/* For receipts.c. */
 	"CREATE TABLE receipts (giver TEXT, id INTEGER, number INTEGER, taken_ms INTEGER,"
-	" PRIMARY KEY (giver, id, number));",
+	" PRIMARY KEY (giver, id, number));"
+	/* For accounting.c. */
+	"CREATE TABLE usage (second INTEGER, user TEXT, name TEXT, jobs INTEGER, cpu_us INTEGER,"
+	" reserved_cpu_ms INTEGER, gpu_ms INTEGER, wait_ms INTEGER, UNIQUE (second, user, name));"
+	"CREATE INDEX unmerged ON usage (second) WHERE second % 3600;",
 };
 
 int schema_version(sqlite3 *database)

@@ -26,6 +26,8 @@ request_fn handle_kill, handle_control;
 request_fn handle_why;
 /* rerun.c */
 request_fn handle_rerun;
+/* usage.c */
+request_fn handle_usage;
 /* logs.c */
 request_fn handle_logs;
 /* history.c */

@@ -48,6 +48,9 @@ static bool is_selected(const struct control *control, const Wire__Record *recor
 	const Wire__ControlArgs *args = control->args;
 	char name[JOB_NAME_SIZE];
 
+	/* A parallel job's parts follow that job. */
+	if (record->spec && record->spec->part_of)
+		return false;
 	return (!args->n_jobs || names(args, record->job) ||
 		(spec_is_task(record->spec) && names(args, task_array(record->job)))) &&
 	       may_reach(control, record->user) &&

@@ -118,7 +118,8 @@ int handle_jobs(void *part, struct request *request)
 		      journal_each(jobs->origin->journal, &filter, list_entry, &listing,
 				   &request->error);
 	for (struct origin_job *job = jobs->origin->jobs; !err && job; job = job->hh.next)
-		if (!job->spec->detached && is_selected(request, job->key.id, job->key.user))
+		if (!job->spec->detached && !job->spec->part_of &&
+		    is_selected(request, job->key.id, job->key.user))
 			list(&listing, &job->entry.record, CURSOR(FROM_ORIGIN, job->sequence));
 	for (struct exec_job *job = jobs->exec->jobs; !err && job; job = job->hh.next)
 		if (job->state == EXEC_RUNNING && !job->spec->detached &&

@@ -24,6 +24,7 @@ struct demand demand_from_wire(const char *user, const Wire__Resources *resource
 		.limit_ns = resources ? to_ns(resources->time_ms) : 0,
 		.priority = queued ? queued->priority : 0,
 		.priority_is_global = queued && queued->priority_is_global,
+		.part_of = queued ? queued->part_of : 0,
 	};
 }
 
@@ -36,6 +37,7 @@ struct demand demand_from_spec(const char *user, const Wire__JobSpec *spec, u64 
 	demand.depth = spec_depth(spec);
 	demand.priority = spec->priority;
 	demand.priority_is_global = spec->priority_is_global;
+	demand.part_of = spec->part_of;
 	/* A pilot job's time limit is for each command. */
 	if (demand.limit_ns && spec->constraints->in_batch)
 		demand.limit_ns += PILOT_SLICE_NS;
@@ -45,9 +47,11 @@ struct demand demand_from_spec(const char *user, const Wire__JobSpec *spec, u64 
 Wire__Queued demand_to_wire(const struct demand *demand)
 {
 	/* The length is rounded up, since zero means that it is not known. */
-	return (Wire__Queued)WIRE(
-		queued, .length_ms = (demand->length_ns + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC,
-		.priority = demand->priority, .priority_is_global = demand->priority_is_global,
-		.guess_ms = demand->guess_ns / NSEC_PER_MSEC,
-		.at_head_ms = (clock_ns() - demand->head_ns) / NSEC_PER_MSEC);
+	return (Wire__Queued)WIRE(queued,
+				  .length_ms = (demand->length_ns + NSEC_PER_MSEC - 1) /
+					       NSEC_PER_MSEC,
+				  .part_of = demand->part_of, .priority = demand->priority,
+				  .priority_is_global = demand->priority_is_global,
+				  .guess_ms = demand->guess_ns / NSEC_PER_MSEC,
+				  .at_head_ms = (clock_ns() - demand->head_ns) / NSEC_PER_MSEC);
 }

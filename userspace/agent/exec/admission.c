@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Whether this node takes a job. The ledger says if there is room, and the load if it is free. */
 #include "agent/common/demand.h"
+#include "agent/common/limits.h"
 #include "agent/exec/loan.h"
 #include "agent/exec/start.h"
 #include "job/spec.h"
@@ -23,7 +24,7 @@ static int check_gang(const struct exec *exec, const char *user, const Wire__Job
 }
 
 /* Finds what rules the job out here, whatever the load is. */
-static int check_job(const struct exec *exec, const char *user, const Wire__JobSpec *spec,
+static int check_job(const struct exec *exec, const char *user, Wire__JobSpec *spec,
 		     struct error *why)
 {
 	if (exec->local->config->role == ROLE_CLIENT)
@@ -32,6 +33,11 @@ static int check_job(const struct exec *exec, const char *user, const Wire__JobS
 		return error_set(why, EINVAL, "the user's name is too long");
 	if (spec->constraints->resources->gang)
 		return check_gang(exec, user, spec, why);
+	if (spec->part_of)
+		return gangs_check_node(exec->gangs, why);
+	/* An origin of release 0.1.0 knows no limits. */
+	if (!*spec->name && limits_apply(&exec->local->config->limits, spec, why))
+		return -E2BIG;
 	if (spec->detached || spec->constraints->resources->gpus)
 		return journal_check_room(exec->local->journal, why);
 	return 0;
@@ -58,6 +64,9 @@ static bool has_room(struct exec *exec, struct member *from, const Wire__JobMsg 
 		return false;
 	if (resources->gang)
 		return ledger_allows(&exec->local->ledger, msg->user, 0);
+	/* Its parts have been counted. */
+	if (spec->parallel)
+		return true;
 	return !gangs_why_closed(exec->gangs, true) &&
 	       local_node_has_room(exec->local, &demand, from);
 }
@@ -81,13 +90,49 @@ static struct exec_job *admit(struct exec *exec, struct member *from, const Wire
 	job->resources->guest |= local->config->role == ROLE_WORKSTATION;
 	job->token = admission.token;
 	loan_take_claim(job, &demand, 0);
+	if (spec->parallel)
+		claim_charge(&job->claim, 0, clock_ns());
 	exec_job_transition(job, EXEC_ADMITTED);
-	exec_job_fork_early(job);
+	if (!spec->part_of)
+		exec_job_fork_early(job);
 	local_node_publish(local);
 	return job;
 }
 
-void exec_answer_offer(struct exec *exec, struct member *from, const Wire__JobMsg *msg)
+static void renew_part(struct exec *exec, struct member *from, const Wire__JobMsg *msg)
+{
+	struct exec_job *job = exec_job_find(exec, msg->job, msg->user);
+	Wire__OfferReply reply = WIRE(offer_reply, .kind = WIRE__OFFER_REPLY__KIND__FULL);
+
+	if (job && job->state == EXEC_ADMITTED && job->spec->part_of &&
+	    job->attempt == msg->attempt) {
+		if (!exec->local->cluster->self->profile.draining &&
+		    !ledger_has_older_part(&exec->local->ledger, &job->claim.demand, clock_ns())) {
+			watch_after(&job->timer, START_TIMEOUT_NS);
+			return;
+		}
+		exec_job_finish(job);
+	}
+	job_msg_reply(msg, from, .offer_reply = &reply);
+}
+
+bool exec_release_parts(void *context, const char *user, u64 parallel_job)
+{
+	struct exec_job *job, *next;
+	struct exec *exec = context;
+	bool has_any = false;
+
+	HASH_ITER(hh, exec->jobs, job, next) {
+		if (job->state != EXEC_ADMITTED || job->spec->part_of != parallel_job ||
+		    strcmp(job->key.user, user) != 0)
+			continue;
+		has_any = true;
+		exec_job_finish(job);
+	}
+	return has_any;
+}
+
+static void answer_new_offer(struct exec *exec, struct member *from, const Wire__JobMsg *msg)
 {
 	const struct journal *journal = exec->local->journal;
 	Wire__JobSpec *spec = must(spec_from_offer(msg->offer));
@@ -118,4 +163,12 @@ void exec_answer_offer(struct exec *exec, struct member *from, const Wire__JobMs
 	}
 	job_msg_reply(msg, from, .offer_reply = &reply);
 	wire__job_spec__free_unpacked(spec, NULL);
+}
+
+void exec_answer_offer(struct exec *exec, struct member *from, const Wire__JobMsg *msg)
+{
+	if (msg->offer->renews)
+		renew_part(exec, from, msg);
+	else
+		answer_new_offer(exec, from, msg);
 }

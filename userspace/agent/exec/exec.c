@@ -52,6 +52,16 @@ void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg)
 		receive_inquiry(exec, from, msg);
 }
 
+void exec_init(struct exec *exec, struct local_node *local, struct gangs *gangs)
+{
+	*exec = (struct exec){ .local = local, .gangs = gangs };
+	gangs->release_parts = exec_release_parts;
+	gangs->context = exec;
+	usage_log_init(&exec->usage_log, local->journal, local->cluster->loop);
+	watch_timer(&exec->repeat_reports, local->cluster->loop, exec_repeat_reports, exec);
+	watch_after(&exec->repeat_reports, REPORT_REPEAT_NS);
+}
+
 void exec_exit(struct exec *exec)
 {
 	struct exec_job *job, *next;
@@ -59,5 +69,6 @@ void exec_exit(struct exec *exec)
 	HASH_ITER(hh, exec->jobs, job, next)
 		exec_job_free(job);
 	watch_stop(&exec->repeat_reports);
+	usage_log_exit(&exec->usage_log);
 	free(exec->backoffs);
 }

@@ -12,6 +12,7 @@
 
 #include "agent/common/job_msg.h"
 #include "agent/common/local_node.h"
+#include "agent/exec/usage_log.h"
 #include "agent/gang/alloc.h"
 
 #define PRUNE_SOON_NS NSEC_PER_SEC
@@ -35,6 +36,7 @@ struct exec {
 	size_t backoff_count;
 	/* Runs exec_repeat_reports(). */
 	struct watch repeat_reports;
+	struct usage_log usage_log;
 
 	/* Since the agent started, for the metrics. */
 	struct exec_counters {
@@ -45,6 +47,7 @@ struct exec {
 	} counters;
 };
 
+void exec_init(struct exec *exec, struct local_node *local, struct gangs *gangs);
 /* The jobs run on, for the next agent to adopt. */
 void exec_exit(struct exec *exec);
 /* Handles the parts of @msg that are for an execution node. */
@@ -52,6 +55,8 @@ void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg);
 
 /* admission.c */
 void exec_answer_offer(struct exec *exec, struct member *from, const Wire__JobMsg *msg);
+/* It is the gangs' .release_parts. */
+bool exec_release_parts(void *exec, const char *user, u64 parallel_job);
 
 /* reports.c */
 watch_fn exec_repeat_reports;

@@ -10,8 +10,6 @@
 #include "base/program.h"
 #include "job/id.h"
 
-/* How long an admitted job waits for its Start. */
-#define START_TIMEOUT_NS (10 * NSEC_PER_SEC)
 /* How long a supervisor has to end its job. It is more than the job has after SIGTERM. */
 #define KILL_TIMEOUT_NS (10 * NSEC_PER_SEC)
 /* While a supervisor, an origin or an outcome is awaited. */
@@ -43,8 +41,10 @@ static void note_end(const struct exec_job *job)
 	struct exec_counters *counters = &job->exec->counters;
 	u64 now_ms = wall_clock_ms(), started_ms = job->start->record->started_ms;
 	Wire__Record__State outcome = job->outcome;
+	Wire__Record record = exec_job_record(job);
 	char how[32] = "";
 
+	usage_log_add(&job->exec->usage_log, &record, job->commands);
 	/* A supervisor that is told to end its job may exit without reporting. */
 	if (!job_has_result(outcome))
 		outcome = job->cancelled || job->kill_reason ? JOB_KILLED : JOB_LOST;
@@ -168,6 +168,8 @@ static bool record_outcome(struct exec_job *job)
 		struct journal_entry entry = final_entry(job, outcome);
 
 		job_msg_about(job, job->origin, .report = &entry.record);
+		job->start->record->cpu_us = entry.record.cpu_us;
+		job->start->record->ended_ms = entry.record.ended_ms;
 		exec_job_transition(job, EXEC_CLEANUP);
 		is_recorded = !journal_update(local->journal, &entry, &error);
 		watch_within(&local->prune, PRUNE_SOON_NS);

@@ -6,6 +6,9 @@
 #include "agent/exec/exec.h"
 #include "store/spool.h"
 
+/* How long an admitted job waits for its Start, and a part for its renewal or its gang. */
+#define START_TIMEOUT_NS (10 * NSEC_PER_SEC)
+
 enum exec_state {
 	EXEC_NEW,
 	/* Resources are set aside for it, and its Start has yet to come. */
@@ -53,6 +56,8 @@ struct exec_job {
 	/* The state and wait(2) status that it ended with, if its supervisor or spool has said. */
 	Wire__Record__State outcome;
 	int status;
+	/* How many commands a pilot job has run, once it has ended. */
+	u32 commands;
 	/* When the supervisor must have ended the job, for its lease and for a kill. Or zero. */
 	u64 lease_deadline_ns, kill_deadline_ns;
 	struct watch timer;
@@ -105,6 +110,16 @@ struct launch exec_job_launch_args(const struct exec_job *job);
 static inline struct gang_alloc *exec_job_gang(const struct exec_job *job)
 {
 	return gang_alloc_find(job->exec->gangs, job->resources->gang, job->key.user);
+}
+
+/* The record of a job that has had its Start. One that was recovered may have no spec of its own.
+ */
+static inline Wire__Record exec_job_record(const struct exec_job *job)
+{
+	Wire__Record record = *job->start->record;
+
+	record.spec = job->spec;
+	return record;
 }
 
 /* What the job counts for in the node's load. */

@@ -56,8 +56,6 @@ static bool recover_entry(void *context, const struct journal_entry *entry)
 
 int exec_recover(struct exec *exec, struct error *error)
 {
-	watch_timer(&exec->repeat_reports, exec->local->cluster->loop, exec_repeat_reports, exec);
-	watch_after(&exec->repeat_reports, REPORT_REPEAT_NS);
 	return journal_each(exec->local->journal, &(struct journal_filter){}, recover_entry, exec,
 			    error);
 }

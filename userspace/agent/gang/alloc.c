@@ -86,8 +86,13 @@ struct gang_alloc *gang_alloc_new(struct gangs *gangs, const char *user, const W
 	copy_text(alloc->user, user);
 	alloc->part = gang_spec_part(alloc->spec, local->cluster->self->name);
 	ledger_take(&local->ledger, &alloc->claim,
-		    &(struct demand){ .user = user,
-				      .resources.memory = part_memory(spec, alloc->part) },
+		    &(struct demand){
+			    .user = user,
+			    .resources.cpus = spec->job ?
+						      min(part_cpus(spec, alloc->part),
+							  (u64)ledger_spare(&local->ledger).cpus) :
+						      0,
+			    .resources.memory = part_memory(spec, alloc->part) },
 		    0, clock_ns());
 	claim_charge(&alloc->claim, part_cpus(spec, alloc->part), clock_ns());
 	alloc->first_node = first_node ?: local->cluster->self;

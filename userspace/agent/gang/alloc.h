@@ -46,6 +46,10 @@ struct gangs {
 	struct paging *paging;
 	struct gang_alloc *list;
 	struct watch timer;
+	/* Frees what a queued job's parts hold here, for its gang. Returns whether there were any.
+	 */
+	bool (*release_parts)(void *context, const char *user, u64 job);
+	void *context;
 };
 
 void gangs_init(struct gangs *gangs, struct local_node *local, struct paging *paging);
@@ -89,6 +93,8 @@ static inline bool gang_alloc_is_by_name(const struct gang_alloc *alloc)
 }
 
 /* requests.c */
+/* Finds what rules out every user's gangs here. */
+int gangs_check_node(const struct gangs *gangs, struct error *why);
 request_fn handle_gang_bid, handle_gang_hold, handle_gang_commit, handle_gang_end, handle_gang_list,
 	handle_gang_join;
 

@@ -54,33 +54,48 @@ static int check_spec(const Wire__GangSpec *spec, struct error *why)
 	return is_sound ? 0 : error_set(why, EINVAL, "the request is garbled");
 }
 
-/* Finds what rules the gang out here, however long it waits. */
-static int check_node(struct gangs *gangs, const struct request *request, bool by_name,
-		      struct error *why)
+static int check_module(const struct local_node *local, struct error *why)
 {
-	const struct local_node *local = gangs->local;
 	const struct load_backend *backend = &local->load->backend;
 
 	if (!backend->in_module)
 		return error_set(why, ENODEV, "gangs need the kernel module, and %s",
 				 backend->why_not);
-	if (!request->is_admin && !request->rights.in_gang_groups)
+	if (!setting(local, LS_GANG_MAX_SHARE))
+		return error_set(why, EPERM, "it takes no gangs, since gang.max_share is 0");
+	return 0;
+}
+
+int gangs_check_node(const struct gangs *gangs, struct error *why)
+{
+	int err = check_module(gangs->local, why);
+
+	if (!err && !gangs->local->info->use_cgroups)
+		return error_set(why, ENODEV, "gangs need cgroup v2, and its jobs have no cgroups");
+	return err;
+}
+
+/* Finds what rules the gang out here, however long it waits. */
+static int check_node(struct gangs *gangs, const struct request *request, bool by_name,
+		      struct error *why)
+{
+	const struct local_node *local = gangs->local;
+	int err = check_module(local, why);
+
+	if (!err && !request->is_admin && !request->rights.in_gang_groups)
 		return error_set(
 			why, EPERM,
 			"%s may not start gangs; an administrator can allow it with gang.allow_groups",
 			request->user);
-	if (!setting(local, LS_GANG_MAX_SHARE))
-		return error_set(why, EPERM, "it takes no gangs, since gang.max_share is 0");
-	if (by_name)
-		return 0;
+	if (err || by_name)
+		return err;
 	if (!profile_takes_jobs(&local->cluster->self->profile))
 		return error_set(why, EPERM, "it %s",
 				 local->config->role == ROLE_CLIENT ?
 					 "is a client and takes no jobs" :
 					 "is draining");
-	if (!local->info->use_cgroups)
-		return error_set(why, ENODEV, "gangs need cgroup v2, and its jobs have no cgroups");
-	return user_rights_check(request->user, &request->rights, local->config, why);
+	return gangs_check_node(gangs, why) ?:
+		       user_rights_check(request->user, &request->rights, local->config, why);
 }
 
 /* Why the gang has to wait, or NULL. */
@@ -96,7 +111,10 @@ static const char *find_delay(struct gangs *gangs, const struct request *request
 	if (gangs_count(gangs) >= (spec->exclusive ? 1 : LOADSHARE_GANGS_MAX))
 		return spec->exclusive ? "it has another gang" :
 					 "it has as many gangs as it can take";
-	return spec->exclusive && load->admitted + load->started ? "it is running jobs" : NULL;
+	/* A queued job has had all the CPUs set aside, and is itself running. */
+	return spec->exclusive && !spec->job && load->admitted + load->started ?
+		       "it is running jobs" :
+		       NULL;
 }
 
 /* How soon all the gangs here will have reached their time limits. Zero if one has no limit. */
@@ -179,6 +197,10 @@ static int check_room(struct gangs *gangs, const struct request *request,
 		return error_set(why, EAGAIN, "%s", delay);
 	if (!takes_cycle(gangs, spec->cycle_ms))
 		return error_set(why, EAGAIN, "it has another cycle");
+	/* The parts have had their turn. */
+	if (spec->job && gangs->release_parts(gangs->context, request->user, spec->job) &&
+	    resources_cover(ledger_spare(&local->ledger), demand.resources))
+		return 0;
 	if (!local_node_has_room(local, &demand, NULL) ||
 	    !ledger_allows(&local->ledger, request->user, part_cpus(spec, part)))
 		return error_set(why, EAGAIN, "it has no room now");

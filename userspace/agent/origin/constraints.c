@@ -120,6 +120,15 @@ void constraints_exit(struct constraints *constraints)
 	free(constraints->first_reason);
 }
 
+void constraints_confine(struct constraints *constraints, struct member *node)
+{
+	if (node)
+		member_hold(node);
+	if (constraints->only)
+		member_release(constraints->only);
+	constraints->only = node;
+}
+
 void constraints_fall_back(struct constraints *constraints, char warning[TEXT_SIZE])
 {
 	struct error why;
@@ -128,13 +137,11 @@ void constraints_fall_back(struct constraints *constraints, char warning[TEXT_SI
 	snprintf(warning, TEXT_SIZE,
 		 "placing the job by the default policy, since its scheduler's choice failed: %s",
 		 why.text);
-	member_release(constraints->only);
 	constraints->policy = constraints->fallback;
 	constraints->fallback = NULL;
-	constraints->only = constraints->policy == &policy_local ? constraints->cluster->self :
-								   NULL;
-	if (constraints->only)
-		member_hold(constraints->only);
+	constraints_confine(constraints, constraints->policy == &policy_local ?
+						 constraints->cluster->self :
+						 NULL);
 }
 
 bool constraints_verify_program(const struct constraints *constraints)

@@ -56,6 +56,9 @@ void constraints_exit(struct constraints *constraints);
 struct placement constraints_placement(const struct constraints *constraints, const char *user,
 				       const char *summary);
 
+/* Makes @node the only one, or with NULL lifts that. The other constraints stay. */
+void constraints_confine(struct constraints *constraints, struct member *node);
+
 /* Gives up a suggestion that cannot be met, and says so in @warning. */
 void constraints_fall_back(struct constraints *constraints, char warning[TEXT_SIZE]);
 

@@ -38,13 +38,23 @@ static const struct member *find_roomy_node(const struct origin_job *job)
 	return NULL;
 }
 
+static bool is_limited(const struct origin_job *job)
+{
+	return job->state == ORIGIN_QUEUED &&
+	       allowances_are_spent(&job->origin->allowances, &job->queued);
+}
+
 void delay_explain(const struct origin_job *job, char text[TEXT_SIZE])
 {
 	const struct constraints *constraints = &job->constraints;
 	const char *where = constraints->only ? constraints->only->name : "a suitable node";
 	const struct member *roomy = find_roomy_node(job);
 
-	if (job->node)
+	if (is_limited(job))
+		snprintf(
+			text, TEXT_SIZE,
+			"your other jobs to end, since you are at limits.user_cpus or limits.user_gpus");
+	else if (job->node)
 		snprintf(text, TEXT_SIZE, "%s to %s", job->node->name,
 			 job->state == ORIGIN_OFFERED ? "answer" : "start the job");
 	else if (!roomy && !resources_is_empty(constraints->resources))
@@ -90,6 +100,8 @@ static const char *explain_refusal(const struct origin_job *job, const struct me
 {
 	if (job->node == node)
 		return "is being offered the job";
+	if (is_limited(job))
+		return "has room";
 	if (is_avoided(job, node))
 		return "is avoided, since it has failed such jobs or has too little memory available";
 	if (node->status.lacks_memory)
@@ -155,7 +167,10 @@ static bool waits_for_turn(const struct origin_job *job)
 
 void delay_describe(const struct origin_job *job, Wire__Record *record)
 {
-	const char *reason = find_obstacle(job) ?: waits_for_turn(job) ? "turn" : NULL;
+	const char *reason = find_obstacle(job)	     ?:
+				     is_limited(job) ? "limit" :
+			     waits_for_turn(job)     ? "turn" :
+						       NULL;
 	u64 start_ns = !reason && job->queued.class ? job->queued.class->start_ns : 0;
 
 	record->reason = (char *)(reason ?: "resources");

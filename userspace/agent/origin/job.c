@@ -10,6 +10,7 @@
 #define SAVE_RETRY_NS NSEC_PER_SEC
 #define RESEND_FIRST_NS NSEC_PER_SEC
 #define RESEND_SLOWEST_NS (4 * NSEC_PER_SEC)
+#define PART_RENEWAL_NS NSEC_PER_SEC
 
 #define TO(state) BIT(ORIGIN_##state)
 
@@ -49,6 +50,22 @@ static void release_node(struct origin_job *job)
 		watch_stop(&job->lease);
 }
 
+/* Until a parallel job runs, it is its parts that count. */
+static void update_charge(struct origin_job *job, enum origin_state next)
+{
+	u32 holding = TO(RUNNING) |
+		      (job->spec->parallel ? 0 : TO(PLACING) | TO(OFFERED) | TO(STARTING));
+	struct resources charge = BIT(next) & holding ? limits_charge(job->spec) :
+							(struct resources){};
+	struct allowances *allowances = &job->origin->allowances;
+
+	if (resources_equals(charge, job->charge))
+		return;
+	allowances_count(allowances, job->key.user, job->charge, spec_depth(job->spec), -1);
+	allowances_count(allowances, job->key.user, charge, spec_depth(job->spec), 1);
+	job->charge = charge;
+}
+
 /* Gives up what the present state holds and @next does not. */
 static void leave_state(struct origin_job *job, enum origin_state next)
 {
@@ -56,6 +73,7 @@ static void leave_state(struct origin_job *job, enum origin_state next)
 
 	watch_stop(&job->timeout);
 	flusher_cancel(&origin->journal->flusher, &job->flush);
+	update_charge(job, next);
 	if (job->state == ORIGIN_QUEUED)
 		queue_take(&origin->queue, &job->queued);
 	if (job->state == ORIGIN_BLOCKED)
@@ -107,7 +125,7 @@ int origin_job_store(struct origin_job *job, struct error *error)
 
 static void tell_change(struct origin_job *job)
 {
-	if (job->spec->detached)
+	if (job->spec->detached || job->spec->part_of)
 		job->origin->ops->changed(job->origin->context, job);
 }
 
@@ -163,6 +181,10 @@ static void act(struct origin_job *job)
 		watch_after(&job->timeout, DOWN_AFTER_NS);
 		break;
 	case ORIGIN_STARTING:
+		if (job->spec->part_of) {
+			watch_after(&job->timeout, PART_RENEWAL_NS);
+			break;
+		}
 		if (job->spec->detached) {
 			flusher_wait(&job->origin->journal->flusher, &job->flush, admission_flushed,
 				     job);
@@ -198,7 +220,7 @@ bool origin_job_may_start(const struct origin_job *job)
 
 static bool is_blocked(const struct origin_job *job)
 {
-	return job->spec->array || !origin_job_may_start(job);
+	return job->spec->array || job->lacks_parts || !origin_job_may_start(job);
 }
 
 void origin_job_transition(struct origin_job *job, enum origin_state next)
@@ -315,9 +337,19 @@ static void offer_unanswered(struct origin_job *job)
 {
 	job->origin->counters.unanswered++;
 	placer_answer(&job->origin->placer, &job->placement, OFFER_UNANSWERED, clock_ns());
-	if (!job->spec->detached && job->placement.decision.kind == DECISION_OFFER)
+	if (job->client && job->placement.decision.kind == DECISION_OFFER)
 		constraints_exclude(&job->constraints, job->node, "it did not answer");
 	origin_job_transition(job, ORIGIN_PLACING);
+}
+
+static void renew_part(struct origin_job *job)
+{
+	if (!job->node->fresh) {
+		origin_job_transition(job, ORIGIN_QUEUED);
+		return;
+	}
+	send_renewal(job);
+	watch_after(&job->timeout, PART_RENEWAL_NS);
 }
 
 static void timed_out(void *context)
@@ -327,6 +359,8 @@ static void timed_out(void *context)
 	if (job->state == ORIGIN_INQUIRING) {
 		/* The node is asked again if it is still up. */
 		origin_job_transition(job, ORIGIN_QUEUED);
+	} else if (job->state == ORIGIN_STARTING && job->spec->part_of) {
+		renew_part(job);
 	} else if (job->state != ORIGIN_OFFERED) {
 		/* Either the journal could not be written, or the Start has had no reply. */
 		act(job);
@@ -424,7 +458,8 @@ struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 				    .sequence = ++origin->sequence,
 				    .spec = spec,
 				    .entry = *entry,
-				    .attempt = entry->record.attempt };
+				    .attempt = entry->record.attempt,
+				    .lacks_parts = spec->parallel != NULL };
 	record->spec = spec;
 	record->summary = spec->summary;
 	record->user = job->key.user;
@@ -443,7 +478,7 @@ struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 	job->queued.sequence = place_in_queue(job);
 	watch_timer(&job->timeout, origin->cluster->loop, timed_out, job);
 	watch_timer(&job->lease, origin->cluster->loop, check_lease, job);
-	if (!spec->detached)
+	if (!spec->detached && !spec->part_of)
 		watch_after(&job->lease, NSEC_PER_SEC);
 	HASH_ADD(hh, origin->jobs, key, job_key_size(&job->key), job);
 	return job;
@@ -453,7 +488,7 @@ void origin_job_free(struct origin_job *job)
 {
 	if (job->client)
 		job->client->ops = NULL;
-	if (job->spec->detached)
+	if (job->spec->detached || job->spec->part_of)
 		job->origin->ops->freeing(job->origin->context, job);
 	leave_state(job, ORIGIN_FINISHED);
 	watch_stop(&job->lease);

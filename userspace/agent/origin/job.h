@@ -34,7 +34,7 @@ enum origin_state {
 	ORIGIN_PLACING,
 	/* A node has been sent an offer or a question, and has yet to reply. */
 	ORIGIN_OFFERED,
-	/* A node has admitted it. */
+	/* A node has admitted it. A part stays here, and renews its admission. */
 	ORIGIN_STARTING,
 	/* Attached: the node has confirmed the start. Detached: the Start may have been sent. */
 	ORIGIN_RUNNING,
@@ -62,17 +62,21 @@ struct origin_job {
 	struct client *client;
 	/* For the user, or NULL. */
 	char *warning;
-	/* It is about to be killed, or to be handed to another origin. */
-	bool is_paused, is_leaving;
-	/* For agent/workflow/. Each is NULL unless it applies. */
+	/* It is about to be killed, or to be handed to another origin; or it lacks some of its
+	 * parts. */
+	bool is_paused, is_leaving, lacks_parts;
+	/* For agent/workflow/. Each is NULL unless it applies. A part has its job's .parallel. */
 	struct job_array *array;
 	struct awaited_job *awaited;
 	struct handover *handover;
+	struct parallel *parallel;
 
 	struct constraints constraints;
 	struct placement placement;
 	struct queued_job queued;
 	u64 waiting_since_ns;
+	/* What it counts for now in its user's allowance. */
+	struct resources charge;
 
 	/* The latest offer: its number, its node, and how long the job had waited by then. */
 	u32 attempt;

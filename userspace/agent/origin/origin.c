@@ -15,15 +15,25 @@ void origin_member_changed(struct origin *origin, const struct member *member)
 void origin_init(struct origin *origin, struct cluster *cluster, const struct config *config,
 		 struct journal *journal, struct shares *shares)
 {
-	*origin = (struct origin){ .cluster = cluster,
-				   .config = config,
-				   .journal = journal,
-				   .since_ns = clock_ns(),
-				   .peer_scan.cursor = random_u64() };
+	*origin = (struct origin){
+		.cluster = cluster,
+		.config = config,
+		.journal = journal,
+		.since_ns = clock_ns(),
+		.peer_scan.cursor = random_u64(),
+		.allowances = { .cluster = cluster,
+				.limits = &config->limits,
+				.queue = &origin->queue,
+				.schedule = &origin->schedule,
+				.serial = wall_clock_ms() * 1000 },
+		.allocator = { .cluster = cluster, .limits = &config->limits },
+	};
 	placer_init(&origin->placer, random_u64(), &config->tuning);
 	cluster_view_init(&origin->view, cluster, config, &origin->placer);
 	queue_init(&origin->queue, &origin->placer, shares);
 	pending_init(&origin->pending, cluster, &origin->queue);
+	origin->queue.is_allowed = allowances_allow;
+	origin->queue.context = &origin->allowances;
 	learning_init(&origin->learning, cluster, journal, &origin->placer);
 	watch_timer(&origin->schedule, cluster->loop, origin_schedule, origin);
 	watch_timer(&origin->apply_kills, cluster->loop, origin_apply_kills, origin);
@@ -38,6 +48,8 @@ void origin_exit(struct origin *origin)
 		origin_job_free(job);
 	watch_stop(&origin->apply_kills);
 	watch_stop(&origin->schedule);
+	allocator_exit(&origin->allocator);
+	allowances_exit(&origin->allowances);
 	learning_exit(&origin->learning);
 	pending_exit(&origin->pending);
 	queue_exit(&origin->queue);

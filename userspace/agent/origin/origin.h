@@ -8,6 +8,7 @@
 #define LOADSHARE_AGENT_ORIGIN_ORIGIN_H
 
 #include "agent/common/request.h"
+#include "agent/origin/allocator.h"
 #include "agent/origin/cluster_view.h"
 #include "agent/origin/learning.h"
 #include "agent/origin/numbers.h"
@@ -21,7 +22,8 @@
 
 struct origin_job;
 
-/* What agent/workflow/ is told of detached jobs. Only the first may change the job's state. */
+/* What agent/workflow/ is told of detached jobs, and of parallel jobs' parts. Only the first may
+ * change the job's state. */
 struct origin_ops {
 	/* A waiting job is in the journal, and still ORIGIN_NEW. This is to enqueue it. */
 	void (*accepted)(void *context, struct origin_job *job);
@@ -48,6 +50,8 @@ struct origin {
 	struct peer_scan peer_scan;
 	struct learning learning;
 	struct numbers numbers;
+	struct allowances allowances;
+	struct allocator allocator;
 	/* Runs origin_schedule(). Whatever may let a job move on sets it off. */
 	struct watch schedule;
 	/* No job is placed while this is set. */
@@ -70,8 +74,9 @@ void origin_member_changed(struct origin *origin, const struct member *member);
 
 /* submit.c */
 request_fn handle_submit;
-/* Whether this node would be the origin of such a job. @spec need not have its command. */
-int origin_check_spec(const struct origin *origin, const char *user, const Wire__JobSpec *spec,
+/* Whether this node would be the origin of a job. It gives @spec, from spec_copy(), the defaults.
+ */
+int origin_check_spec(const struct origin *origin, const char *user, Wire__JobSpec *spec,
 		      struct error *error);
 
 /* recovery.c */

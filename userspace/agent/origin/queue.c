@@ -93,7 +93,8 @@ static bool has_room(void *context, unsigned int node)
 
 void origin_job_describe(struct origin_job *job)
 {
-	bool waits_for_cpu = job->spec->detached && !job->spec->is_notification;
+	bool waits_for_cpu = job->spec->detached && !job->spec->is_notification &&
+			     !job->spec->parallel;
 
 	job->placement = constraints_placement(&job->constraints, job->key.user,
 					       job->spec->summary);
@@ -107,6 +108,7 @@ void origin_job_describe(struct origin_job *job)
 		.demand = demand_from_spec(job->key.user, job->spec, job->entry.record.submitted_ms,
 					   NULL),
 		.is_detached = waits_for_cpu,
+		.charge = job->spec->parallel ? (struct resources){} : limits_charge(job->spec),
 		.slack_ns = job->spec->constraints->in_batch ? PILOT_SLICE_NS : 0,
 		.kind_bytes = strlen(job->spec->constraints->requirement),
 	};
@@ -130,6 +132,7 @@ static u64 kind_of(const struct origin_job *job)
 	const struct constraints *constraints = &job->constraints;
 	const u64 parts[] = { constraints->stays_on_machine,
 			      constraints->features,
+			      job->spec->part_of,
 			      job->spec->priority,
 			      job->spec->priority_is_global,
 			      constraints->only ? constraints->only->index + 1 : 0,

@@ -92,7 +92,7 @@ static void receive_report(struct origin_job *job, const Wire__Record *report)
 		record->status = report->status;
 		record->cpu_us = report->cpu_us;
 		record->peak_memory = report->peak_memory;
-		if (!job->entry.killing)
+		if (!job->entry.killing && !job->spec->parallel)
 			learning_add_outcome(&job->origin->learning, &job->placement, report,
 					     length_of(report), job->queued.demand.limit_ns);
 		/* A warning about the user's scheduler stays, unless there is another note. */
@@ -155,6 +155,9 @@ static void receive_for_job(struct origin_job *job, const Wire__JobMsg *msg)
 			receive_advice(job, msg->advice);
 		else if (msg->offer_reply && job->placement.decision.kind == DECISION_OFFER)
 			receive_offer_reply(job, msg->offer_reply);
+	} else if (job->spec->part_of) {
+		if (msg->offer_reply && msg->offer_reply->kind != WIRE__OFFER_REPLY__KIND__ADMITTED)
+			origin_job_transition(job, ORIGIN_QUEUED);
 	} else if (!job->spec->detached) {
 		receive_for_attached(job, msg);
 	} else if (msg->report) {
@@ -193,7 +196,11 @@ void origin_receive(struct origin *origin, struct member *from, const Wire__JobM
 	/* It may come from the job's own node, under a new name that we have yet to learn of. */
 	bool is_wanted = job && origin_job_is_admitted(job) && job->attempt == msg->attempt;
 
-	if (msg->question)
+	if (msg->allowance && msg->allowance->n_wanted)
+		allocator_receive(&origin->allocator, from, msg);
+	else if (msg->allowance)
+		allowances_receive(&origin->allowances, from, msg);
+	else if (msg->question)
 		answer_question(origin, from, msg);
 	else if (job && msg->report && job->silent_node == from &&
 		 job->entry.record.attempt == msg->attempt && !origin_job_is_terminal(job) &&

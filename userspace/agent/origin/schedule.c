@@ -123,6 +123,8 @@ void origin_schedule(void *context)
 	struct origin_job *job;
 	u64 deadline_ns;
 
+	if (cluster_view_is_stale(&origin->view))
+		allocator_review(&origin->allocator);
 	cluster_view_update(&origin->view);
 	if (origin->is_paused)
 		return;
@@ -141,6 +143,7 @@ void origin_schedule(void *context)
 	}
 	while ((job = find_unplaceable(origin)))
 		give_up(job);
+	allowances_update(&origin->allowances);
 	pending_send(&origin->pending);
 	origin_scan_peers(origin);
 	deadline_ns = placer_deadline(&origin->placer);

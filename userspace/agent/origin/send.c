@@ -29,6 +29,15 @@ void send_offer(struct origin_job *job)
 		job_msg_about(job, job->node, .offer = &offer);
 }
 
+void send_renewal(struct origin_job *job)
+{
+	Wire__Offer offer = spec_to_offer(job->spec);
+
+	offer.renews = true;
+	offer.submitted_ms = job->entry.record.submitted_ms;
+	job_msg_about(job, job->node, .offer = &offer);
+}
+
 static Wire__JournalPosition inquiry_of(const struct origin_job *job)
 {
 	return (Wire__JournalPosition)WIRE(journal_position, .journal = job->entry.exec_journal,

@@ -7,6 +7,8 @@
 
 /* Sends a question instead, if that is what the job's policy has decided on. */
 void send_offer(struct origin_job *job);
+/* For a part that has been admitted. */
+void send_renewal(struct origin_job *job);
 void send_start(struct origin_job *job, ProtobufCBinaryData command);
 /* Asks @node for the report on a detached job's last admitted attempt, and repeats any kill. */
 void send_inquiry(struct origin_job *job, struct member *node);

@@ -92,42 +92,45 @@ static int store(struct origin_job *job, const Wire__JobSpec *request, struct er
 	return err ? error_prefix(error, err, CANNOT_KEEP) : 0;
 }
 
-int origin_check_spec(const struct origin *origin, const char *user, const Wire__JobSpec *spec,
+static bool is_sound(const Wire__JobSpec *spec)
+{
+	const Wire__Parallel *parallel = spec->parallel;
+
+	return strlen(spec->summary) < SUMMARY_SIZE && strlen(spec->name) < JOB_NAME_SIZE &&
+	       spec->retries <= RETRIES_MAX && spec->n_dependencies <= DEPENDENCIES_MAX &&
+	       spec->priority <= PRIORITY_MAX && spec->priority >= -PRIORITY_MAX &&
+	       (!parallel ||
+		(parallel->ranks && parallel->ranks <= GANG_RANKS_MAX && parallel->cpus &&
+		 parallel->cpus <= LOADSHARE_CPUS_MAX &&
+		 resources_is_empty(resources_from_wire(spec->constraints->resources))));
+}
+
+int origin_check_spec(const struct origin *origin, const char *user, Wire__JobSpec *spec,
 		      struct error *error)
 {
-	Wire__JobSpec *kept;
-	size_t size;
-	int err;
+	int err = is_sound(spec) ? 0 : error_set(error, EINVAL, "the request is garbled");
 
-	if (strlen(spec->summary) >= SUMMARY_SIZE || strlen(spec->name) >= JOB_NAME_SIZE ||
-	    spec->retries > RETRIES_MAX || spec->n_dependencies > DEPENDENCIES_MAX ||
-	    spec->priority > PRIORITY_MAX || spec->priority < -PRIORITY_MAX)
-		return error_set(error, EINVAL, "the request is garbled");
-	err = constraints_validate(spec->constraints, origin->cluster, error);
-	if (err)
-		return err;
-	kept = must(spec_copy(spec));
-	size = wire__job_spec__get_packed_size(kept);
-	wire__job_spec__free_unpacked(kept, NULL);
-	if (size > SPEC_SIZE_MAX)
+	err = err ?: constraints_validate(spec->constraints, origin->cluster, error);
+	if (!err && wire__job_spec__get_packed_size(spec) > SPEC_SIZE_MAX)
 		return error_set(error, E2BIG, "the job's options exceed %d bytes", SPEC_SIZE_MAX);
-	return origin_check_limits(origin, user, spec, error);
+	err = err ?: limits_apply(origin->allowances.limits, spec, error);
+	return err ?: origin_check_limits(origin, user, spec, error);
 }
 
 /* Refuses what only an origin may set, and what needs a journal in a job that is attached. */
 static int check_request(const Wire__JobSpec *spec, struct error *error)
 {
-	if (!spec->command.len || spec->is_task || spec->is_notification ||
-	    (spec->array && !array_is_valid(spec->array)))
+	if (!spec->command.len || !spec->constraints || spec->is_task || spec->part_of ||
+	    spec->is_notification || (spec->array && !array_is_valid(spec->array)))
 		return error_set(error, EINVAL, "the request is garbled");
 	if (spec->command.len > WIRE_COMMAND_MAX)
 		return error_set(error, E2BIG, "the arguments and environment exceed %u MiB",
 				 WIRE_COMMAND_MAX >> 20);
-	if (!spec->detached &&
-	    (spec->array || spec->n_dependencies || spec->is_held || *spec->notify))
+	if (!spec->detached && (spec->array || spec->n_dependencies || spec->is_held ||
+				*spec->notify || spec->parallel))
 		return error_set(
 			error, EINVAL,
-			"an array, a dependency, a hold or a notification needs a job that is submitted");
+			"an array, a dependency, a hold, a notification or --ranks needs a job that is submitted");
 	return 0;
 }
 
@@ -158,14 +161,18 @@ int handle_submit(void *part, struct request *request)
 	err = spec.priority ? request_find_rights(request, origin->config) : 0;
 	spec.priority_is_global = request->is_admin;
 	err = err ?: check_request(&spec, error);
-	err = err ?: origin_check_spec(origin, request->user, &spec, error);
-	err = err ?: choose_id(origin, &spec, &id, error);
 	if (err)
 		return err;
 	kept = must(spec_copy(&spec));
 	/* A detached job always waits for a CPU of its own. */
-	if (spec.detached && !kept->constraints->resources->cpus)
+	if (spec.detached && !spec.parallel && !kept->constraints->resources->cpus)
 		kept->constraints->resources->cpus = 1;
+	err = origin_check_spec(origin, request->user, kept, error) ?:
+		      choose_id(origin, kept, &id, error);
+	if (err) {
+		wire__job_spec__free_unpacked(kept, NULL);
+		return err;
+	}
 	job = origin_job_for_client(origin, request->client, kept, id);
 	job->command.len = spec.command.len;
 

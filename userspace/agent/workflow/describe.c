@@ -3,6 +3,7 @@
 
 #include "agent/origin/delay.h"
 #include "agent/workflow/array.h"
+#include "agent/workflow/parallel.h"
 #include "job/array.h"
 #include "job/record.h"
 
@@ -31,6 +32,16 @@ static const char *explain_dependencies(const Wire__JobSpec *spec, char text[TEX
 	return count ? "dependency" : NULL;
 }
 
+/* The job itself, or the task or part that waits for room in its place; or NULL. */
+static const struct origin_job *find_queued(const struct origin_job *job)
+{
+	u32 ranks_held;
+
+	job = job->array ? array_waiting_task(job) : job;
+	return job && job->parallel && job->lacks_parts ? parallel_waiting_part(job, &ranks_held) :
+							  job;
+}
+
 #define explained(reason, ...) (snprintf(text, TEXT_SIZE, __VA_ARGS__), reason)
 
 /* Returns the reason, or NULL if the job or one of its tasks waits for room. */
@@ -50,7 +61,14 @@ static const char *explain(const struct origin_job *job, char text[TEXT_SIZE])
 		return explained("held", "to be killed");
 	if (job->is_leaving)
 		return explained("turn", "for a server to take it over");
-	if (!job->array || array_waiting_task(job))
+	job = job->array ? array_waiting_task(job) ?: job : job;
+	if (job->parallel && job->lacks_parts && !find_queued(job))
+		return parallel_lacks_nodes(job) ?
+			       explained("unreachable",
+					 "for enough nodes to be up that can take its %u ranks",
+					 job->spec->parallel->ranks) :
+			       explained("turn", "for your earlier parallel jobs to start");
+	if (!job->array)
 		return NULL;
 	if (array_is_at_limit(job))
 		return explained("limit", "for a task to end, since at most %u may run at once",
@@ -60,7 +78,7 @@ static const char *explain(const struct origin_job *job, char text[TEXT_SIZE])
 
 const struct origin_job *workflow_explain(const struct origin_job *job, char text[TEXT_SIZE])
 {
-	return explain(job, text) ? NULL : job->array ? array_waiting_task(job) : job;
+	return explain(job, text) ? NULL : find_queued(job);
 }
 
 void workflow_describe(const struct origin_job *job, Wire__Record *record)
@@ -76,5 +94,5 @@ void workflow_describe(const struct origin_job *job, Wire__Record *record)
 	}
 	record->reason = (char *)explain(job, text);
 	if (!record->reason)
-		delay_describe(job->array ? array_waiting_task(job) : job, record);
+		delay_describe(find_queued(job), record);
 }

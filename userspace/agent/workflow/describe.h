@@ -9,8 +9,8 @@
 void workflow_describe(const struct origin_job *job, Wire__Record *record);
 
 /*
- * Returns the job that waits for room: @job itself, or one of its tasks. If there is none it
- * returns NULL, and @text completes "it waits".
+ * Returns the job that waits for room: @job itself, or one of its tasks or parts. If there is none
+ * it returns NULL, and @text completes "it waits".
  */
 const struct origin_job *workflow_explain(const struct origin_job *job, char text[TEXT_SIZE]);
 

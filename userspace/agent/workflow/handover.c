@@ -43,13 +43,15 @@ static bool can_inherit(const struct member *node)
 	       !node->profile.draining && node->profile.features;
 }
 
-/* A job that only this machine can run gains nothing from another origin. */
-static bool needs_this_machine(const struct origin_job *job)
+static bool has_any_heir(const struct cluster *cluster)
 {
-	return job->constraints.only == job->origin->cluster->self ||
-	       job->constraints.stays_on_machine;
+	for (unsigned int i = 1; i < cluster->member_count; i++)
+		if (can_inherit(cluster->members[i]))
+			return true;
+	return false;
 }
 
+/* A job that only this machine can run gains nothing from an origin elsewhere. */
 static bool suits(const struct origin_job *job, const struct member *node)
 {
 	return can_inherit(node) && job->constraints.only != job->origin->cluster->self &&
@@ -108,9 +110,10 @@ void handover_stop(struct origin_job *job)
 
 static void send_id_of_kept_job(struct origin_job *job, const char *refusal)
 {
+	const struct cluster *cluster = job->origin->cluster;
 	char warning[TEXT_SIZE] = "";
 
-	if (job->origin->cluster->self->profile.role != ROLE_SERVER && !needs_this_machine(job))
+	if (cluster->self->profile.role != ROLE_SERVER && (refusal || !has_any_heir(cluster)))
 		format_into(
 			warning,
 			"%s, so the job stays on this node for now, and can start only while this node is on",
@@ -122,7 +125,7 @@ static void keep(struct handover *handover)
 {
 	struct origin_job *job = handover->job;
 
-	send_id_of_kept_job(job, handover->refusal);
+	send_id_of_kept_job(job, handover->refusal ?: "no server has answered");
 	handover_stop(job);
 	job->is_leaving = false;
 	origin_job_review(job);
@@ -349,17 +352,9 @@ void handover_consider(struct handovers *handovers, struct origin_job *job)
 	} else if (heir) {
 		job->is_leaving = true;
 		ask(handover_new(handovers, job), heir);
-	} else {
+	} else if (job->client) {
 		send_id_of_kept_job(job, NULL);
 	}
-}
-
-static bool has_any_heir(const struct cluster *cluster)
-{
-	for (unsigned int i = 1; i < cluster->member_count; i++)
-		if (can_inherit(cluster->members[i]))
-			return true;
-	return false;
 }
 
 /* Those that wait for an heir that does not answer hold up no others. */

@@ -32,7 +32,8 @@ static bool is_whole(const Wire__Handover *message)
 {
 	const Wire__Record *record = message->record;
 
-	return record && record->spec && record->spec->constraints && record->job == message->job &&
+	return record && record->spec && record->spec->constraints &&
+	       record->spec->constraints->resources && record->job == message->job &&
 	       record->state == JOB_QUEUED && record->detached && *record->user &&
 	       !strcmp(record->user, message->user) && strlen(record->user) < USER_NAME_SIZE;
 }

@@ -32,6 +32,8 @@ static void job_changed(void *context, struct origin_job *job)
 		array_task_started(array);
 	else if (array && array->array && job->state == ORIGIN_BLOCKED)
 		array_wake(array);
+	if (job->spec->part_of || (job->spec->parallel && !job->spec->array))
+		parallel_changed(&workflow->parallel_jobs, job);
 	if (origin_job_is_terminal(job) && job->entry.is_kept)
 		notifier_wake(&workflow->notifier);
 }
@@ -43,6 +45,8 @@ static void job_freeing(void *context, struct origin_job *job)
 	handover_stop(job);
 	dependencies_stop(job);
 	array_stop(job);
+	if (job->parallel)
+		parallel_freeing(job);
 	tracker_job_leaves(&workflow->tracker, job);
 }
 
@@ -87,12 +91,14 @@ void workflow_init(struct workflow *workflow, struct origin *origin, struct rpc_
 	tracker_init(&workflow->tracker, origin, rpcs);
 	notifier_init(&workflow->notifier, origin);
 	handovers_init(&workflow->handovers, origin);
+	parallel_jobs_init(&workflow->parallel_jobs, origin);
 	watch_timer(&workflow->resume, origin->cluster->loop, resume, workflow);
 }
 
 void workflow_exit(struct workflow *workflow)
 {
 	watch_stop(&workflow->resume);
+	parallel_jobs_exit(&workflow->parallel_jobs);
 	takeovers_exit(&workflow->takeovers);
 	handovers_exit(&workflow->handovers);
 	notifier_exit(&workflow->notifier);

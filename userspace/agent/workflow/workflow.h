@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * What a detached job does at its origin besides waiting for room: it waits for other jobs, makes
- * tasks, moves to another origin, and has a notification run. origin/ tells this of each change.
+ * tasks, gathers several nodes, moves to another origin, and has a notification run.
+ * origin/ tells this of each change.
  */
 #ifndef LOADSHARE_AGENT_WORKFLOW_WORKFLOW_H
 #define LOADSHARE_AGENT_WORKFLOW_WORKFLOW_H
 
 #include "agent/workflow/handover.h"
 #include "agent/workflow/notifier.h"
+#include "agent/workflow/parallel.h"
 #include "agent/workflow/takeover.h"
 #include "agent/workflow/tracker.h"
 
@@ -17,6 +19,7 @@ struct workflow {
 	struct notifier notifier;
 	struct handovers handovers;
 	struct takeovers takeovers;
+	struct parallel_jobs parallel_jobs;
 	/* Ends the pauses of jobs that were not killed after all. */
 	struct watch resume;
 };

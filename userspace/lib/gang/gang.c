@@ -10,6 +10,7 @@
 #include "base/words.h"
 #include "kmod/uapi/loadshare.h"
 #include "lib/client/job.h"
+#include "lib/client/parent.h"
 #include "lib/gang/node_select.h"
 
 #define DEFAULT_PRIORITY 5
@@ -19,6 +20,8 @@ struct loadshare_gang {
 	/* Holds the options that a gang has in common with a job. */
 	struct loadshare_job *job;
 	u32 ranks, share;
+	/* For a queued job's gang: NODE:RANKS,..., or NULL. */
+	char *hosts;
 	Wire__GangSpec spec;
 	char id[32], summary[SUMMARY_SIZE];
 
@@ -64,9 +67,28 @@ void loadshare_gang_free(struct loadshare_gang *gang)
 	if (!gang)
 		return;
 	drop_bids(gang);
+	free(gang->hosts);
 	free(gang->bidders);
 	loadshare_job_free(gang->job);
 	free(gang);
+}
+
+/* The job that we are in has had these nodes set aside for it. */
+static int set_hosts(struct loadshare_gang *gang, const char *hosts)
+{
+	char *names = strdup(hosts), *end = names, host[PATH_MAX];
+	int err = names ? replace_text(gang->handle, &gang->hosts, hosts) :
+			  out_of_memory(gang->handle);
+	Wire__Parent job;
+
+	while (!err && next_word(&hosts, host))
+		end += sprintf(end, "%s%.*s", end == names ? "" : ",", (int)strcspn(host, ":"),
+			       host);
+	parent_from_environment(&job);
+	gang->spec.job = job.job;
+	err = err ?: loadshare_job_set(gang->job, "on", names);
+	free(names);
+	return err;
 }
 
 int loadshare_gang_set(struct loadshare_gang *gang, const char *option, const char *value)
@@ -81,6 +103,8 @@ int loadshare_gang_set(struct loadshare_gang *gang, const char *option, const ch
 		return 0;
 	}
 	value = value ?: "";
+	if (!strcmp(option, "queued-on"))
+		return set_hosts(gang, value);
 	if (!strcmp(option, "ranks"))
 		err = parse_number(value, 1, GANG_RANKS_MAX, &gang->ranks, error);
 	else if (!strcmp(option, "share"))
@@ -125,6 +149,23 @@ static int note_refusal(void *context, const Wire__Answer *answer)
 	return 0;
 }
 
+/* Makes the bid offer just the ranks that the node has set aside, whatever it has left. */
+static void fit_bid_to_parts(const struct loadshare_gang *gang, struct bidder *bidder)
+{
+	size_t length = strlen(bidder->node);
+	const char *hosts = gang->hosts ?: "";
+	char host[PATH_MAX];
+
+	while (next_word(&hosts, host)) {
+		if (strncmp(host, bidder->node, length) != 0 || host[length] != ':')
+			continue;
+		bidder->bid->user_cpus_max = strtoul(host + length + 1, NULL, 10) *
+					     (gang->job->resources.cpus ?: 1);
+		bidder->bid->user_cpus = 0;
+		bidder->bid->spare_memory = bidder->bid->memory;
+	}
+}
+
 static int take_bid(void *context, const Wire__Answer *answer)
 {
 	struct loadshare_gang *gang = context;
@@ -140,7 +181,7 @@ static int take_bid(void *context, const Wire__Answer *answer)
 	copy_text(grown[gang->bidder_count].node, answer->node);
 	if (!grown[gang->bidder_count].bid)
 		return out_of_memory(gang->handle);
-	gang->bidder_count++;
+	fit_bid_to_parts(gang, &grown[gang->bidder_count++]);
 	return 0;
 }
 

@@ -111,6 +111,8 @@ int allocation_begin(struct allocation *allocation, struct invocation *invocatio
 		SHARE_OPTIONS,
 		{ "ranks", required_argument, NULL, OPTION_OWN },
 		{ "on", required_argument, NULL, OPTION_OWN },
+		/* For the supervisor of a job that was submitted with --ranks. */
+		{ "queued-on", required_argument, NULL, OPTION_OWN },
 		{ "exclusive", no_argument, NULL, OPTION_OWN },
 		{ "cpus", required_argument, NULL, OPTION_OWN },
 		{ "mem", required_argument, NULL, OPTION_OWN },

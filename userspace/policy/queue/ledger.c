@@ -123,9 +123,26 @@ static void limit_turn(struct ledger *ledger, struct pending_job *ahead, u64 now
 		ledger->review_ns = ahead->until_ns = min(ahead->until_ns, now_ns + TURN_NS);
 }
 
-static bool is_allowed(const struct ledger *ledger, const struct pending_job *job)
+static int compare_parts(const struct demand *a, const struct demand *b)
 {
-	return allows(ledger, job->usage, max(job->demand.resources.cpus, 1U));
+	return ORDER(a->submitted_ms, b->submitted_ms) ?: ORDER(a->part_of, b->part_of);
+}
+
+bool ledger_has_older_part(const struct ledger *ledger, const struct demand *part, u64 now_ns)
+{
+	const struct pending_job *pending;
+
+	DL_FOREACH(part->part_of ? ledger->pending_jobs : NULL, pending)
+		if (pending->demand.part_of && now_ns < pending->until_ns &&
+		    compare_parts(&pending->demand, part) < 0)
+			return true;
+	return false;
+}
+
+static bool is_allowed(const struct ledger *ledger, const struct pending_job *job, u64 now_ns)
+{
+	return allows(ledger, job->usage, max(job->demand.resources.cpus, 1U)) &&
+	       !ledger_has_older_part(ledger, &job->demand, now_ns);
 }
 
 /* The job that has the reservation, or NULL. */
@@ -136,7 +153,7 @@ static struct pending_job *find_holder(struct ledger *ledger, u64 now_ns)
 	DL_FOREACH_SAFE(ledger->pending_jobs, pending, next) {
 		if (now_ns >= pending->until_ns)
 			drop_pending(ledger, pending);
-		else if (pending->gathers && is_allowed(ledger, pending) &&
+		else if (pending->gathers && is_allowed(ledger, pending, now_ns) &&
 			 (!holder || is_ahead(pending, holder, now_ns)))
 			holder = pending;
 	}
@@ -162,7 +179,7 @@ static struct pending_job *find_delayed(struct ledger *ledger, const struct pend
 	if (must_wait_for(ledger, job, holder, now_ns))
 		return holder;
 	DL_FOREACH(ledger->pending_jobs, pending)
-		if (pending->origin != job->origin && is_allowed(ledger, pending) &&
+		if (pending->origin != job->origin && is_allowed(ledger, pending, now_ns) &&
 		    resources_cover(ledger_spare(ledger), pending->demand.resources) &&
 		    must_wait_for(ledger, job, pending, now_ns) &&
 		    !must_wait_for(ledger, pending, holder, now_ns))
@@ -225,7 +242,7 @@ static bool has_room(struct ledger *ledger, const struct pending_job *job, u64 n
 
 	spare.cpus += loan.cpus;
 	if (!allows(ledger, job->usage, (long long)max(wanted.cpus, 1U) - loan.charge) ||
-	    !resources_cover(spare, wanted))
+	    !resources_cover(spare, wanted) || ledger_has_older_part(ledger, &job->demand, now_ns))
 		return false;
 	/* A borrower waits for no turn, since the job that is ahead may need its lender gone. */
 	if ((loan.cpus && wanted.cpus) || resources_is_empty(wanted))
@@ -327,7 +344,7 @@ void ledger_set_pending(struct ledger *ledger, unsigned int origin, const struct
 		*pending = (struct pending_job){ .origin = origin,
 						 .usage = usage_of(ledger, job->demand.user),
 						 .demand = job->demand,
-						 .gathers = job->gathers,
+						 .gathers = job->gathers || job->demand.part_of,
 						 .until_ns = until_ns };
 		pending->demand.user = pending->usage->user;
 		DL_APPEND(ledger->pending_jobs, pending);

@@ -8,6 +8,9 @@
  * has the reservation. A job that comes after it is admitted only as backfill.h allows. It must
  * also leave room for any other origin's job that comes before it and could start now.
  *
+ * A parallel job holds its parts as it gets them, so two could each hold what the other needs. A
+ * part is therefore admitted, or kept, only while no part of an older parallel job is pending here.
+ *
  * Jobs that fill a cluster and wait for jobs of their own would never end. So a job that waits
  * lends its CPUs, to its user's jobs that are more deeply nested than it is. That covers the
  * children of jobs on other nodes, and a child that is wider than its parent. It leaves out the
@@ -81,6 +84,7 @@ void ledger_exit(struct ledger *ledger);
 
 bool ledger_admits(struct ledger *ledger, const struct demand *demand, unsigned int origin,
 		   u64 now_ns);
+bool ledger_has_older_part(const struct ledger *ledger, const struct demand *part, u64 now_ns);
 /* Whether a user's limits allow one more claim, which counts for @cpus. */
 bool ledger_allows(struct ledger *ledger, const char *user, u32 cpus);
 u32 ledger_cpus_of(struct ledger *ledger, const char *user);

@@ -35,6 +35,8 @@ struct demand {
 	u32 depth;
 	int priority;
 	bool priority_is_global;
+	/* The parallel job that it holds resources for, or zero. */
+	u64 part_of;
 };
 
 struct rank {

@@ -297,6 +297,7 @@ static struct queued_job *own_first_with_room(const struct queue *queue,
 
 	DL_FOREACH(user->classes, class)
 		if (class->jobs && (!first || queue_compare_own(class->jobs, first) < 0) &&
+		    queue_allows(queue, class->jobs) &&
 		    finds_room(queue, class->jobs, may_have_room_at))
 			first = class->jobs;
 	return first;

@@ -33,6 +33,8 @@ struct queued_job {
 	bool is_detached;
 	/* For a pilot job: how much longer it lasts than one of its commands. */
 	u64 slack_ns;
+	/* For .is_allowed: what it counts for. */
+	struct resources charge;
 	/* For the caller's limits. The first is added up over a class, and the second is not. */
 	size_t bytes, kind_bytes;
 
@@ -100,6 +102,9 @@ struct queue_node {
 struct queue {
 	struct placer *placer;
 	struct shares *shares;
+	/* Optional. Whether the limits on its user let a job that is queued start. */
+	bool (*is_allowed)(void *context, const struct queued_job *job);
+	void *context;
 	/* Numbered as the placer's are. */
 	struct queue_node *nodes;
 	unsigned int node_count;
@@ -122,6 +127,11 @@ struct queue {
 static inline int queue_compare_own(const struct queued_job *a, const struct queued_job *b)
 {
 	return ORDER(b->demand.priority, a->demand.priority) ?: ORDER(a->sequence, b->sequence);
+}
+
+static inline bool queue_allows(const struct queue *queue, const struct queued_job *job)
+{
+	return !queue->is_allowed || queue->is_allowed(queue->context, job);
 }
 
 void queue_init(struct queue *queue, struct placer *placer, struct shares *shares);

@@ -35,6 +35,15 @@ static int compare_turns(const void *first, const void *second)
 							    ORDER(a->class->head->sequence, b->class->head->sequence));
 }
 
+/* A part stays pending at its user's limit, so that later parallel jobs give way to it. */
+static bool needs_room(const struct queue *queue, const struct job_class *class)
+{
+	const struct queued_job *head = class->head;
+
+	return !resources_is_empty(head->demand.resources) &&
+	       (head != class->jobs || head->demand.part_of || queue_allows(queue, head));
+}
+
 /* A job ranks no better than its user's earlier ones. */
 static void order_user(struct queue *queue, const struct queue_user *user, u64 now_ns)
 {
@@ -44,7 +53,7 @@ static void order_user(struct queue *queue, const struct queue_user *user, u64 n
 	DL_FOREACH(user->classes, class) {
 		if (class->jobs && (!class->head || class->jobs->sequence < class->head->sequence))
 			class->head = class->jobs;
-		if (class->head && !resources_is_empty(class->head->demand.resources))
+		if (class->head && needs_room(queue, class))
 			*end++ = (struct ordered_class){
 				.class = class, .rank = queue_rank(queue, class->head, now_ns)
 			};

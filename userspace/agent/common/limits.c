@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "agent/common/limits.h"
+
+#include <errno.h>
+
+#include "base/units.h"
+
+struct resources limits_charge(const Wire__JobSpec *spec)
+{
+	const Wire__Resources *asked = spec->constraints->resources;
+
+	if (spec->parallel)
+		return (struct resources){ .cpus = spec->parallel->ranks * spec->parallel->cpus };
+	return (struct resources){ .cpus = max(asked->cpus, (u32)spec->constraints->in_batch),
+				   .gpus = asked->gpus };
+}
+
+/* With no default, a job gets the greatest. */
+static u64 default_of(u64 usual, u64 greatest)
+{
+	return greatest ? min(usual ?: greatest, greatest) : usual;
+}
+
+int limits_apply(const struct limits *limits, Wire__JobSpec *spec, struct error *error)
+{
+	Wire__Resources *asked = spec->constraints->resources;
+	uint64_t *memory = spec->parallel ? &spec->parallel->memory : &asked->memory;
+	struct resources charge = limits_charge(spec);
+	char given[UNITS_TEXT_SIZE], most[UNITS_TEXT_SIZE];
+
+	/* These belong to another job, or set nothing aside. */
+	if (asked->gang || spec->part_of || spec->is_notification)
+		return 0;
+	if (limits->max_time_ms && asked->time_ms > limits->max_time_ms)
+		return error_set(error, E2BIG,
+				 "--time %s is more than limits.max_time, which is %s",
+				 show_duration(asked->time_ms, given),
+				 show_duration(limits->max_time_ms, most));
+	if (limits->max_memory && *memory > limits->max_memory)
+		return error_set(error, E2BIG, "--mem %s is more than limits.max_mem, which is %s",
+				 show_size(*memory, given), show_size(limits->max_memory, most));
+	if (limits->user_cpus && charge.cpus > limits->user_cpus)
+		return error_set(error, E2BIG,
+				 "%u CPUs are more than limits.user_cpus, which is %u", charge.cpus,
+				 limits->user_cpus);
+	if (limits->user_gpus && charge.gpus > limits->user_gpus)
+		return error_set(error, E2BIG,
+				 "--gpus %u is more than limits.user_gpus, which is %u",
+				 charge.gpus, limits->user_gpus);
+	asked->time_ms = asked->time_ms ?: default_of(limits->default_time_ms, limits->max_time_ms);
+	*memory = *memory ?: default_of(limits->default_memory, limits->max_memory);
+	return 0;
+}
