@@ -54,7 +54,7 @@ test-all: test
 	$(Q)$(MAKE) test-deb
 	$(Q)$(MAKE) soak
 
-# SEED=N repeats a run's choices, and JOBS=N sets its length.
+# SEED=N repeats a run's choices, and JOBS=N and TASKS=N set its length.
 soak:
 	$(Q)tools/setup
 	$(Q)$(MAKE) $(PARALLEL) programs

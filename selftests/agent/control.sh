@@ -121,7 +121,7 @@ test_more_jobs_than_one_page_are_killed_by_state() {
 	seq 300 | xargs -P 2 -n 1 lsctl submit --on n3 true >ids
 	expect_equal 'jobs killed: 300' "$(at n2 kill --state queued)"
 	expect_equal "$first" "$(lsctl jobs --json | jq -r '.[].id')"
-	expect_exit 1 '--state waiting: expected' lsctl kill --state waiting
+	expect_exit 1 "'waiting' is not supported" lsctl kill --state waiting
 }
 
 test_a_signal_reaches_a_running_job() {
@@ -171,7 +171,7 @@ test_why_goes_node_by_node() {
 	expect_equal "The job $id waits for a suitable node to have room for --cpus 1 --mem 64M.
   n1 has free only 0 of the 1 CPUs that the job needs.
   n2 is draining.
-  n3 does not meet the job's requirement." "$(lsctl why "$id")"
+  n3 does not meet the job's requirement." "$(lsctl why "$id" | sed 's/ It should.*//')"
 	expect_match "$id .*# 1 CPU, 64M; reason: resources" "$(lsctl jobs)"
 	expect_equal "The job $first is running on n1." "$(lsctl why "$first")"
 }

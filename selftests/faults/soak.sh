@@ -5,10 +5,16 @@
 
 source ../lib/faults.sh
 source ../lib/soak.sh
+source ../lib/soak_arrays.sh
 
 test_every_job_is_accounted_for() {
 	own_machines 0
 	soak 280 "${SEED:-1}"
+}
+
+test_every_task_runs_once_and_in_order() {
+	own_machines 0
+	soak_arrays 900 "${SEED:-1}"
 }
 
 run_tests

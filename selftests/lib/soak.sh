@@ -152,7 +152,7 @@ show_what_is_left() {
 	local node
 
 	is_drained && return
-	lsctl jobs | grep -E '^[0-9a-f]{16} ' | cut -c -50
+	lsctl jobs | grep -E '^[0-9a-f_]+ ' | cut -c -50
 	for node in "${soak_nodes[@]}"; do
 		at "$node" nodes
 	done

@@ -78,7 +78,7 @@ static struct totals {
 	/* By whether the job was detached, and by its last state. */
 	unsigned int ended[2][STATES_MAX];
 	unsigned int client_gave_up, refused, rerun, killed_before_start, untouched, had_gpus;
-	unsigned int declined, lost_messages, forwarded;
+	unsigned int from_workstation, declined, lost_messages, forwarded;
 	u64 last_digest;
 } * totals;
 
@@ -250,7 +250,8 @@ static bool is_touched(const struct test_job *job)
 	bool touched = had_fault(job, job->origin);
 
 	for (const struct test_node *node = world.nodes; node < world.nodes + NODES; node++)
-		if (job->start_sent_to & BIT(node - world.nodes) || node == job->node)
+		if (job->start_sent_to & BIT(node - world.nodes) || node == job->node ||
+		    (job->detached && job->origin->is_workstation))
 			touched |= had_fault(job, node);
 	return touched;
 }
@@ -277,6 +278,7 @@ static void count_outcome(const struct test_job *job)
 	totals->rerun += job->execution_count > 1;
 	totals->killed_before_start += state == JOB_KILLED && !job->execution_count;
 	totals->had_gpus += job->gpus && job->execution_count;
+	totals->from_workstation += job->detached && job->origin->is_workstation;
 	totals->untouched += !is_touched(job);
 }
 
@@ -289,6 +291,7 @@ static void run_random_world(const void *unused)
 	world.fork = (struct delay){ .most_ns = MS(10) };
 	world.wakeup = (struct delay){ .most_ns = MS(2) };
 	random_node()->lacks_directory = random_chance(15);
+	random_node()->is_workstation = random_chance(50);
 	world_start();
 	world.after_effect = count_down;
 	for (u64 jobs = 6 + random_below(10); jobs--;)
@@ -347,6 +350,7 @@ static bool everything_occurred(void)
 	all &= occurred("jobs", "killed before their start", totals->killed_before_start);
 	all &= occurred("jobs", "that no fault touched", totals->untouched);
 	all &= occurred("jobs", "with GPUs", totals->had_gpus);
+	all &= occurred("jobs", "from a workstation", totals->from_workstation);
 	all &= occurred("jobs", "declined", totals->declined);
 	all &= occurred("messages", "lost", totals->lost_messages);
 	all &= occurred("messages", "through a third node", totals->forwarded);

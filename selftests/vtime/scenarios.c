@@ -337,15 +337,28 @@ static void origin_stays_away(void)
 	node_kill_agent(N1);
 	run_for(SECONDS(60));
 	expect_equal(job->execution_count, 1);
-	if (kind == DETACHED) {
+	if (kind != ATTACHED) {
 		expect_done_once(job);
 		return;
 	}
 	expect_between(job->executions[0].end_ns - gone_ns, SECONDS(24), SECONDS(25));
 	world_finish();
-	expect_equal(job->client_gave_up, kind == ATTACHED);
-	expect_equal(job->execution_count, kind == RETRIED ? 2 : 1);
-	expect(kind == ATTACHED || job->result.state == JOB_DONE);
+	expect(job->client_gave_up);
+}
+
+/* The origin might be alive and hear the arbiter, and so run the job again. */
+static void origin_and_arbiter_stay_away(void)
+{
+	struct test_job *job = running(submit(.node = N2, .duration_ns = LONG_NS));
+	u64 gone_ns = world.now_ns;
+
+	node_kill_agent(N1);
+	node_kill_agent(N3);
+	run_for(SECONDS(60));
+	expect_between(job->executions[0].end_ns - gone_ns, SECONDS(24), SECONDS(25));
+	world_finish();
+	expect_equal(job->execution_count, 2);
+	expect_equal(job->result.state, JOB_DONE);
 }
 
 /* Pauses */
@@ -767,6 +780,7 @@ static const struct scenario {
 	SCENARIO(exec_agent_hangs, ANY),
 	SCENARIO(exec_agent_stays_away, ANY),
 	SCENARIO(origin_stays_away, ANY),
+	SCENARIO(origin_and_arbiter_stay_away, RETRIED),
 	SCENARIO(client_is_stopped, ATTACHED),
 	SCENARIO(origin_is_stopped_while_the_job_ends, DETACHED | RETRIED),
 	SCENARIO(origin_is_stopped_during_an_offer, ANY),

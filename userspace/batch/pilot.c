@@ -34,6 +34,7 @@ int pilot_prepare_spec(struct loadshare_job *job, const char *name, bool one_str
 	job->constraints.prefers_automaton = !job->constraints.policy;
 	job->constraints.policy = job->constraints.policy ?: must(strdup("delay"));
 	summarize_command((char *[]){ "lsctl", "batch", (char *)name, NULL }, job->summary);
+	copy_text(job->name, "batch");
 	job->spec.command = caller_pack_command(command, &job->directory);
 	must(job->spec.command.data);
 	return 0;

@@ -58,16 +58,16 @@ static void read_source(struct network_mount *mount, u64 id)
 	fclose(mounts);
 }
 
-bool network_mount_here(struct network_mount *mount)
+bool network_mount_at(const char *path, struct network_mount *mount)
 {
 	struct statfs filesystem;
 	struct statx file;
 
 	*mount = (struct network_mount){ .wire = WIRE(network_mount, .server = mount->server,
 						      .export_path = mount->export) };
-	if (statfs(".", &filesystem) || !is_network_filesystem(filesystem.f_type))
+	if (statfs(path, &filesystem) || !is_network_filesystem(filesystem.f_type))
 		return false;
-	if (!statx(AT_FDCWD, ".", AT_STATX_FORCE_SYNC, STATX_MNT_ID | STATX_MTIME, &file)) {
+	if (!statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_MNT_ID | STATX_MTIME, &file)) {
 		mount->wire.is_root = !!(file.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 		mount->wire.modified_ns = file.stx_mtime.tv_sec * NSEC_PER_SEC +
 					  file.stx_mtime.tv_nsec;

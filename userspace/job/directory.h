@@ -14,8 +14,8 @@ struct network_mount {
 /* @magic is from statfs(2). */
 bool is_network_filesystem(u32 magic);
 
-/* Describes the mount of the current directory. Returns false if that is no network mount. */
-bool network_mount_here(struct network_mount *mount);
+/* Describes the mount of @path. Returns false if that is no network mount. */
+bool network_mount_at(const char *path, struct network_mount *mount);
 
 /* Whether @path is in or under any of @directories, a list of words. It compares only the text. */
 bool path_is_under(const char *path, const char *directories);

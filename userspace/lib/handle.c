@@ -2,6 +2,7 @@
 /* The handle. The files of this folder are the ones that use both client/ and messaging/. */
 #include <stdlib.h>
 
+#include "lib/gang/gang.h"
 #include "lib/scheduler.h"
 
 struct loadshare *loadshare_new(const char *socket)
@@ -11,6 +12,7 @@ struct loadshare *loadshare_new(const char *socket)
 	if (!handle)
 		return NULL;
 	handle->consult_scheduler = scheduler_consult;
+	handle->check_gang = gang_check_job;
 	handle->socket = strdup(socket ?: default_socket());
 	if (handle->socket)
 		return handle;

@@ -139,9 +139,13 @@ void loadshare_job_free(struct loadshare_job *job);
 
 /*
  * Sets a job option of "lsctl submit" or "lsctl run" by its long name, such as "cpus" or "after".
- * @value is NULL for one that takes none, such as "hold". There are three more: "terminal", which
- * is -t; "home", which starts the job in its user's home directory; and "gang", which takes the id
- * of a gang to run it in.
+ * @value is NULL for one that takes none, such as "hold". There are five more:
+ *
+ *   terminal     -t
+ *   home         starts the job in its user's home directory
+ *   gang         takes the id of a gang to run it in
+ *   script-text  takes a script itself, in place of the file of "script"
+ *   append       keeps what the files of "output" and "error" have
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 
@@ -164,7 +168,10 @@ int loadshare_job_place_command(struct loadshare_job *job, char *const argv[], c
  */
 int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int stdio[3]);
 
-/* The same for a detached job, which gets none of the caller's descriptors. Only its id is set. */
+/*
+ * The same for a detached job, which gets none of the caller's descriptors. Only its id is set.
+ * With a script, @argv is its arguments, and may be empty.
+ */
 int loadshare_job_submit(struct loadshare_job *job, char *const argv[]);
 
 /* Facts about a job that has started. Each is empty if there is nothing to say. */

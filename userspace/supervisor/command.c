@@ -14,6 +14,7 @@
 #include "supervisor/directory.h"
 #include "supervisor/environment.h"
 #include "supervisor/executable.h"
+#include "supervisor/parallel.h"
 #include "supervisor/process.h"
 #include "supervisor/redirect.h"
 #include "supervisor/variables.h"
@@ -382,6 +383,7 @@ static void start_timers(struct command *command, const Wire__DetachedOptions *o
 static void start_process(struct command *command, const Wire__Command *description,
 			  const Wire__Command *extra)
 {
+	command->started_count++;
 	command->started_ns = clock_ns();
 	command->pid = spawn(command, description, extra);
 	if (command->pid < 0)
@@ -446,6 +448,8 @@ static int prepare(struct command *command, const Wire__Start *start, Wire__Comm
 		return err;
 	if (!command->record.detached)
 		return stdio_open(&command->stdio, description, &command->streams, error);
+	if (command->record.spec && command->record.spec->parallel)
+		parallel_wrap(description, command->record.spec->parallel);
 	err = logs_open(&command->logs, command->loop, command->spool, start->log_limit, error);
 	/* A file that cannot be opened fails the job in launch(), and does not decline it. */
 	if (!err && description->options)

@@ -53,6 +53,7 @@ struct command {
 	/* A gang's cgroup is older than the job. */
 	u64 earlier_oom_kills;
 	u64 started_ns;
+	u32 started_count;
 	struct streams streams;
 	struct stdio stdio;
 	struct logs logs;

@@ -32,7 +32,7 @@ static bool is_same_mount(const Wire__NetworkMount *callers)
 {
 	struct network_mount ours;
 
-	if (!network_mount_here(&ours))
+	if (!network_mount_at(".", &ours))
 		return is_own_address(callers->server);
 	if (!callers->is_root || callers->modified_ns == ours.wire.modified_ns)
 		return true;

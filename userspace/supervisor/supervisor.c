@@ -75,9 +75,13 @@ static void command_starting(void *context)
 
 static void report_end(struct supervisor *supervisor)
 {
-	notify(supervisor, FINISHED,
-	       .record = &(Wire__Record)WIRE(record, .state = supervisor->command.record.state,
-					     .status = supervisor->command.record.status));
+	const struct command *command = &supervisor->command;
+
+	/* A short command is not measured. */
+	notify(supervisor, FINISHED, .commands = command->started_count,
+	       .record = &(Wire__Record)WIRE(
+		       record, .state = command->record.state, .status = command->record.status,
+		       .cpu_us = max((u64)command->record.cpu_us, usage_reaped_cpu_us())));
 }
 
 static void command_ended(void *context)

@@ -44,7 +44,7 @@ char **variables_list(const struct command *command, const Wire__Command *descri
 	struct variables variables = {};
 
 	add_identity(&variables, command);
-	if (description->spawned)
+	if (description->spawned || (command->record.spec && command->record.spec->parallel))
 		add(&variables, format_text(SOCKET_VARIABLE "=%s", command->info->socket));
 	for (size_t i = 0; i < command->hostfiles.count; i++)
 		add(&variables, must(strdup(command->hostfiles.variables[i])));

@@ -14,6 +14,7 @@ static void write_config(const struct test_node *node)
 
 	fprintf(file, "[node]\nname = %s\nsocket = %s\nstate_dir = %s\ncpus = %d\nmemory = %ldK\n",
 		node->name, node->socket, node->state_dir, NODE_CPUS, NODE_MEMORY_KIB);
+	fprintf(file, "role = %s\n", node->is_workstation ? "workstation" : "server");
 	fprintf(file, "[jobs]\ngpus = 0 1\n[load]\nsource = proc\nmodule = no\nwindow_ms = 250\n");
 	fprintf(file, "[cluster]\nlease_s = %u\nlisten = %s:7401\npeers =", world.lease_s,
 		node->host);

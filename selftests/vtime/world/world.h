@@ -32,6 +32,8 @@ struct delay {
 
 struct test_node {
 	char name[8], host[16], config[16], socket[16], state_dir[16];
+	/* Before world_start(). Such a node hands its detached jobs to a server. */
+	bool is_workstation;
 	/* A test may set these at any time. */
 	bool flushes_fail, lacks_directory;
 

@@ -11,8 +11,7 @@ struct resources limits_charge(const Wire__JobSpec *spec)
 
 	if (spec->parallel)
 		return (struct resources){ .cpus = spec->parallel->ranks * spec->parallel->cpus };
-	return (struct resources){ .cpus = max(asked->cpus, (u32)spec->constraints->in_batch),
-				   .gpus = asked->gpus };
+	return (struct resources){ .cpus = asked->cpus, .gpus = asked->gpus };
 }
 
 /* With no default, a job gets the greatest. */

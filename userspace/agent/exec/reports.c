@@ -25,7 +25,8 @@ static bool repeat_report(void *context, const struct journal_entry *entry)
 	if (origin ? origin->fresh && !origin->profile.features :
 		     record.ended_ms + local->config->keep_time_ms < wall_clock_ms()) {
 		sweep->unwanted = must(wire_copy(&record.base));
-	} else if (origin && origin->up) {
+	} else if (origin && origin->up &&
+		   wall_clock_ms() - record.ended_ms >= REPORT_REPEAT_NS / NSEC_PER_MSEC) {
 		job_msg_send(origin, record.job, record.user, record.attempt, .report = &record);
 		sweep->reports++;
 	}

@@ -62,8 +62,7 @@ static bool take_request(struct divided_limit *limit, struct member *from,
 	if (!share) {
 		share = allocate(struct origin_share);
 		DL_APPEND(limit->shares, share);
-	} else if (!wants_more(share) || request->held[LIMITED_CPUS] > share->held[LIMITED_CPUS] ||
-		   request->held[LIMITED_GPUS] > share->held[LIMITED_GPUS]) {
+	} else if (!wants_more(share) || request->has_started) {
 		DL_DELETE(limit->shares, share);
 		DL_APPEND(limit->shares, share);
 	}

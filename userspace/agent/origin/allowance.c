@@ -19,7 +19,7 @@ struct allowance {
 	struct member *allocator;
 	u32 told_held[LIMITED], told_wanted[LIMITED];
 	u64 serial, told_ns;
-	bool must_tell, is_answered;
+	bool must_tell, has_started, is_answered;
 	u32 contended;
 	UT_hash_handle hh;
 };
@@ -99,6 +99,7 @@ void allowances_count(struct allowances *allowances, const char *user, struct re
 	for (int what = 0; what < LIMITED; what++)
 		allowance->held[what] += sign * amount_of(charge, what);
 	allowance->jobs_at_depth[min(depth, (u32)DEPTH_MAX)] += sign;
+	allowance->has_started |= sign > 0;
 	give_back_unused(allowance);
 	if (has_limits(allowances))
 		watch_soon(allowances->schedule);
@@ -178,10 +179,10 @@ static void tell(struct allowances *allowances, struct allowance *allowance,
 		 const u32 wanted[LIMITED])
 {
 	struct member *allocator = find_allocator(allowances->cluster, allowance->key);
-	Wire__Allowance request = WIRE(allowance, .allowed = allowance->allowed,
-				       .n_allowed = LIMITED, .held = allowance->told_held,
-				       .n_held = LIMITED, .wanted = allowance->told_wanted,
-				       .n_wanted = LIMITED);
+	Wire__Allowance request = WIRE(allowance, .has_started = allowance->has_started,
+				       .allowed = allowance->allowed, .n_allowed = LIMITED,
+				       .held = allowance->told_held, .n_held = LIMITED,
+				       .wanted = allowance->told_wanted, .n_wanted = LIMITED);
 
 	for (int what = 0; what < LIMITED; what++) {
 		u32 kept = allocator == allowance->allocator ?
@@ -196,7 +197,7 @@ static void tell(struct allowances *allowances, struct allowance *allowance,
 	member_hold(allocator);
 	member_release(allocator);
 	allowance->allocator = allocator;
-	allowance->must_tell = false;
+	allowance->must_tell = allowance->has_started = false;
 	allowance->told_ns = clock_ns();
 	request.serial = allowance->serial = ++allowances->serial;
 	job_msg_send(allocator, 0, allowance->user, 0, .allowance = &request);
@@ -216,7 +217,7 @@ void allowances_update(struct allowances *allowances)
 
 		if (has_limits(allowances)) {
 			find_wanted(allowances, allowance, wanted);
-			if (allowance->must_tell ||
+			if (allowance->must_tell || allowance->has_started ||
 			    clock_ns() - allowance->told_ns >= ALLOWANCE_REPEAT_NS ||
 			    memcmp(wanted, allowance->told_wanted, sizeof(wanted)) != 0 ||
 			    memcmp(allowance->held, allowance->told_held, sizeof(wanted)) != 0)

@@ -82,7 +82,7 @@ ProtobufCBinaryData caller_pack_command(Wire__Command command, struct caller_dir
 		return packed;
 	command.directory = directory->path;
 	command.logical_directory = directory->logical_path;
-	command.mount = directory->has_mount ? &directory->mount.wire : NULL;
+	command.mount = directory->on_network ? &directory->mount.wire : NULL;
 	command.directory_inode = directory->inode;
 	command.nice = getpriority(PRIO_PROCESS, 0);
 	command.personality = personality(0xffffffff);

@@ -5,7 +5,6 @@
 #include <mntent.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/words.h"
@@ -42,7 +41,7 @@ int caller_directory(struct caller_directory *directory, struct error *error)
 	if (!getcwd(directory->path, sizeof(directory->path)) || !identify(".", &here))
 		return error_set(error, errno,
 				 "cannot find the current directory: %m; change to another");
-	directory->on_network = directory->has_mount = network_mount_here(&directory->mount);
+	directory->on_network = network_mount_at(".", &directory->mount);
 	set_identity(directory, &here, getenv("PWD") ?: "");
 	return 0;
 }
@@ -50,17 +49,16 @@ int caller_directory(struct caller_directory *directory, struct error *error)
 int caller_directory_at(struct caller_directory *directory, const char *path, struct error *error)
 {
 	char inside[PATH_MAX + 2], real[PATH_MAX];
-	struct statfs filesystem;
 	struct statx file;
 
 	*directory = (struct caller_directory){};
 	copy_text(directory->path, path);
 	/* This path fails for a file that is no directory, and for one that cannot be entered. */
 	format_into(inside, "%s/.", path);
-	if (statfs(inside, &filesystem) || !identify(inside, &file) || !realpath(path, real))
+	if (!identify(inside, &file) || !realpath(path, real))
 		return error_set(error, errno, "cannot enter %s: %m", path);
 	copy_text(directory->path, real);
-	directory->on_network = is_network_filesystem(filesystem.f_type);
+	directory->on_network = network_mount_at(path, &directory->mount);
 	set_identity(directory, &file, path);
 	return 0;
 }

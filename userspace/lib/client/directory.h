@@ -13,7 +13,7 @@ struct caller_directory {
 	/* $PWD, if that is another path to the same directory. Otherwise it is empty. */
 	char logical_path[PATH_MAX];
 	u64 inode;
-	bool on_network, has_mount;
+	bool on_network;
 	struct network_mount mount;
 };
 

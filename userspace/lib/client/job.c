@@ -29,6 +29,7 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle)
 						   .directory = job->directory.path);
 	job->resources = (Wire__Resources)WIRE(resources);
 	job->array = (Wire__Array)WIRE(array);
+	job->parallel = (Wire__Parallel)WIRE(parallel);
 	job->detached = (Wire__DetachedOptions)WIRE(detached_options);
 	job->terminal.fd = -1;
 	return job;
@@ -348,6 +349,33 @@ static int await_id(struct loadshare_job *job)
 	return err;
 }
 
+/* With --ranks, the options for a job's size and place are those of its gang. */
+static int prepare_parallel(struct loadshare_job *job)
+{
+	struct error *error = &job->handle->error;
+	Wire__Parallel *parallel = &job->parallel;
+
+	if (!parallel->ranks)
+		return parallel->share || parallel->priority || parallel->exclusive ?
+			       error_set(error, EINVAL,
+					 "--share, --exclusive and --gang-priority need --ranks") :
+			       0;
+	if (job->resources.gpus || job->constraints.policy || job->scheduler)
+		return error_set(error, EINVAL, "--ranks does not go with --gpus or --policy");
+	if (parallel->share && parallel->exclusive)
+		return error_set(error, EINVAL,
+				 "--exclusive takes all that its nodes allow; leave out --share");
+	parallel->cpus = job->resources.cpus ?: 1;
+	parallel->memory = job->resources.memory;
+	parallel->nodes = job->constraints.node;
+	job->resources.cpus = job->resources.memory = 0;
+	job->constraints.node = NULL;
+	job->constraints.any_directory |= parallel->nodes != NULL;
+	job->spec.parallel = parallel;
+	return replace_text(job->handle, &job->constraints.policy, "automaton") ?:
+		       job->handle->check_gang(job);
+}
+
 static int submit(struct loadshare_job *job, char *const argv[])
 {
 	struct error doubt = {};
@@ -361,6 +389,7 @@ static int submit(struct loadshare_job *job, char *const argv[])
 	check_shared_output(job, job->detached.error, &doubt);
 	for (size_t i = 0; !err && i < job->spec.n_dependencies; i++)
 		err = check_dependency(job->handle, job->spec.dependencies[i]);
+	err = err ?: prepare_parallel(job);
 	job->spec.detached = true;
 	err = err ?: job_request(job, argv, &submit_ops);
 	err = err ?: await_id(job);

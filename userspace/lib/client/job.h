@@ -21,6 +21,7 @@ struct loadshare_job {
 	Wire__Constraints constraints;
 	Wire__Resources resources;
 	Wire__Array array;
+	Wire__Parallel parallel;
 	struct caller_directory directory;
 	char summary[SUMMARY_SIZE], name[JOB_NAME_SIZE];
 	/* It has an option that an agent of release 0.1.0 would ignore. */

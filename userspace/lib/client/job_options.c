@@ -280,6 +280,17 @@ const struct job_option job_options[] = {
 	{ "notify", set_text, FIELD(spec.notify), JOB_OPTIONS_DETACHED,
 	  "  --notify C   at the end, run the shell command C with the job's JSON as stdin\n",
 	  .novelty = NEW_TO_ORIGIN },
+	{ "ranks", set_count, FIELD(parallel.ranks), JOB_OPTIONS_DETACHED,
+	  "  --ranks N    wait for N ranks, and run it as 'lsctl gang alloc' does. --cpus\n"
+	  "               and --mem are then for each rank, and --on is a list\n",
+	  .least = 1, .most = GANG_RANKS_MAX, .novelty = NEW_TO_BOTH },
+	{ "share", set_count, FIELD(parallel.share), JOB_OPTIONS_DETACHED,
+	  "  --share PCT, --exclusive, --gang-priority P\n"
+	  "               with --ranks: as for a gang, whose --priority the last one is\n",
+	  .least = 1, .most = LOADSHARE_SHARE_MAX },
+	{ "exclusive", NULL, FIELD(parallel.exclusive), JOB_OPTIONS_DETACHED, "" },
+	{ "gang-priority", set_count, FIELD(parallel.priority), JOB_OPTIONS_DETACHED, "",
+	  .least = 1, .most = LOADSHARE_PRIORITY_MAX },
 	{ "retries", set_count, FIELD(spec.retries), JOB_OPTIONS_DETACHED,
 	  "  --retries N  run it again up to N times if it is lost with its node\n",
 	  .most = RETRIES_MAX },
@@ -329,6 +340,8 @@ int job_options_check(struct loadshare_job *job)
 	    (job->script_path || wire__detached_options__get_packed_size(&job->detached)))
 		return error_set(error, EINVAL,
 				 "--script, --output, --error and --warn are for submitted jobs");
+	if (!job->spec.detached && job->parallel.ranks)
+		return error_set(error, EINVAL, "--ranks is for submitted jobs");
 	if (job->detached.warning_signal && job->detached.warning_ms >= job->resources.time_ms)
 		return error_set(error, EINVAL, "--warn needs a --time that is longer than it");
 	return 0;
@@ -341,6 +354,7 @@ void job_options_exit(struct loadshare_job *job)
 		    option->set == set_policy || option->set == set_pattern)
 			free(*(char **)field(job, option));
 	free(job->scheduler);
+	free(job->parallel.nodes);
 	free(job->array.ranges);
 	while (job->spec.n_dependencies)
 		wire__dependency__free_unpacked(job->spec.dependencies[--job->spec.n_dependencies],

@@ -19,6 +19,8 @@ struct loadshare {
 	int timeout_ms;
 	/* scheduler_consult(), which is passed in since it needs messaging/, a layer above. */
 	int (*consult_scheduler)(struct loadshare_job *job);
+	/* Likewise, gang_check_job(). */
+	int (*check_gang)(struct loadshare_job *job);
 	/* The requests that are made now are part of waiting for a job. */
 	bool is_waiting;
 	/* If set, this is told every few seconds what a job that is being started waits for. */

@@ -3,6 +3,8 @@
  * A gang's client coordinates its two-phase co-allocation. It gathers bids, asks the chosen nodes
  * to hold resources, and commits only if all of them do. It never waits while it holds any.
  */
+#include "lib/gang/gang.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -314,6 +316,28 @@ int loadshare_gang_allocate(struct loadshare_gang *gang, char *const argv[])
 	}
 	copy_text(error->text, outcome);
 	return err;
+}
+
+int gang_check_job(struct loadshare_job *job)
+{
+	struct loadshare_gang *gang = loadshare_gang_new(job->handle);
+	const Wire__Parallel *asked = &job->parallel;
+	char warning[TEXT_SIZE];
+	int err;
+
+	if (!gang)
+		return out_of_memory(job->handle);
+	gang->ranks = asked->ranks;
+	gang->spec.exclusive = asked->exclusive;
+	gang->job->resources.cpus = asked->cpus;
+	gang->job->resources.memory = asked->memory;
+	gang->job->constraints.any_directory = job->constraints.any_directory;
+	err = replace_text(job->handle, &gang->job->constraints.node, asked->nodes);
+	err = err ?: replace_text(job->handle, &gang->job->chosen_directory, job->chosen_directory);
+	err = err ?: gather_bids(gang);
+	err = err ?: choose_parts(gang, warning);
+	loadshare_gang_free(gang);
+	return err == -EAGAIN ? 0 : err;
 }
 
 const char *loadshare_gang_id(const struct loadshare_gang *gang)

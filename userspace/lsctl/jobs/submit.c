@@ -6,9 +6,14 @@
 static int run(struct invocation *invocation)
 {
 	struct loadshare_job *job = must(loadshare_job_new(invocation->handle));
+	/* The name that lsctl was started by has to work on a gang's first node too. */
+	char *path = strchr(program_invocation_name, '/') ?
+			     realpath(program_invocation_name, NULL) :
+			     NULL;
 	int err;
 
 	parse_options(invocation, job);
+	job->parallel.launcher = path;
 	err = loadshare_job_submit(job, operands(invocation, !job_has_script(job), INT_MAX));
 	if (!err && *loadshare_job_fact(job, LOADSHARE_FACT_WARNING))
 		say("%s", loadshare_job_fact(job, LOADSHARE_FACT_WARNING));
@@ -18,6 +23,7 @@ static int run(struct invocation *invocation)
 	else if (!err)
 		puts(loadshare_job_fact(job, LOADSHARE_FACT_ID));
 	loadshare_job_free(job);
+	free(path);
 	return err ? options_failed(invocation, err) : EXIT_SUCCESS;
 }
 

@@ -4,14 +4,13 @@
 
 static void show(json_t *answer)
 {
-	double start = number_at(answer, "expected_start");
+	double wait = number_at(answer, "expected_start") - (double)wall_clock_ms() / 1000;
 	json_t *node;
 	size_t i;
 
 	printf("The job %s %s.", text_of(answer, "id"), text_of(answer, "text"));
-	if (start > 0)
-		printf(" It should start in %.0f s.",
-		       max(start - (double)wall_clock_ms() / 1000, 0.0));
+	if (wait >= 1)
+		printf(" It should start in %.0f s.", wait);
 	putchar('\n');
 	json_array_foreach(json_object_get(answer, "nodes"), i, node)
 		printf("  %s %s.\n", text_of(node, "node"), text_of(node, "text"));
