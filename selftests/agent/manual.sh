@@ -72,6 +72,13 @@ prepare_for() {
 	batches.md)
 		printf '%s\n' true true 'gzip missing.log' >commands.txt
 		;;
+	night.md)
+		blocks bash "$1" >sweep.sh
+		stand_in prepare 'touch prepared'
+		stand_in train 'if [ $2 = 5 ] && mkdir failed 2>/dev/null; then echo the disk is full; exit 1; fi
+			test -e prepared && touch model.$2'
+		stand_in collect 'test $(ls model.* | wc -l) = 8'
+		;;
 	library.md)
 		make -s -C "$project" install PREFIX="$PWD/usr" HOST_HEADERS=/none
 		export PKG_CONFIG_PATH=$PWD/usr/lib/pkgconfig

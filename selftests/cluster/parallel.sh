@@ -10,39 +10,44 @@ source ../lib/jobs.sh
 roll_call=$PWD/../lib/roll_call
 log=/mnt/shared/parallel
 
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
 submit() {
 	lsctl submit --chdir / "$@"
 }
 
-test_mpirun_waits_for_all_its_nodes_and_is_not_passed() {
-	defer rm -f $log $log.go
-	first=$(submit --on n3 sh -c 'until [ -e $0.go ]; do sleep 0.3; done' $log)
-	await_state "$first" running
-	parallel=$(submit --ranks 3 --script - "$roll_call" $log <<<$'#!/bin/sh\nmpirun "$1" && echo parallel >>"$2"')
-	await prints '[0,0,0]' eval 'lsctl nodes --json | jq -c "map(.spare.cpus)"'
-	later=$(submit sh -c 'echo later >>$0' $log)
-	expect_equal 'queued 3' "$(job_state "$parallel") $(job_field "$parallel" ranks)"
-	touch $log.go
-	lsctl wait "$parallel" "$later"
-	expect_equal 'n1 n2 n3' "$(lsctl logs "$parallel" | xargs -n 1 | sort | xargs)"
-	expect_equal 'parallel later' "$(xargs <$log)"
+spare_cpus() {
+	lsctl nodes --json | jq -c 'map(.spare.cpus)'
 }
 
-# Each could hold one of the two free nodes, and wait for the other's.
-test_two_from_different_origins_take_turns() {
-	local turn='echo in $LOADSHARE_SIZE >>$0; echo out >>$0'
+# The newer job holds two nodes when the older one comes, and each could then wait for the other.
+test_jobs_wait_for_all_their_nodes_oldest_first_and_are_not_passed() {
+	defer rm -f $log $log.go
+	first=$(submit --on n3 sh -c 'until [ -e $0.go ]; do sleep 0.3; done' $log)
+	older=$(submit --hold --ranks 3 --script - "$roll_call" $log <<<$'#!/bin/sh\nmpirun "$1" && echo older >>"$2"')
+	await_state "$first" running
+	newer=$(on n2 lsctl submit --ranks 3 sh -c 'echo newer $LOADSHARE_SIZE >>$0' $log)
+	await prints '[0,0,0]' spare_cpus
+	expect_equal 'queued 3' "$(job_state "$newer") $(job_field "$newer" ranks)"
+	lsctl release "$older"
+	await eval '[[ $(lsctl why "$newer") == *"holds 0 of"* && $(lsctl why "$older") == *"holds 2 of"* ]]'
+	later=$(submit sh -c 'echo later >>$0' $log)
+	touch $log.go
+	lsctl wait "$older" "$newer" "$later"
+	expect_equal 'n1 n2 n3' "$(lsctl logs "$older" | xargs -n 1 | sort | xargs)"
+	expect_equal 'older newer 3 later' "$(xargs <$log)"
+}
 
-	defer rm -f $log
-	older=$(submit --hold --ranks 3 sh -c "$turn" $log)
+test_a_job_holds_nothing_while_one_of_its_nodes_is_away() {
+	id=$(submit --hold --ranks 3 --on n2,n3 --exclusive --mem 64M printenv LOADSHARE_HOSTS)
 	lsctl drain n3
 	defer lsctl undrain n3
-	newer=$(on n2 lsctl submit --hold --ranks 2 --exclusive sh -c "$turn" $log)
-	lsctl release "$older"
-	await prints unreachable job_field "$older" reason
+	lsctl release "$id"
+	await prints unreachable job_field "$id" reason
+	expect_equal '[1,1,1]' "$(spare_cpus)"
 	lsctl undrain n3
-	lsctl release "$newer"
-	lsctl wait "$older" "$newer"
-	expect_match '^in [23] out in [23] out$' "$(xargs <$log)"
+	lsctl wait "$id"
+	expect_equal n2:2,n3:1 "$(lsctl logs "$id")"
 }
 
 test_too_many_ranks_are_refused() {

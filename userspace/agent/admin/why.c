@@ -3,6 +3,7 @@
 #include "agent/admin/admin.h"
 #include "agent/origin/delay.h"
 #include "agent/workflow/describe.h"
+#include "agent/workflow/parallel.h"
 #include "base/json.h"
 
 static json_t *explain_nodes(const struct origin_job *job)
@@ -27,7 +28,8 @@ int handle_why(void *part, struct request *request)
 {
 	const Wire__JobSelector *args = request->args;
 	const struct origin_job *job = origin_job_find(part, args->job, args->user), *queued;
-	char text[TEXT_SIZE], sentence[TEXT_SIZE + 16];
+	char text[TEXT_SIZE], sentence[TEXT_SIZE];
+	u32 ranks_held;
 	int err = check_whose_jobs(request, args->user);
 
 	/* A task that has yet to be made waits for what its array does. */
@@ -38,6 +40,8 @@ int handle_why(void *part, struct request *request)
 	if (queued)
 		delay_explain(queued, text);
 	format_into(sentence, "waits %s%s", queued ? "for " : "", text);
+	if (job->parallel && parallel_waiting_part(job, &ranks_held))
+		append_into(sentence, ", and holds %u of its %u ranks", ranks_held, job->spec->parallel->ranks);
 	return answer_json_data(request, json_pack("{so so}", "text", json_text(sentence), "nodes",
 						   queued ? explain_nodes(queued) : json_array()));
 }
