@@ -143,12 +143,12 @@ test_a_notification_gets_the_record_once() {
 	expect_exit 1 'did not succeed' lsctl wait "$array"
 	await test -s told
 	kill_own_jobs
-	await has_lines told 2
+	await prints 2 grep -c . told
 	expect_equal "$array failed 4 a $killed killed b" "$(xargs <told)"
 	stop_agent n1
 	start_agent n1
 	lsctl wait "$(lsctl submit true)"
-	has_lines told 2
+	expect_equal 2 "$(wc -l <told)"
 }
 
 test_a_notification_does_not_wait_for_a_cpu() {

@@ -298,6 +298,7 @@ const struct job_option job_options[] = {
 	{ "home", NULL, FIELD(in_home) },
 	{ "terminal", NULL, FIELD(wants_terminal) },
 	{ "script-text", set_text, FIELD(detached.script), .novelty = NEW_TO_BOTH },
+	{ "lsctl", set_text, FIELD(parallel.launcher) },
 	{ "append", NULL, FIELD(detached.appends), .novelty = NEW_TO_BOTH },
 	{},
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
 
+#include <errno.h>
+
 #include "lsctl/common/command.h"
 
 static int run(struct invocation *invocation)
@@ -13,7 +15,8 @@ static int run(struct invocation *invocation)
 	int err;
 
 	parse_options(invocation, job);
-	job->parallel.launcher = path;
+	if (path)
+		loadshare_job_set(job, "lsctl", path);
 	err = loadshare_job_submit(job, operands(invocation, !job_has_script(job), INT_MAX));
 	if (!err && *loadshare_job_fact(job, LOADSHARE_FACT_WARNING))
 		say("%s", loadshare_job_fact(job, LOADSHARE_FACT_WARNING));
