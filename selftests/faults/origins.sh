@@ -100,4 +100,18 @@ test_a_dependency_waits_out_a_partition() {
 	lsctl wait "$second"
 }
 
+test_a_job_that_is_cut_off_beyond_the_lease_still_meets_a_dependency() {
+	start_nodes server server server
+	mkfifo gate
+	array=$(lsctl submit --on n2 --array 0 sh -c "$log_index; cat gate")
+	after=$(lsctl submit --on n1 --after "$array" true)
+	await has_run 1
+	partition n2
+	await_state "${array}_0" lost
+	expect_exit 1 "the origin of $array is down" at n2 kill --signal CONT "$array"
+	echo >gate
+	heal
+	lsctl wait "$after"
+}
+
 run_tests

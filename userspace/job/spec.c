@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "job/spec.h"
 
+#include "job/record.h"
+
 static Wire__JobSpec *copy_with(Wire__JobSpec spec, Wire__Resources *resources)
 {
 	Wire__Constraints constraints = WIRE(constraints);
@@ -32,14 +34,22 @@ Wire__JobSpec *spec_from_offer(const Wire__Offer *offer)
 	return offer->spec ? spec_copy(offer->spec) : copy_with(spec, offer->resources);
 }
 
-/* A user's process may have written @record, so its sizes are checked and its group is dropped. */
+static Wire__JobSpec attached_part_of(const Wire__JobSpec *spec)
+{
+	return (Wire__JobSpec)WIRE(job_spec, .constraints = spec->constraints,
+				   .parent = spec->parent,
+				   .name = strlen(spec->name) < JOB_NAME_SIZE ? spec->name : "");
+}
+
+/* A user's process may have written @record, so its sizes are checked and not all of it is taken.
+ */
 Wire__JobSpec *spec_from_record(const Wire__Record *record, Wire__Resources *resources)
 {
 	Wire__JobSpec spec = WIRE(job_spec, .retries = record->retries);
 	char summary[SUMMARY_SIZE];
 
 	if (record->spec && wire__job_spec__get_packed_size(record->spec) <= SPEC_SIZE_MAX)
-		spec = *record->spec;
+		spec = record->detached ? *record->spec : attached_part_of(record->spec);
 	copy_text(summary, record->summary);
 	spec.summary = summary;
 	spec.detached = record->detached;

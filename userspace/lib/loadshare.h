@@ -103,6 +103,7 @@ int loadshare_select_jobs(struct loadshare *handle, const struct loadshare_selec
  * As "lsctl --json kill", "hold", "release" and "priority". @json may be NULL. If one of the ids
  * makes the call fail, the other jobs have still been changed. With a @signal of zero, jobs are
  * ended.
+ * After success, loadshare_error() names nodes whose jobs may have been missed, or is empty.
  */
 int loadshare_kill_jobs(struct loadshare *handle, const struct loadshare_selection *jobs,
 			int signal, char **json);

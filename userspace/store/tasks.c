@@ -58,6 +58,23 @@ int tasks_put(struct journal *journal, const struct task_row *row, struct error 
 				   error);
 }
 
+int tasks_put_all(struct journal *journal, u64 array, const int32_t *numbers, size_t count,
+		  struct error *error)
+{
+	sqlite3_stmt *statement = database_prepare(journal->database, put);
+	int err = 0;
+
+	for (size_t i = 0; !err && i + TASK_NUMBERS <= count; i += TASK_NUMBERS) {
+		sqlite3_bind_int64(statement, 1,
+				   (sqlite3_int64)task_id(array, task_index(numbers[i])));
+		sqlite3_bind_int(statement, 2, numbers[i + 1]);
+		sqlite3_bind_int(statement, 3, numbers[i + 2]);
+		err = journal_change(journal, statement, error);
+	}
+	sqlite3_finalize(statement);
+	return err;
+}
+
 int tasks_release(struct journal *journal, u64 first, u64 last, struct error *error)
 {
 	return journal_change_once(

@@ -12,6 +12,7 @@
 /* Beside these, a row has a terminal state of job/state.h. */
 #define TASK_MADE JOB_QUEUED
 #define TASK_HELD (-1)
+#define TASK_NUMBERS 3
 
 struct task_row {
 	u64 id;
@@ -28,6 +29,9 @@ int tasks_each(struct journal *journal, u64 from, task_row_fn *visit, void *cont
 int tasks_find(struct journal *journal, u64 id, struct task_row *row, struct error *error);
 
 int tasks_put(struct journal *journal, const struct task_row *row, struct error *error);
+/* The same for rows of @array, each as TASK_NUMBERS numbers: its index, state and status. */
+int tasks_put_all(struct journal *journal, u64 array, const int32_t *numbers, size_t count,
+		  struct error *error);
 /* Removes the rows of held tasks, from the id @first to @last. */
 int tasks_release(struct journal *journal, u64 first, u64 last, struct error *error);
 /* Stores the counts and the usage in an array's @entry. No one is told of that as a change. */

@@ -36,30 +36,61 @@ static int find_original(struct original *original, u64 id, struct request *requ
 		    0;
 }
 
-/* A task with no row was never made. That counts as a failure once its array has ended. */
+struct choice {
+	const Wire__Array *all;
+	Wire__Array *chosen;
+	/* The indices that have yet to be looked at. */
+	u32 next, last;
+	bool failed_only, array_has_ended;
+	int err;
+};
+
+/* A task that was never made counts as a failure once its array has ended. */
+static void choose_unmade(struct choice *choice, u32 end)
+{
+	u32 index = choice->array_has_ended ? array_next(choice->all, choice->next) : ARRAY_END;
+
+	for (; !choice->err && index < end; index = array_next(choice->all, index + 1))
+		choice->err = array_append(choice->chosen, index);
+	choice->next = end;
+}
+
+static bool choose_task(void *context, const struct task_row *row)
+{
+	struct choice *choice = context;
+	u32 index = task_index(row->id);
+
+	if (index > choice->last || row->state == TASK_HELD)
+		return index < choice->last;
+	choose_unmade(choice, index);
+	if (!choice->err &&
+	    (row->state == TASK_MADE ? choice->array_has_ended :
+				       row->state != JOB_DONE || !choice->failed_only))
+		choice->err = array_append(choice->chosen, index);
+	choice->next = index + 1;
+	return !choice->err;
+}
+
 static int choose_tasks(const struct original *original, const Wire__RerunArgs *args,
 			Wire__Array *chosen, struct error *error)
 {
-	const Wire__Array *all = original->request->array;
 	bool is_one = args->job != original->record->job;
-	u32 last = is_one ? task_index(args->job) : TASK_INDEX_MAX;
-	int err = 0;
+	struct choice choice = { .all = original->request->array,
+				 .chosen = chosen,
+				 .next = is_one ? task_index(args->job) : 0,
+				 .last = is_one ? min(task_index(args->job), TASK_INDEX_MAX) :
+						  TASK_INDEX_MAX,
+				 .failed_only = args->failed_only,
+				 .array_has_ended = job_is_terminal(original->record->state) };
+	int err = tasks_each(original->journal, task_id(original->record->job, choice.next),
+			     choose_task, &choice, error);
 
-	for (u32 index = array_next(all, is_one ? last : 0); !err && index <= last;
-	     index = array_next(all, index + 1)) {
-		struct task_row row = { .state = TASK_HELD };
-
-		err = min(tasks_find(original->journal, task_id(original->record->job, index), &row,
-				     error),
-			  0);
-		if (err || (args->failed_only && row.state == JOB_DONE) || row.state == TASK_MADE ||
-		    (row.state == TASK_HELD && !job_is_terminal(original->record->state)))
-			continue;
-		if (array_append(chosen, index))
-			err = error_set(error, E2BIG, "its tasks that failed make over %d ranges",
-					ARRAY_RANGES_MAX);
-	}
-	return err;
+	choose_unmade(&choice, choice.last + 1);
+	return err ?:
+		       choice.err ?
+		       error_set(error, E2BIG, "its tasks that failed make over %d ranges",
+				 ARRAY_RANGES_MAX) :
+		       0;
 }
 
 /* The asker's node will be the origin, and may not share the directory as this one does. */

@@ -41,7 +41,8 @@ int handle_why(void *part, struct request *request)
 		delay_explain(queued, text);
 	format_into(sentence, "waits %s%s", queued ? "for " : "", text);
 	if (job->parallel && parallel_waiting_part(job, &ranks_held))
-		append_into(sentence, ", and holds %u of its %u ranks", ranks_held, job->spec->parallel->ranks);
+		append_into(sentence, ", and holds %u of its %u ranks", ranks_held,
+			    job->spec->parallel->ranks);
 	return answer_json_data(request, json_pack("{so so}", "text", json_text(sentence), "nodes",
 						   queued ? explain_nodes(queued) : json_array()));
 }

@@ -201,6 +201,9 @@ static int check_room(struct gangs *gangs, const struct request *request,
 	if (spec->job && gangs->release_parts(gangs->context, request->user, spec->job) &&
 	    resources_cover(ledger_spare(&local->ledger), demand.resources))
 		return 0;
+	if (spec->job)
+		demand.resources.cpus = min(part_cpus(spec, part),
+					    (u64)local->ledger.capacity.cpus);
 	if (!local_node_has_room(local, &demand, NULL) ||
 	    !ledger_allows(&local->ledger, request->user, part_cpus(spec, part)))
 		return error_set(why, EAGAIN, "it has no room now");

@@ -124,6 +124,17 @@ static bool is_first_child(const struct allowance *allowance, const struct queue
 	return job->demand.depth;
 }
 
+/* What the class's next job needs, or zero if more allowance would not let it start. */
+static u32 next_amount(const struct allowances *allowances, const struct job_class *class, int what)
+{
+	u32 amount = class->jobs ? amount_of(class->jobs->charge, what) : 0;
+
+	return amount && amount <= (limit_on(allowances->limits, what) ?: ~0U) &&
+			       queue_has_node_for(allowances->queue, class->jobs) ?
+		       amount :
+		       0;
+}
+
 /* A job does not pass an earlier one that waits for the same limit, or a wide one would starve. */
 bool allowances_allow(void *context, const struct queued_job *job)
 {
@@ -142,9 +153,8 @@ bool allowances_allow(void *context, const struct queued_job *job)
 									NULL,
 			   class)
 			if (class->jobs && queue_compare_own(class->jobs, job) < 0 &&
-			    amount_of(class->jobs->charge, what) <=
-				    limit_on(allowances->limits, what) &&
-			    exceeds(allowances, allowance, class->jobs, what))
+			    exceeds(allowances, allowance, class->jobs, what) &&
+			    next_amount(allowances, class, what))
 				return false;
 	}
 	return true;
@@ -168,9 +178,7 @@ static void find_wanted(const struct allowances *allowances, const struct allowa
 		u32 most = 0;
 
 		DL_FOREACH(user ? user->classes : NULL, class)
-			if (class->jobs && amount_of(class->jobs->charge, what) <=
-						   (limit_on(allowances->limits, what) ?: ~0U))
-				most = max(most, amount_of(class->jobs->charge, what));
+			most = max(most, next_amount(allowances, class, what));
 		wanted[what] = allowance->held[what] + most;
 	}
 }

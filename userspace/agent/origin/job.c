@@ -50,13 +50,13 @@ static void release_node(struct origin_job *job)
 		watch_stop(&job->lease);
 }
 
-/* Until a parallel job runs, it is its parts that count. */
+/* Until a parallel job runs, its first part counts for it. */
 static void update_charge(struct origin_job *job, enum origin_state next)
 {
 	u32 holding = TO(RUNNING) |
 		      (job->spec->parallel ? 0 : TO(PLACING) | TO(OFFERED) | TO(STARTING));
-	struct resources charge = BIT(next) & holding ? limits_charge(job->spec) :
-							(struct resources){};
+	struct resources full = job->spec->parallel ? limits_charge(job->spec) : job->queued.charge;
+	struct resources charge = BIT(next) & holding ? full : (struct resources){};
 	struct allowances *allowances = &job->origin->allowances;
 
 	if (resources_equals(charge, job->charge))
@@ -215,7 +215,7 @@ bool origin_job_may_start(const struct origin_job *job)
 	for (size_t i = 0; i < job->spec->n_dependencies; i++)
 		if (!job->spec->dependencies[i]->is_met)
 			return false;
-	return !job->spec->is_held && !job->is_paused && !job->is_leaving && !job->entry.heir;
+	return !job->spec->is_held && !job->paused_until_ns && !job->is_leaving && !job->entry.heir;
 }
 
 static bool is_blocked(const struct origin_job *job)

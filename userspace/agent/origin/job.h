@@ -62,9 +62,10 @@ struct origin_job {
 	struct client *client;
 	/* For the user, or NULL. */
 	char *warning;
-	/* It is about to be killed, or to be handed to another origin; or it lacks some of its
-	 * parts. */
-	bool is_paused, is_leaving, lacks_parts;
+	/* Zero unless it is about to be killed. */
+	u64 paused_until_ns;
+	/* It is about to be handed to another origin; it lacks some of its parts. */
+	bool is_leaving, lacks_parts;
 	/* For agent/workflow/. Each is NULL unless it applies. A part has its job's .parallel. */
 	struct job_array *array;
 	struct awaited_job *awaited;

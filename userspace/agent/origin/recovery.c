@@ -17,7 +17,9 @@ int handle_resume(void *part, struct request *request)
 	Wire__Record *record = ((const Wire__Notice *)request->args)->record;
 	struct origin *origin = part;
 	struct member *node = record ? cluster_find(origin->cluster, record->node) : NULL;
+	Wire__Resources *resources;
 	struct origin_job *job;
+	Wire__JobSpec *spec;
 
 	/* The client will try again, by when we may have heard of the node. */
 	if (!node || origin_job_find(origin, record->job, request->user) ||
@@ -27,8 +29,11 @@ int handle_resume(void *part, struct request *request)
 	}
 	record->detached = false;
 
-	job = origin_job_for_client(origin, request->client, must(spec_from_record(record, NULL)),
-				    record->job);
+	spec = must(spec_from_record(record, NULL));
+	resources = spec->constraints->resources;
+	resources->cpus = min(resources->cpus, node->profile.capacity.cpus);
+	resources->gpus = min(resources->gpus, node->profile.capacity.gpus);
+	job = origin_job_for_client(origin, request->client, spec, record->job);
 	job->attempt = job->entry.record.attempt = record->attempt;
 	job->entry.record.submitted_ms = record->submitted_ms;
 	job->entry.record.started_ms = record->started_ms;

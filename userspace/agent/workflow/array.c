@@ -25,8 +25,8 @@ struct live_task {
 struct job_array {
 	struct origin_job *job;
 	struct tracker *tracker;
-	/* With the command and the ranges. */
-	Wire__JobSpec *request;
+	/* With the ranges. */
+	Wire__Array *indices;
 	/* Every task with a lower index has a row. */
 	u32 next_index;
 	struct live_task *live;
@@ -124,7 +124,8 @@ static void add_live_task(struct job_array *array, u64 id)
 	track(task);
 }
 
-static int make_task(struct job_array *array, u64 id, struct error *error)
+static int add_task(struct job_array *array, u64 id, ProtobufCBinaryData command,
+		    struct error *error)
 {
 	const struct origin_job *job = array->job;
 	struct journal *journal = journal_of(array);
@@ -143,7 +144,7 @@ static int make_task(struct job_array *array, u64 id, struct error *error)
 	spec.n_dependencies = 0;
 	spec.notify = "";
 	request = spec;
-	request.command = array->request->command;
+	request.command = command;
 	err = err ?: tasks_put(journal, &(struct task_row){ id, TASK_MADE, -1 }, error);
 	err = err ?: journal_insert(journal, &entry, &request.base, error);
 	err = journal_commit(journal, err, error);
@@ -152,6 +153,22 @@ static int make_task(struct job_array *array, u64 id, struct error *error)
 	origin_take_entry(job->origin, &entry, &request);
 	add_live_task(array, id);
 	return 0;
+}
+
+static Wire__JobSpec *read_request(const struct job_array *array, struct error *error)
+{
+	error_set(error, EIO, "its origin cannot read it from the journal");
+	return journal_request(journal_of(array), array->job->entry.serial,
+			       &wire__job_spec__descriptor);
+}
+
+static int make_task(struct job_array *array, u64 id, struct error *error)
+{
+	Wire__JobSpec *request = read_request(array, error);
+	int err = request ? add_task(array, id, request->command, error) : -EIO;
+
+	wire__job_spec__free_unpacked(request, NULL);
+	return err;
 }
 
 /* A member of .waiting that can be replaced, or NULL. */
@@ -175,7 +192,7 @@ static void make_tasks(struct job_array *array)
 	u64 *slot;
 
 	for (u32 skips = 0; !array_is_at_limit(array->job) && (slot = find_free_slot(array));) {
-		u32 index = array_next(array->request->array, array->next_index);
+		u32 index = array_next(array->indices, array->next_index);
 		u64 id = task_id(array->job->key.id, index);
 		int found;
 
@@ -302,7 +319,7 @@ int array_mark_task(struct origin_job *job, u64 id, int state, struct error *err
 	int err = tasks_find(journal_of(array), id, &row, error);
 
 	if (err < 0 || row.state != TASK_HELD ||
-	    array_next(array->request->array, task_index(id)) != task_index(id))
+	    array_next(array->indices, task_index(id)) != task_index(id))
 		return min(err, 0);
 	if (state == TASK_HELD)
 		err = tasks_put(journal_of(array), &(struct task_row){ id, TASK_HELD, -1 }, error);
@@ -337,19 +354,22 @@ static bool restore_task(void *array, const struct task_row *row)
 int array_start(struct origin_job *job, struct tracker *tracker, struct error *error)
 {
 	struct job_array *array = allocate(struct job_array);
-	int err;
+	Wire__JobSpec *request;
+	int err = -EIO;
 
 	*array = (struct job_array){ .job = job, .tracker = tracker };
 	job->array = array;
 	watch_timer(&array->advance, job->origin->cluster->loop, advance, array);
 	watch_timer(&array->retrack, job->origin->cluster->loop, retrack, array);
-	array->request = journal_request(journal_of(array), job->entry.serial,
-					 &wire__job_spec__descriptor);
-	if (!array->request || !array->request->array)
-		err = error_set(error, EIO, "its origin cannot read it from the journal");
-	else
+	request = read_request(array, error);
+	if (request && request->array) {
+		array->indices = must(wire_copy(&request->array->base));
+		/* They count towards what its user may have waiting. */
+		job->command.len += array->indices->n_ranges * sizeof(*array->indices->ranges);
 		err = tasks_each(journal_of(array), task_id(job->key.id, 0), restore_task, array,
 				 error);
+	}
+	wire__job_spec__free_unpacked(request, NULL);
 	if (err)
 		array_stop(job);
 	return err;
@@ -366,7 +386,7 @@ void array_stop(struct origin_job *job)
 		live_task_free(task);
 	watch_stop(&array->advance);
 	watch_stop(&array->retrack);
-	wire__job_spec__free_unpacked(array->request, NULL);
+	wire__array__free_unpacked(array->indices, NULL);
 	free(array);
 	job->array = NULL;
 }

@@ -57,7 +57,7 @@ static const char *explain(const struct origin_job *job, char text[TEXT_SIZE])
 				 origin_job_id(job));
 	if (reason)
 		return reason;
-	if (job->is_paused || job->entry.killing)
+	if (job->paused_until_ns || job->entry.killing)
 		return explained("held", "to be killed");
 	if (job->is_leaving)
 		return explained("turn", "for a server to take it over");

@@ -263,7 +263,7 @@ static bool can_be_given(const struct origin_job *job)
 
 	return job->spec->detached &&
 	       (job->state == ORIGIN_QUEUED || job->state == ORIGIN_BLOCKED) && !job->is_dirty &&
-	       !job->is_paused && !job->entry.killing &&
+	       !job->paused_until_ns && !job->entry.killing &&
 	       job->command.len + task_bytes <= WIRE_COMMAND_MAX;
 }
 

@@ -6,7 +6,7 @@
 #include "job/record.h"
 #include "job/spec.h"
 
-#define TIME_LIMIT_MS 600000
+#define TIME_LIMIT_MS 600000ULL
 #define RETRY_NS NSEC_PER_SEC
 
 struct ended_job {
@@ -56,10 +56,13 @@ static int add_job(struct origin *origin, const Wire__Record *end, const Wire__C
 			    .detached = true, .group = end->spec->group, .features = FEATURES,
 			    .is_notification = true);
 	struct journal_entry entry = { .record = spec_to_record(&spec) };
+	const struct limits *limits = origin->allowances.limits;
 	struct journal *journal = origin->journal;
 	int err = journal_begin(journal, error);
 
-	constraints.resources = &(Wire__Resources)WIRE(resources, .time_ms = TIME_LIMIT_MS);
+	constraints.resources = &(Wire__Resources)WIRE(
+		resources, .time_ms = min(limits->max_time_ms ?: ~0ULL, TIME_LIMIT_MS));
+	limits_apply(limits, &spec, error);
 	copy_text(summary, end->spec->notify);
 	format_into(name, "notify-%s", record_id(end));
 	request = spec;

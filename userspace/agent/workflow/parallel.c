@@ -22,6 +22,8 @@ struct parallel {
 	struct origin_job *job;
 	struct part *parts;
 	size_t count;
+	/* The parts after the first have been submitted. */
+	bool has_all;
 	struct parallel *prev, *next;
 };
 
@@ -176,6 +178,8 @@ static void submit_part(struct parallel *parallel, struct part *part)
 	part->job = origin_job_new(job->origin, must(spec_copy(&spec)), &entry);
 	part->job->queued.sequence = job->queued.sequence;
 	part->job->parallel = parallel;
+	part->job->queued.charge = part == parallel->parts ? limits_charge(job->spec) :
+							     (struct resources){};
 	origin_job_enqueue(part->job);
 }
 
@@ -191,8 +195,8 @@ static void make_parts(struct parallel *parallel)
 	else
 		while (parallel->count < asked->ranks)
 			parallel->parts[parallel->count++].ranks = 1;
-	for (size_t i = 0; i < parallel->count; i++)
-		submit_part(parallel, &parallel->parts[i]);
+	if (parallel->count)
+		submit_part(parallel, parallel->parts);
 }
 
 /* With @are_used their nodes are not told, and keep them for the gang. */
@@ -208,6 +212,7 @@ static void drop_parts(struct parallel *parallel, bool are_used)
 	}
 	free(parallel->parts);
 	parallel->parts = NULL;
+	parallel->has_all = false;
 }
 
 /* NODE:RANKS,... in the order of the parts. To be freed. */
@@ -266,17 +271,24 @@ static bool is_first_of_user(const struct parallel *parallel)
 	return true;
 }
 
-static bool has_lost_part(const struct parallel *parallel)
+static bool holds_first_part(const struct parallel *parallel)
+{
+	return parallel->count && parallel->parts->job &&
+	       origin_job_is_admitted(parallel->parts->job);
+}
+
+static bool must_begin_again(const struct parallel *parallel)
 {
 	for (size_t i = 0; i < parallel->count; i++)
-		if (!parallel->parts[i].job)
+		if (!parallel->parts[i].job && (!i || parallel->has_all))
 			return true;
-	return false;
+	return parallel->has_all && !holds_first_part(parallel);
 }
 
 static void review_job(struct parallel *parallel)
 {
 	struct origin_job *job = parallel->job;
+	bool is_due;
 	u32 held;
 
 	if (origin_job_is_admitted(job)) {
@@ -284,10 +296,15 @@ static void review_job(struct parallel *parallel)
 			drop_parts(parallel, true);
 		return;
 	}
-	if (!may_gather(parallel) || !is_first_of_user(parallel) || has_lost_part(parallel))
+	is_due = may_gather(parallel) && is_first_of_user(parallel);
+	if (!is_due || must_begin_again(parallel))
 		drop_parts(parallel, false);
-	else if (!parallel->count)
+	if (is_due && !parallel->parts)
 		make_parts(parallel);
+	for (size_t i = 1; !parallel->has_all && holds_first_part(parallel) && i < parallel->count;
+	     i++)
+		submit_part(parallel, &parallel->parts[i]);
+	parallel->has_all = holds_first_part(parallel);
 	parallel_waiting_part(job, &held);
 	set_ready(parallel, held == job->spec->parallel->ranks);
 }

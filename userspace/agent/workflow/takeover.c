@@ -9,9 +9,6 @@
 #include "store/receipts.h"
 #include "store/tasks.h"
 
-/* Of each task in a GIVE: its index, state and status. */
-#define TASK_NUMBERS 3
-
 struct confirmation {
 	struct takeovers *takeovers;
 	struct member *giver;
@@ -65,20 +62,6 @@ void takeovers_answer_ask(struct takeovers *takeovers, struct member *from,
 	reply(ask, from, WILLING, .journal = journal->id);
 }
 
-static int put_tasks(struct journal *journal, const Wire__Handover *give, struct error *error)
-{
-	int err = 0;
-
-	for (size_t i = 0; !err && i + TASK_NUMBERS <= give->n_tasks; i += TASK_NUMBERS) {
-		struct task_row row = { .id = task_id(give->job, task_index(give->tasks[i])),
-					.state = give->tasks[i + 1],
-					.status = give->tasks[i + 2] };
-
-		err = tasks_put(journal, &row, error);
-	}
-	return err;
-}
-
 static int add_job(struct origin *origin, struct member *from, const Wire__Handover *give,
 		   struct error *error)
 {
@@ -96,7 +79,7 @@ static int add_job(struct origin *origin, struct member *from, const Wire__Hando
 	entry.record.from_origin = true;
 	err = err ?: receipts_add(journal, from->name, give->job, give->number, error);
 	err = err ?: journal_insert(journal, &entry, &give->request->base, error);
-	err = err ?: put_tasks(journal, give, error);
+	err = err ?: tasks_put_all(journal, give->job, give->tasks, give->n_tasks, error);
 	err = journal_commit(journal, err, error);
 	if (!err)
 		origin_take_entry(origin, &entry, give->request);

@@ -17,6 +17,9 @@
 /* An agent that restarts during a partition knows only some nodes, so absence must last. */
 #define ABSENCE_NS (86400 * NSEC_PER_SEC)
 
+/* A lost job may run on, on a node that is cut off. That node gets so many leases to say so. */
+#define LOSS_LEASES 10
+
 struct tracked_job {
 	struct job_key key;
 	struct tracker *tracker;
@@ -29,6 +32,10 @@ struct tracked_job {
 	struct rpc *rpc;
 	bool has_missed_node;
 	u64 absent_since_ns;
+	/* Once it is said to be lost: its node, since when, and whether that node has answered. */
+	char lost_on[NODE_NAME_SIZE];
+	u64 lost_since_ns;
+	bool has_heard_node;
 	struct watch due;
 	/* In the tracker's ready list. .prev is NULL unless it is. */
 	struct tracked_job *prev, *next;
@@ -125,11 +132,23 @@ static void note_absence(struct tracked_job *job)
 	ask_again(job, POLL_NS);
 }
 
-/* An execution node's word is enough, but for a loss, after which the origin may retry the job. */
-static bool is_final(const Wire__Record *record)
+static bool is_loss_certain(struct tracked_job *job)
 {
-	return job_has_result(record->state) ||
-	       (record->state == JOB_LOST && (record->from_origin || !record->retries));
+	const struct origin *origin = job->tracker->origin;
+	const Wire__Record *record = job->record;
+
+	/* Only the origin knows whether the job is retried. */
+	if (!record->from_origin)
+		return !record->retries;
+	if (strcmp(job->lost_on, record->node) != 0) {
+		copy_text(job->lost_on, record->node);
+		job->lost_since_ns = clock_ns();
+		job->has_heard_node = false;
+	}
+	return !*record->node || job->has_heard_node ||
+	       member_is_forgotten(cluster_find_or_add(origin->cluster, record->node)) ||
+	       clock_ns() - job->lost_since_ns >=
+		       NSEC_PER_SEC * LOSS_LEASES * origin->config->lease_s;
 }
 
 static void subscribe(struct tracked_job *job)
@@ -151,15 +170,19 @@ static void conclude(struct tracked_job *job)
 {
 	const Wire__Record *record = job->record;
 
-	if (record && is_final(record)) {
+	if (record && job_has_result(record->state)) {
 		job->has_ended = true;
 	} else if (job->node && (!record || record->state == JOB_LOST)) {
 		job->node = NULL;
 		make_ready(job);
+	} else if (record && record->state == JOB_LOST) {
+		job->has_ended = is_loss_certain(job);
+		ask_again(job, POLL_NS);
 	} else if (!record) {
 		note_absence(job);
 	} else {
 		job->absent_since_ns = 0;
+		*job->lost_on = '\0';
 		subscribe(job);
 	}
 	if (job->has_ended)
@@ -171,6 +194,7 @@ static void take_records(void *context, const Wire__Answer *answer)
 	struct tracked_job *job = context;
 
 	job->has_missed_node |= answer->error;
+	job->has_heard_node |= !answer->error && !strcmp(answer->node, job->lost_on);
 	for (size_t i = 0; i < answer->n_records; i++) {
 		const Wire__Record *record = answer->records[i];
 
@@ -193,7 +217,7 @@ static void ask_for_records(struct tracked_job *job)
 	if (!job->is_remote)
 		return;
 	set_record(job, NULL);
-	job->has_missed_node = false;
+	job->has_missed_node = job->has_heard_node = false;
 	if (job->node && !job->node->up)
 		job->node = NULL;
 	ask(job, WIRE__QUERY__TOPIC__JOBS, &args, take_records);
@@ -276,7 +300,7 @@ void tracker_job_leaves(struct tracker *tracker, const struct origin_job *left)
 	if (!job || job->has_ended)
 		return;
 	stop_asking(job);
-	job->has_ended = origin_job_is_terminal(left);
+	job->has_ended = origin_job_is_terminal(left) && job_has_result(left->entry.record.state);
 	if (job->has_ended) {
 		set_record(job, &left->entry.record);
 		/* It goes first, so that no silent node delays it. */

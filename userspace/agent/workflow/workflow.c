@@ -52,21 +52,23 @@ static void job_freeing(void *context, struct origin_job *job)
 
 static void resume(void *context)
 {
-	const struct workflow *workflow = context;
+	struct workflow *workflow = context;
 
 	for (struct origin_job *job = workflow->origin->jobs; job; job = job->hh.next) {
-		if (!job->is_paused)
-			continue;
-		job->is_paused = false;
-		origin_job_review(job);
+		if (job->paused_until_ns > clock_ns()) {
+			watch_within(&workflow->resume, NSEC_PER_SEC);
+		} else if (job->paused_until_ns) {
+			job->paused_until_ns = 0;
+			origin_job_review(job);
+		}
 	}
 }
 
 void workflow_pause(struct workflow *workflow, struct origin_job *job)
 {
-	job->is_paused = true;
+	job->paused_until_ns = clock_ns() + PAUSE_NS;
 	origin_job_review(job);
-	watch_after(&workflow->resume, PAUSE_NS);
+	watch_within(&workflow->resume, PAUSE_NS);
 }
 
 void workflow_receive(struct workflow *workflow, struct member *from, const Wire__Handover *message)

@@ -131,19 +131,22 @@ static int kill_on_released_nodes(struct control *control)
 /* Says why the request did nothing to a job that it names. */
 static int explain_unchanged(const struct control *control, const Wire__Record *record)
 {
-	bool is_signal = control->args.action == ACTION(SIGNAL);
+	bool is_signal = control->args.action == ACTION(SIGNAL),
+	     is_kill = control->args.action == ACTION(KILL);
+	bool needs_waiting = !is_signal && !is_kill;
 	const char *node = is_signal ? record->node : record->origin;
 	struct error *error = &control->handle->error;
 
-	if (control->args.action == ACTION(KILL) || !selection_matches(&control->selection, record))
+	if (!selection_matches(&control->selection, record) ||
+	    (is_kill && job_is_terminal(record->state)))
 		return 0;
 	if (job_is_terminal(record->state))
 		return error_set(error, EALREADY, "the job %s has ended", record_id(record));
 	if (is_signal && record->state == JOB_QUEUED)
 		return error_set(error, EBUSY, "the job %s has not started", record_id(record));
-	if (!is_signal && !record->detached)
+	if (needs_waiting && !record->detached)
 		return error_set(error, EBUSY, "the job %s was not submitted", record_id(record));
-	if (!is_signal && record->state == JOB_RUNNING && !spec_is_array(record->spec))
+	if (needs_waiting && record->state == JOB_RUNNING && !spec_is_array(record->spec))
 		return error_set(error, EBUSY, "the job %s has started", record_id(record));
 	if (json_object_get(control->released, node))
 		return error_set(error, EOPNOTSUPP,
@@ -164,16 +167,26 @@ static bool has_changed(const struct control *control, u64 id)
 	       json_object_get(control->changed, job_id_format(task_array(id), false).text);
 }
 
+/* While a node is down each id is looked up, since an array may be there and its tasks here. */
 static int check_unchanged(const struct control *control)
 {
 	struct records records;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < control->selection.count; i++) {
-		if (has_changed(control, control->selection.ids[i]))
+		u64 id = control->selection.ids[i];
+		bool is_changed = has_changed(control, id);
+
+		if (is_changed && (id >= JOB_NUMBER_END || !json_object_size(control->missed)))
 			continue;
-		err = records_find(&records, control->handle, control->selection.ids[i]);
-		err = err ?: explain_unchanged(control, records.record[0]);
+		err = records_find(&records, control->handle, id);
+		if (err == -ENOENT && is_changed)
+			err = error_set(
+				&control->handle->error, EHOSTDOWN,
+				"the origin of %s is down, and its waiting tasks will start when that is back; missing: %s",
+				job_id_format(id, false).text, records.missed);
+		else if (!err && !is_changed)
+			err = explain_unchanged(control, records.record[0]);
 		records_exit(&records);
 	}
 	return err;
@@ -220,6 +233,21 @@ static int carry_out(struct control *control, Wire__ControlArgs__Action action)
 	return err ?: check_unchanged(control);
 }
 
+static void warn_of_missed(const struct control *control)
+{
+	struct error *warning = &control->handle->error;
+	const char *node;
+	json_t *value;
+
+	*warning->text = '\0';
+	json_object_foreach(control->selection.count ? NULL : control->missed, node, value)
+		append_into(warning->text, "%s%s",
+			    *warning->text ?
+				    ", " :
+				    "jobs may have been missed, since these nodes are down: ",
+			    node);
+}
+
 static int control_jobs(struct loadshare *handle, const struct loadshare_selection *jobs,
 			Wire__ControlArgs__Action action, int number, char **json)
 {
@@ -243,6 +271,8 @@ static int control_jobs(struct loadshare *handle, const struct loadshare_selecti
 				json_pack("{sO}", action <= ACTION(SIGNAL) ? "killed" : "changed",
 					  ids),
 				0, json);
+	if (!err)
+		warn_of_missed(&control);
 	json_decref(ids);
 	json_decref(control.released);
 	json_decref(control.missed);

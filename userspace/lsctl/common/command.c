@@ -220,6 +220,14 @@ int print_answer(const struct invocation *invocation, int err, char **json,
 	return EXIT_SUCCESS;
 }
 
+int print_with_warning(const struct invocation *invocation, int err, char **json,
+		       void (*show)(json_t *answer))
+{
+	if (!err && *loadshare_error(invocation->handle))
+		say("%s", loadshare_error(invocation->handle));
+	return print_answer(invocation, err, json, show);
+}
+
 int print_success(const struct invocation *invocation, int err)
 {
 	if (!err && invocation->json)

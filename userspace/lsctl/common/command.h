@@ -118,6 +118,10 @@ int options_failed(const struct invocation *invocation, int err);
 int print_answer(const struct invocation *invocation, int err, char **json,
 		 void (*show)(json_t *answer));
 
+/* The same, for a call that leaves a warning or nothing in loadshare_error() when it succeeds. */
+int print_with_warning(const struct invocation *invocation, int err, char **json,
+		       void (*show)(json_t *answer));
+
 /* The same, for a call that has no answer. With --json it prints {}. */
 int print_success(const struct invocation *invocation, int err);
 

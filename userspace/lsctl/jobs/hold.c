@@ -24,8 +24,8 @@ static int change(struct invocation *invocation, typeof(loadshare_hold) *call)
 
 	parse_options(invocation, NULL, SELECTION_OPTIONS(&jobs));
 	take_ids(invocation, &jobs);
-	return print_answer(invocation, call(invocation->handle, &jobs, &json), &json,
-			    *jobs.ids ? NULL : show_count);
+	return print_with_warning(invocation, call(invocation->handle, &jobs, &json), &json,
+				  *jobs.ids ? NULL : show_count);
 }
 
 static int hold(struct invocation *invocation)
@@ -52,9 +52,9 @@ static int set_priority(struct invocation *invocation)
 		bad_usage(invocation, "expected --to N");
 	if (parse_integer(text, PRIORITY_MAX, &priority, &why))
 		bad_usage(invocation, "--to %s: %s", text, why.text);
-	return print_answer(invocation,
-			    loadshare_set_priority(invocation->handle, &jobs, priority, &json),
-			    &json, *jobs.ids ? NULL : show_count);
+	return print_with_warning(
+		invocation, loadshare_set_priority(invocation->handle, &jobs, priority, &json),
+		&json, *jobs.ids ? NULL : show_count);
 }
 
 const struct command command_hold = {

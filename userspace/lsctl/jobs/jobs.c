@@ -83,9 +83,7 @@ static int run(struct invocation *invocation)
 	jobs.ids = (const char *const *)operands(invocation, 0, INT_MAX);
 	jobs.flags = (all ? LOADSHARE_ENDED_TOO : 0) | (tasks ? LOADSHARE_TASKS_TOO : 0);
 	err = loadshare_select_jobs(invocation->handle, &jobs, &json);
-	if (!err && *loadshare_error(invocation->handle))
-		say("%s", loadshare_error(invocation->handle));
-	return print_answer(invocation, err, &json, show);
+	return print_with_warning(invocation, err, &json, show);
 }
 
 const struct command command_jobs = {

@@ -26,11 +26,12 @@ static int run(struct invocation *invocation)
 						 !jobs.user && !jobs.name && !jobs.states, INT_MAX);
 	if (signal_name && parse_signal(signal_name, &signal, &why))
 		bad_usage(invocation, "--signal %s: %s", signal_name, why.text);
-	return print_answer(invocation,
-			    loadshare_kill_jobs(invocation->handle, &jobs, signal, &json), &json,
-			    *jobs.ids ? NULL :
-			    signal    ? show_signalled :
-					show_count);
+	return print_with_warning(invocation,
+				  loadshare_kill_jobs(invocation->handle, &jobs, signal, &json),
+				  &json,
+				  *jobs.ids ? NULL :
+				  signal    ? show_signalled :
+					      show_count);
 }
 
 const struct command command_kill = {

@@ -17,9 +17,7 @@ static int run(struct invocation *invocation)
 		char *json;
 		int err = loadshare_rerun(invocation->handle, *id, failed, &json);
 
-		if (!err && *loadshare_error(invocation->handle))
-			say("%s", loadshare_error(invocation->handle));
-		status |= print_answer(invocation, err, &json, show);
+		status |= print_with_warning(invocation, err, &json, show);
 	}
 	return status;
 }

@@ -61,9 +61,7 @@ static int run(struct invocation *invocation)
 			      user, &json);
 	if (err)
 		return options_failed(invocation, err);
-	if (*loadshare_error(invocation->handle))
-		say("%s", loadshare_error(invocation->handle));
-	return print_answer(invocation, 0, &json, show);
+	return print_with_warning(invocation, 0, &json, show);
 }
 
 const struct command command_usage = {

@@ -75,7 +75,8 @@ static void drop_pending(struct ledger *ledger, struct pending_job *pending)
 	free(pending);
 }
 
-/* The caller frees them. */
+/* The caller frees them. A part has none, since it does not end before its job has all the others.
+ */
 static struct step *expected_ends(const struct ledger *ledger, enum estimate_by by, size_t *count,
 				  u64 now_ns)
 {
@@ -86,7 +87,9 @@ static struct step *expected_ends(const struct ledger *ledger, enum estimate_by 
 	steps = allocate_array(struct step, *count);
 	*count = 0;
 	DL_FOREACH2(ledger->claims, claim, newer)
-		steps[(*count)++] = expected_end(&claim->demand, by, claim->taken_ns, now_ns);
+		if (!claim->demand.part_of)
+			steps[(*count)++] = expected_end(&claim->demand, by, claim->taken_ns,
+							 now_ns);
 	return steps;
 }
 

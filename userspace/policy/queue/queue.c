@@ -236,6 +236,14 @@ static bool has_room_for(const struct queue *queue, const struct queued_job *job
 	       placement->allows(placement->context, node);
 }
 
+bool queue_has_node_for(const struct queue *queue, const struct queued_job *job)
+{
+	for_each_available(node, queue->placer)
+		if (job->placement->allows(job->placement->context, node))
+			return true;
+	return false;
+}
+
 static bool is_closed(const struct queue *queue, const struct queued_job *job, unsigned int node)
 {
 	return queue->nodes[node].is_awaited && !resources_is_empty(job->demand.resources);

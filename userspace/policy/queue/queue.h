@@ -156,6 +156,8 @@ struct rank queue_rank(struct queue *queue, struct queued_job *job, u64 now_ns);
 /* The job's demand, with the length that it is expected to have on @node. */
 struct demand queue_demand_at(struct queue *queue, const struct queued_job *job, unsigned int node);
 
+/* Whether any available node could take the job if it had room. */
+bool queue_has_node_for(const struct queue *queue, const struct queued_job *job);
 /* For a member of a class. It is what the job's placement needs as .suits. */
 bool queue_has_room_at(const struct queue *queue, const struct queued_job *job, unsigned int node);
 /* @node had no room at @epoch, which may be over by now. */

@@ -35,13 +35,12 @@ static int compare_turns(const void *first, const void *second)
 							    ORDER(a->class->head->sequence, b->class->head->sequence));
 }
 
-/* A part stays pending at its user's limit, so that later parallel jobs give way to it. */
 static bool needs_room(const struct queue *queue, const struct job_class *class)
 {
 	const struct queued_job *head = class->head;
 
 	return !resources_is_empty(head->demand.resources) &&
-	       (head != class->jobs || head->demand.part_of || queue_allows(queue, head));
+	       (head != class->jobs || queue_allows(queue, head));
 }
 
 /* A job ranks no better than its user's earlier ones. */
