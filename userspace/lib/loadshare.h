@@ -103,6 +103,7 @@ int loadshare_select_jobs(struct loadshare *handle, const struct loadshare_selec
  * As "lsctl --json kill", "hold", "release" and "priority". @json may be NULL. If one of the ids
  * makes the call fail, the other jobs have still been changed. With a @signal of zero, jobs are
  * ended.
+ * After success, loadshare_error() names nodes whose jobs may have been missed, or is empty.
  */
 int loadshare_kill_jobs(struct loadshare *handle, const struct loadshare_selection *jobs,
 			int signal, char **json);
@@ -114,6 +115,15 @@ int loadshare_set_priority(struct loadshare *handle, const struct loadshare_sele
 /* Both as "lsctl --json" does. After a rerun, loadshare_error() has a warning or is empty. */
 int loadshare_why(struct loadshare *handle, const char *id, char **json);
 int loadshare_rerun(struct loadshare *handle, const char *id, int failed_only, char **json);
+
+/*
+ * As "lsctl --json usage". @by is "user", "name" or "node"; @since is in seconds since 1970, or
+ * zero;
+ * @user may be NULL. After success, loadshare_error() names the nodes that are left out, or is
+ * empty.
+ */
+int loadshare_usage(struct loadshare *handle, const char *by, double since, const char *user,
+		    char **json);
 
 /*
  * Waits for a submitted job, and stores its status as wait(2) would. loadshare_error() then says
@@ -130,9 +140,14 @@ void loadshare_job_free(struct loadshare_job *job);
 
 /*
  * Sets a job option of "lsctl submit" or "lsctl run" by its long name, such as "cpus" or "after".
- * @value is NULL for one that takes none, such as "hold". There are three more: "terminal", which
- * is -t; "home", which starts the job in its user's home directory; and "gang", which takes the id
- * of a gang to run it in.
+ * @value is NULL for one that takes none, such as "hold". There are six more:
+ *
+ *   terminal     -t
+ *   home         starts the job in its user's home directory
+ *   gang         takes the id of a gang to run it in
+ *   script-text  takes a script itself, in place of the file of "script"
+ *   append       keeps what the files of "output" and "error" have
+ *   lsctl        takes its path, for a job with "ranks" whose PATH lacks it
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 
@@ -155,7 +170,10 @@ int loadshare_job_place_command(struct loadshare_job *job, char *const argv[], c
  */
 int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int stdio[3]);
 
-/* The same for a detached job, which gets none of the caller's descriptors. Only its id is set. */
+/*
+ * The same for a detached job, which gets none of the caller's descriptors. Only its id is set.
+ * With a script, @argv is its arguments, and may be empty.
+ */
 int loadshare_job_submit(struct loadshare_job *job, char *const argv[]);
 
 /* Facts about a job that has started. Each is empty if there is nothing to say. */

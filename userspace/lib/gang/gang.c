@@ -3,6 +3,8 @@
  * A gang's client coordinates its two-phase co-allocation. It gathers bids, asks the chosen nodes
  * to hold resources, and commits only if all of them do. It never waits while it holds any.
  */
+#include "lib/gang/gang.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -10,6 +12,7 @@
 #include "base/words.h"
 #include "kmod/uapi/loadshare.h"
 #include "lib/client/job.h"
+#include "lib/client/parent.h"
 #include "lib/gang/node_select.h"
 
 #define DEFAULT_PRIORITY 5
@@ -19,6 +22,8 @@ struct loadshare_gang {
 	/* Holds the options that a gang has in common with a job. */
 	struct loadshare_job *job;
 	u32 ranks, share;
+	/* For a queued job's gang: NODE:RANKS,..., or NULL. */
+	char *hosts;
 	Wire__GangSpec spec;
 	char id[32], summary[SUMMARY_SIZE];
 
@@ -64,9 +69,28 @@ void loadshare_gang_free(struct loadshare_gang *gang)
 	if (!gang)
 		return;
 	drop_bids(gang);
+	free(gang->hosts);
 	free(gang->bidders);
 	loadshare_job_free(gang->job);
 	free(gang);
+}
+
+/* The job that we are in has had these nodes set aside for it. */
+static int set_hosts(struct loadshare_gang *gang, const char *hosts)
+{
+	char *names = strdup(hosts), *end = names, host[PATH_MAX];
+	int err = names ? replace_text(gang->handle, &gang->hosts, hosts) :
+			  out_of_memory(gang->handle);
+	Wire__Parent job;
+
+	while (!err && next_word(&hosts, host))
+		end += sprintf(end, "%s%.*s", end == names ? "" : ",", (int)strcspn(host, ":"),
+			       host);
+	parent_from_environment(&job);
+	gang->spec.job = job.job;
+	err = err ?: loadshare_job_set(gang->job, "on", names);
+	free(names);
+	return err;
 }
 
 int loadshare_gang_set(struct loadshare_gang *gang, const char *option, const char *value)
@@ -81,6 +105,8 @@ int loadshare_gang_set(struct loadshare_gang *gang, const char *option, const ch
 		return 0;
 	}
 	value = value ?: "";
+	if (!strcmp(option, "queued-on"))
+		return set_hosts(gang, value);
 	if (!strcmp(option, "ranks"))
 		err = parse_number(value, 1, GANG_RANKS_MAX, &gang->ranks, error);
 	else if (!strcmp(option, "share"))
@@ -125,6 +151,23 @@ static int note_refusal(void *context, const Wire__Answer *answer)
 	return 0;
 }
 
+/* Makes the bid offer just the ranks that the node has set aside, whatever it has left. */
+static void fit_bid_to_parts(const struct loadshare_gang *gang, struct bidder *bidder)
+{
+	size_t length = strlen(bidder->node);
+	const char *hosts = gang->hosts ?: "";
+	char host[PATH_MAX];
+
+	while (next_word(&hosts, host)) {
+		if (strncmp(host, bidder->node, length) != 0 || host[length] != ':')
+			continue;
+		bidder->bid->user_cpus_max = strtoul(host + length + 1, NULL, 10) *
+					     (gang->job->resources.cpus ?: 1);
+		bidder->bid->user_cpus = 0;
+		bidder->bid->spare_memory = bidder->bid->memory;
+	}
+}
+
 static int take_bid(void *context, const Wire__Answer *answer)
 {
 	struct loadshare_gang *gang = context;
@@ -140,7 +183,7 @@ static int take_bid(void *context, const Wire__Answer *answer)
 	copy_text(grown[gang->bidder_count].node, answer->node);
 	if (!grown[gang->bidder_count].bid)
 		return out_of_memory(gang->handle);
-	gang->bidder_count++;
+	fit_bid_to_parts(gang, &grown[gang->bidder_count++]);
 	return 0;
 }
 
@@ -273,6 +316,28 @@ int loadshare_gang_allocate(struct loadshare_gang *gang, char *const argv[])
 	}
 	copy_text(error->text, outcome);
 	return err;
+}
+
+int gang_check_job(struct loadshare_job *job)
+{
+	struct loadshare_gang *gang = loadshare_gang_new(job->handle);
+	const Wire__Parallel *asked = &job->parallel;
+	char warning[TEXT_SIZE];
+	int err;
+
+	if (!gang)
+		return out_of_memory(job->handle);
+	gang->ranks = asked->ranks;
+	gang->spec.exclusive = asked->exclusive;
+	gang->job->resources.cpus = asked->cpus;
+	gang->job->resources.memory = asked->memory;
+	gang->job->constraints.any_directory = job->constraints.any_directory;
+	err = replace_text(job->handle, &gang->job->constraints.node, asked->nodes);
+	err = err ?: replace_text(job->handle, &gang->job->chosen_directory, job->chosen_directory);
+	err = err ?: gather_bids(gang);
+	err = err ?: choose_parts(gang, warning);
+	loadshare_gang_free(gang);
+	return err == -EAGAIN ? 0 : err;
 }
 
 const char *loadshare_gang_id(const struct loadshare_gang *gang)

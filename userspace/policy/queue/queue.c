@@ -236,6 +236,14 @@ static bool has_room_for(const struct queue *queue, const struct queued_job *job
 	       placement->allows(placement->context, node);
 }
 
+bool queue_has_node_for(const struct queue *queue, const struct queued_job *job)
+{
+	for_each_available(node, queue->placer)
+		if (job->placement->allows(job->placement->context, node))
+			return true;
+	return false;
+}
+
 static bool is_closed(const struct queue *queue, const struct queued_job *job, unsigned int node)
 {
 	return queue->nodes[node].is_awaited && !resources_is_empty(job->demand.resources);
@@ -297,6 +305,7 @@ static struct queued_job *own_first_with_room(const struct queue *queue,
 
 	DL_FOREACH(user->classes, class)
 		if (class->jobs && (!first || queue_compare_own(class->jobs, first) < 0) &&
+		    queue_allows(queue, class->jobs) &&
 		    finds_room(queue, class->jobs, may_have_room_at))
 			first = class->jobs;
 	return first;

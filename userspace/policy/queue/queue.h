@@ -33,6 +33,8 @@ struct queued_job {
 	bool is_detached;
 	/* For a pilot job: how much longer it lasts than one of its commands. */
 	u64 slack_ns;
+	/* For .is_allowed: what it counts for. */
+	struct resources charge;
 	/* For the caller's limits. The first is added up over a class, and the second is not. */
 	size_t bytes, kind_bytes;
 
@@ -100,6 +102,9 @@ struct queue_node {
 struct queue {
 	struct placer *placer;
 	struct shares *shares;
+	/* Optional. Whether the limits on its user let a job that is queued start. */
+	bool (*is_allowed)(void *context, const struct queued_job *job);
+	void *context;
 	/* Numbered as the placer's are. */
 	struct queue_node *nodes;
 	unsigned int node_count;
@@ -124,6 +129,11 @@ static inline int queue_compare_own(const struct queued_job *a, const struct que
 	return ORDER(b->demand.priority, a->demand.priority) ?: ORDER(a->sequence, b->sequence);
 }
 
+static inline bool queue_allows(const struct queue *queue, const struct queued_job *job)
+{
+	return !queue->is_allowed || queue->is_allowed(queue->context, job);
+}
+
 void queue_init(struct queue *queue, struct placer *placer, struct shares *shares);
 /* The jobs stay the caller's. */
 void queue_exit(struct queue *queue);
@@ -146,6 +156,8 @@ struct rank queue_rank(struct queue *queue, struct queued_job *job, u64 now_ns);
 /* The job's demand, with the length that it is expected to have on @node. */
 struct demand queue_demand_at(struct queue *queue, const struct queued_job *job, unsigned int node);
 
+/* Whether any available node could take the job if it had room. */
+bool queue_has_node_for(const struct queue *queue, const struct queued_job *job);
 /* For a member of a class. It is what the job's placement needs as .suits. */
 bool queue_has_room_at(const struct queue *queue, const struct queued_job *job, unsigned int node);
 /* @node had no room at @epoch, which may be over by now. */
