@@ -57,6 +57,18 @@ test_what_can_never_run_is_refused() {
 	no_jobs_are_left
 }
 
+is_refused() {
+	! lsctl submit --hold --time 2h true &>/dev/null
+}
+
+test_the_limit_of_one_server_holds_on_the_others() {
+	defer kill_own_jobs
+	lsctl set --on n3 limits.max_time 1h
+	await is_refused
+	lsctl set --on n3 limits.max_time 0
+	await eval '! is_refused'
+}
+
 test_the_defaults_apply() {
 	limit max_time 1s
 	limit default_mem 32M

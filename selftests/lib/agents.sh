@@ -8,9 +8,9 @@ source ../lib/cluster.sh
 
 PATH=$(realpath ../../sanitized/bin):$PATH
 
-# These agents compete for the same cores, so their first calibrations can differ by half. The
-# agents of a release, which compat runs, lack the key.
-[[ ${RELEASE:-} ]] || default_settings=(node.calibrate=no)
+# These agents compete for the same cores, so their first calibrations can differ by half. Nor
+# are this machine's GPUs theirs. The agents of a release, which compat runs, lack both settings.
+[[ ${RELEASE:-} ]] || default_settings=(node.calibrate=no jobs.gpus=none)
 
 # Supervisors have no stderr and agents change user, so the sanitizers report to files.
 install -d -m 1777 "$scratch/sanitizer"

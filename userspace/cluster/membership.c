@@ -104,12 +104,15 @@ static void take_features(struct member *member, const Wire__Profile *profile)
 {
 	if (!profile->features || profile->incarnation != member->incarnation)
 		return;
+	if (profile->version < member->version && member->profile.features)
+		return;
 	member->profile.features = profile->features;
 	member->profile.gpu.vendor = profile->gpu_vendor;
 	member->profile.gpu.memory = profile->gpu_memory;
 	copy_text(member->profile.gpu.model, profile->gpu_model);
-	if (profile->version >= member->version || !member->profile.id_prefix)
-		member->profile.id_prefix = profile->id_prefix;
+	member->profile.id_prefix = profile->id_prefix;
+	for (size_t i = 0; i < PROFILE_LIMITS; i++)
+		member->profile.limits[i] = i < profile->n_limits ? profile->limits[i] : 0;
 }
 
 static void take_profile(struct member *member, const Wire__Profile *profile, const char *host)

@@ -136,9 +136,11 @@ Wire__Profile profile_to_wire(struct node_profile *profile, Wire__Resources *res
 		.user_cpus_max = profile->user_cpus_max, .machine = profile->machine,
 		.architecture = profile->architecture, .labels = profile->labels,
 		.former_name = profile->former_name, .features = profile->features,
-		.id_prefix = profile->id_prefix, .gpu_vendor = profile->gpu.vendor,
-		.gpu_model = profile->gpu.model, .gpu_memory = profile->gpu.memory,
-		.draining = profile->draining, .drain_reason = profile->drain_reason);
+		.id_prefix = profile->id_prefix, .limits = profile->limits,
+		.n_limits = profile->features ? PROFILE_LIMITS : 0,
+		.gpu_vendor = profile->gpu.vendor, .gpu_model = profile->gpu.model,
+		.gpu_memory = profile->gpu.memory, .draining = profile->draining,
+		.drain_reason = profile->drain_reason);
 }
 
 void profile_from_wire(struct node_profile *profile, const Wire__Profile *message)

@@ -43,6 +43,8 @@ struct gpu_holder {
 	char user[36], job[24];
 };
 
+#define PROFILE_LIMITS 6
+
 /* The facts that seldom change. Every node has every other node's profile. */
 struct node_profile {
 	u32 role;
@@ -61,6 +63,7 @@ struct node_profile {
 	char former_name[NODE_NAME_SIZE];
 	/* As in wire/peer.proto. */
 	u32 features, id_prefix;
+	uint64_t limits[PROFILE_LIMITS];
 };
 
 /* The facts that change often. Only a node's watchers have its status. */

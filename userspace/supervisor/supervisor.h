@@ -22,8 +22,6 @@ struct node_info {
 	const char *node;
 	/* The path of the agent's socket. */
 	const char *socket;
-	/* The node has GPUs to give, so a job that was given none must see none. */
-	bool has_gpus;
 	bool use_cgroups;
 	/* Empty unless the launcher tried to set up cgroups and failed. */
 	struct error why_no_cgroups;

@@ -34,8 +34,6 @@ static void add_grant(struct variables *variables, const struct command *command
 	add(variables, format_text("LOADSHARE_CPUS=%u", grant->resources->cpus ?: 1));
 	for (size_t i = 0; i < grant->n_gpu_variables; i++)
 		add(variables, must(strdup(grant->gpu_variables[i])));
-	if (!grant->n_gpu_variables && command->info->has_gpus)
-		add(variables, format_text("CUDA_VISIBLE_DEVICES=%s", grant->gpu_names));
 }
 
 char **variables_list(const struct command *command, const Wire__Command *description,

@@ -44,7 +44,7 @@ int launcher_spawn(int launcher, const struct launch *launch, const struct spool
 		.supervised = { .job_id = launch->job, .attempt = launch->attempt },
 		.agent_fd = proc_own(proc, ends[1]),
 		.spool.count = spool->count,
-		.info = { .node = node->name, .socket = node->socket, .has_gpus = true },
+		.info = { .node = node->name, .socket = node->socket },
 	};
 	/* A duplicate shares the lock on the outcome's file, as a passed descriptor does. */
 	for (size_t i = 0; i < spool->count; i++)

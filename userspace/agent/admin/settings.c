@@ -6,6 +6,7 @@
  * value that the file had then. If the file has another value at the next start, the file wins.
  */
 #include "agent/admin/admin.h"
+#include "agent/common/limits.h"
 #include "agent/common/node_expr.h"
 
 /* The fact holds the file's value, a newline, and the saved value. */
@@ -18,6 +19,7 @@ static int apply(struct settings *settings, const char *key, const char *value, 
 
 	/* The setting may affect the status or placement, or limit what the journal keeps. */
 	watch_within(&settings->local->epoch, 0);
+	limits_publish(settings->local->cluster, &settings->config->limits);
 	watch_soon(&settings->origin->schedule);
 	watch_within(&settings->local->prune, 0);
 	if (setting >= 0)

@@ -5,6 +5,36 @@
 
 #include "base/units.h"
 
+void limits_publish(struct cluster *cluster, const struct limits *limits)
+{
+	const uint64_t values[PROFILE_LIMITS] = { limits->user_cpus,	   limits->user_gpus,
+						  limits->default_time_ms, limits->max_time_ms,
+						  limits->default_memory,  limits->max_memory };
+
+	if (!memcmp(cluster->self->profile.limits, values, sizeof(values)))
+		return;
+	memcpy(cluster->self->profile.limits, values, sizeof(values));
+	cluster_announce(cluster);
+}
+
+struct limits limits_in_force(const struct cluster *cluster)
+{
+	u64 least[PROFILE_LIMITS] = {};
+
+	for (unsigned int i = 0; i < cluster->member_count; i++) {
+		const struct member *node = cluster->members[i];
+
+		if (i &&
+		    (!node->up || !node->profile.features || node->profile.role != ROLE_SERVER))
+			continue;
+		for (size_t which = 0; which < PROFILE_LIMITS; which++)
+			if (node->profile.limits[which] &&
+			    (!least[which] || node->profile.limits[which] < least[which]))
+				least[which] = node->profile.limits[which];
+	}
+	return (struct limits){ least[0], least[1], least[2], least[3], least[4], least[5] };
+}
+
 struct resources limits_charge(const Wire__JobSpec *spec)
 {
 	const Wire__Resources *asked = spec->constraints->resources;

@@ -4,7 +4,13 @@
 #define LOADSHARE_AGENT_COMMON_LIMITS_H
 
 #include "agent/common/config.h"
+#include "cluster/cluster.h"
 #include "wire/wire.h"
+
+/* Tells the other nodes of this one's settings, if they have changed. */
+void limits_publish(struct cluster *cluster, const struct limits *limits);
+/* The strictest of this node's settings and those of the servers that are up. */
+struct limits limits_in_force(const struct cluster *cluster);
 
 /* What a job counts for in limits.user_cpus and limits.user_gpus. */
 struct resources limits_charge(const Wire__JobSpec *spec);

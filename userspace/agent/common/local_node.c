@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "agent/common/demand.h"
+#include "agent/common/limits.h"
 #include "base/program.h"
 #include "policy/queue/queue.h"
 
@@ -136,6 +137,7 @@ void local_node_init(struct local_node *local)
 	profile->user_cpus_max = config->user_cpus_max;
 	copy_text(profile->labels, config->labels);
 	read_machine_id(profile);
+	limits_publish(local->cluster, &config->limits);
 	set_draining(local, reason);
 	free(reason);
 

@@ -27,6 +27,8 @@ static int check_gang(const struct exec *exec, const char *user, const Wire__Job
 static int check_job(const struct exec *exec, const char *user, Wire__JobSpec *spec,
 		     struct error *why)
 {
+	struct limits limits;
+
 	if (exec->local->config->role == ROLE_CLIENT)
 		return error_set(why, EPERM, "it is a client and takes no jobs");
 	if (strlen(user) >= USER_NAME_SIZE)
@@ -36,8 +38,11 @@ static int check_job(const struct exec *exec, const char *user, Wire__JobSpec *s
 	if (spec->part_of)
 		return gangs_check_node(exec->gangs, why);
 	/* An origin of release 0.1.0 knows no limits. */
-	if (!*spec->name && limits_apply(&exec->local->config->limits, spec, why))
-		return -E2BIG;
+	if (!*spec->name) {
+		limits = limits_in_force(exec->local->cluster);
+		if (limits_apply(&limits, spec, why))
+			return -E2BIG;
+	}
 	if (spec->detached || spec->constraints->resources->gpus)
 		return journal_check_room(exec->local->journal, why);
 	return 0;

@@ -294,7 +294,7 @@ static int explain_size(const struct constraints *constraints, struct error *err
 				 resources->cpus, where, most.cpus);
 	if (resources->gpus > most.gpus)
 		return error_set(error, E2BIG,
-				 "--gpus %u is more than %s has in jobs.gpus; the most is %u",
+				 "--gpus %u is more than %s has for jobs; the most is %u",
 				 resources->gpus, where, most.gpus);
 	if (resources->memory > most.memory)
 		return error_set(error, E2BIG,

@@ -22,11 +22,11 @@ void origin_init(struct origin *origin, struct cluster *cluster, const struct co
 		.since_ns = clock_ns(),
 		.peer_scan.cursor = random_u64(),
 		.allowances = { .cluster = cluster,
-				.limits = &config->limits,
+				.limits = &origin->limits,
 				.queue = &origin->queue,
 				.schedule = &origin->schedule,
 				.serial = wall_clock_ms() * 1000 },
-		.allocator = { .cluster = cluster, .limits = &config->limits },
+		.allocator = { .cluster = cluster, .limits = &origin->limits },
 	};
 	placer_init(&origin->placer, random_u64(), &config->tuning);
 	cluster_view_init(&origin->view, cluster, config, &origin->placer);

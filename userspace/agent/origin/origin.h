@@ -50,6 +50,8 @@ struct origin {
 	struct peer_scan peer_scan;
 	struct learning learning;
 	struct numbers numbers;
+	/* Those in force. */
+	struct limits limits;
 	struct allowances allowances;
 	struct allocator allocator;
 	/* Runs origin_schedule(). Whatever may let a job move on sets it off. */

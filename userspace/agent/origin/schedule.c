@@ -123,8 +123,10 @@ void origin_schedule(void *context)
 	struct origin_job *job;
 	u64 deadline_ns;
 
-	if (cluster_view_is_stale(&origin->view))
+	if (cluster_view_is_stale(&origin->view)) {
+		origin->limits = limits_in_force(origin->cluster);
 		allocator_review(&origin->allocator);
+	}
 	cluster_view_update(&origin->view);
 	if (origin->is_paused)
 		return;

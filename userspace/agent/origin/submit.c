@@ -113,7 +113,7 @@ int origin_check_spec(const struct origin *origin, const char *user, Wire__JobSp
 	err = err ?: constraints_validate(spec->constraints, origin->cluster, error);
 	if (!err && wire__job_spec__get_packed_size(spec) > SPEC_SIZE_MAX)
 		return error_set(error, E2BIG, "the job's options exceed %d bytes", SPEC_SIZE_MAX);
-	err = err ?: limits_apply(origin->allowances.limits, spec, error);
+	err = err ?: limits_apply(&origin->limits, spec, error);
 	return err ?: origin_check_limits(origin, user, spec, error);
 }
 

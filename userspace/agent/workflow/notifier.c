@@ -56,7 +56,7 @@ static int add_job(struct origin *origin, const Wire__Record *end, const Wire__C
 			    .detached = true, .group = end->spec->group, .features = FEATURES,
 			    .is_notification = true);
 	struct journal_entry entry = { .record = spec_to_record(&spec) };
-	const struct limits *limits = origin->allowances.limits;
+	const struct limits *limits = &origin->limits;
 	struct journal *journal = origin->journal;
 	int err = journal_begin(journal, error);
 

@@ -55,7 +55,8 @@ enum {
 
 #define EXPRESSION_HELP                                                                     \
 	"E has C's operators over labels, the descriptors of 'lsctl status', name, arch,\n" \
-	"role, cpus, gpus, memory, running, disk_rate and packet_rate.\n\n"
+	"role, cpus, gpus, gpu_vendor, gpu_model, gpu_memory, memory, running, disk_rate\n" \
+	"and packet_rate.\n\n"
 
 /*
  * Returns the next of the command's @own options (NULL for none) or @letters, or -1 at the end. It
