@@ -65,7 +65,7 @@ test_each_command_has_a_page_with_all_of_its_help() {
 		name=${page##*/}
 		IFS=- read -ra name <<<"${name%.?}"
 		expect_exit 0 '^$' groff -man -ww -Tascii -P-cbou "$page" >text
-		expect_equal usage "$("${name[@]}" --help | words | comm -23 - <(words <text))"
+		expect_equal control_word "$({ "${name[@]}" --help | sed '1s/^Usage://'; echo control_word; } | words | comm -23 - <(words <text))"
 	done
 }
 

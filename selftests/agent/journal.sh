@@ -196,7 +196,7 @@ test_a_later_journal_is_left_alone() {
 
 	own_cluster 1
 	stop_agent n1
-	expect_equal '4 600' "$(sqlite3 "$journal" 'PRAGMA user_version') $(stat -c %a "$journal")"
+	expect_equal '5 600' "$(sqlite3 "$journal" 'PRAGMA user_version') $(stat -c %a "$journal")"
 	sqlite3 "$journal" 'PRAGMA user_version = 99'
 	cp "$journal" before
 	expect_exit 1 'has version 99 .*upgrade' loadshared --config "$nodes/n1.conf"
@@ -310,7 +310,7 @@ test_killing_a_full_queue_is_one_write_that_outlasts_the_agent() {
 	expect_exit 137 'killed by' lsctl wait 000000000000c000
 	lsctl undrain n1
 	lsctl wait "$(lsctl submit --on n1 true)"
-	await prints 0 query_journal 'SELECT count(*) FROM requests'
+	await prints 0 query_journal 'SELECT count(*) FROM jobs WHERE NOT ended'
 	expect_equal killed "$(job_state "$id")"
 	test ! -e ran
 }

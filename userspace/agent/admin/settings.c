@@ -15,16 +15,17 @@
 
 static int apply(struct settings *settings, const char *key, const char *value, struct error *why)
 {
-	int setting = config_load_setting(key);
+	int setting = config_load_setting(key), err;
 
 	/* The setting may affect the status or placement, or limit what the journal keeps. */
 	watch_within(&settings->local->epoch, 0);
-	limits_publish(settings->local->cluster, &settings->config->limits);
 	watch_soon(&settings->origin->schedule);
 	watch_within(&settings->local->prune, 0);
 	if (setting >= 0)
 		return load_set(settings->local->load, setting, value, why);
-	return config_change(settings->config, key, value, why);
+	err = config_change(settings->config, key, value, why);
+	limits_publish(settings->local->cluster, &settings->config->limits);
+	return err;
 }
 
 static char *show(const struct settings *settings, const char *key)

@@ -50,8 +50,9 @@ struct origin {
 	struct peer_scan peer_scan;
 	struct learning learning;
 	struct numbers numbers;
-	/* Those in force. */
+	/* Those in force, and cluster.changes when they were found. */
 	struct limits limits;
+	u64 limits_changes;
 	struct allowances allowances;
 	struct allocator allocator;
 	/* Runs origin_schedule(). Whatever may let a job move on sets it off. */

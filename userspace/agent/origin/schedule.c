@@ -123,7 +123,8 @@ void origin_schedule(void *context)
 	struct origin_job *job;
 	u64 deadline_ns;
 
-	if (cluster_view_is_stale(&origin->view)) {
+	if (origin->limits_changes != origin->cluster->changes) {
+		origin->limits_changes = origin->cluster->changes;
 		origin->limits = limits_in_force(origin->cluster);
 		allocator_review(&origin->allocator);
 	}
