@@ -24,7 +24,7 @@ test_a_job_on_an_old_node_keeps_its_name_and_id() {
 	await has_run 1
 	expect_equal 'running mine' "$(job_state "$id") $(job_field "$id" name)"
 	expect_exit 1 'n1, which has an older loadshare' lsctl kill --signal USR1 "$id"
-	old at n3 kill "$(printf %016x "$id")"
+	old at n3 kill "$id"
 	await_state "$id" killed
 }
 

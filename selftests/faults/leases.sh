@@ -10,20 +10,21 @@ source ../lib/faults.sh
 # n3 it ends at once, and elsewhere it runs until the file "enough" exists.
 job='exec 9>>"$0"; flock -n 9 || echo overlap >&9; echo "$LOADSHARE_NODE" >&9
 	[ "$LOADSHARE_NODE" = n3 ] || until [ -e enough ]; do sleep 0.2; done'
+elsewhere=(--require 'name != "n1"')
 
 # Three jobs from n1 on n2, with n3 free to take over.
 start_jobs() {
 	own_machines 0
-	configure n1 cluster.lease_s=10 node.role=client
+	configure n1 cluster.lease_s=10
 	configure n2 cluster.lease_s=10 node.cpus=3
 	configure n3 cluster.lease_s=10
 	start_agent n1
 	start_agent n2
 	await_all_up n1 n2
-	spawn lsctl run -n sh -c "$job" attached 2>errors
+	spawn lsctl run -n "${elsewhere[@]}" sh -c "$job" attached 2>errors
 	client=$!
-	plain=$(lsctl submit sh -c "$job" plain)
-	retried=$(lsctl submit --retries 1 sh -c "$job" retried)
+	plain=$(lsctl submit "${elsewhere[@]}" sh -c "$job" plain)
+	retried=$(lsctl submit --retries 1 "${elsewhere[@]}" sh -c "$job" retried)
 	await test -s attached -a -s plain -a -s retried
 	start_agent n3
 	await_all_up n1 n2 n3

@@ -221,7 +221,7 @@ static void submit_job(void *unused)
 
 	wanted.node = random_chance(40) ? random_node() : NULL;
 	wanted.detached = random_chance(60);
-	wanted.retries = wanted.detached && random_chance(50) ? 1 + random_below(2) : 0;
+	wanted.retries = wanted.detached && random_chance(75) ? 1 + random_below(2) : 0;
 	wanted.cpus = random_below(NODE_CPUS);
 	wanted.gpus = random_chance(25) ? 1 + random_below(NODE_GPUS) : 0;
 	wanted.duration_ns = random_span(SECONDS(1), SECONDS(25));

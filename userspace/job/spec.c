@@ -38,7 +38,8 @@ static Wire__JobSpec attached_part_of(const Wire__JobSpec *spec)
 {
 	return (Wire__JobSpec)WIRE(job_spec, .constraints = spec->constraints,
 				   .parent = spec->parent,
-				   .name = strlen(spec->name) < JOB_NAME_SIZE ? spec->name : "");
+				   .name = strlen(spec->name ?: "") < JOB_NAME_SIZE ? spec->name :
+										      "");
 }
 
 /* A user's process may have written @record, so its sizes are checked and not all of it is taken.

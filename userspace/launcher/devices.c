@@ -8,12 +8,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "launcher/protocol.h"
 
 #define MINOR_BITS 20
+#define SEARCH_LEAST_S 5ULL
 
 /* It reports twice, so that the launcher has the cards even if nvidia-smi hangs. */
 static _Noreturn void find_and_report(int launcher, uid_t uid, gid_t gid)
@@ -33,9 +35,17 @@ static _Noreturn void find_and_report(int launcher, uid_t uid, gid_t gid)
 	_exit(EXIT_SUCCESS);
 }
 
+/* nvidia-smi can take over a second to start each card. */
+static u64 search_seconds(const struct devices *devices)
+{
+	u64 seconds = max(2ULL * devices->cards.count, SEARCH_LEAST_S);
+
+	return min(seconds, (u64)DEVICES_TIMEOUT_S);
+}
+
 void devices_find(struct devices *devices, uid_t uid, gid_t gid)
 {
-	u64 end_ns = clock_ns() + DEVICES_TIMEOUT_S * NSEC_PER_SEC;
+	u64 start_ns = clock_ns(), end_ns;
 	int pair[2], left_ms;
 	pid_t pid;
 
@@ -46,6 +56,7 @@ void devices_find(struct devices *devices, uid_t uid, gid_t gid)
 		find_and_report(pair[1], uid, gid);
 	close(pair[1]);
 	do {
+		end_ns = start_ns + search_seconds(devices) * NSEC_PER_SEC;
 		left_ms = (int)((end_ns - min(end_ns, clock_ns())) / NSEC_PER_MSEC);
 		devices->timed_out = !poll(&(struct pollfd){ pair[0], POLLIN }, 1, left_ms);
 	} while (recv(pair[0], &devices->cards, sizeof(devices->cards), MSG_DONTWAIT) > 0);
@@ -54,6 +65,21 @@ void devices_find(struct devices *devices, uid_t uid, gid_t gid)
 	if (devices->timed_out && pid > 0)
 		kill(-pid, SIGKILL);
 	devices->cards.count = min(devices->cards.count, (u32)GPUS_MAX);
+}
+
+/* Before Linux 5.11, all of root's programs together count against the caller's locked memory. */
+static int load_unlimited(union bpf_attr *load)
+{
+	struct rlimit own;
+	int program, saved;
+
+	getrlimit(RLIMIT_MEMLOCK, &own);
+	setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
+	program = (int)syscall(SYS_bpf, BPF_PROG_LOAD, load, sizeof(*load));
+	saved = errno;
+	setrlimit(RLIMIT_MEMLOCK, &own);
+	errno = saved;
+	return program;
 }
 
 #define INSN(operation, ...) ((struct bpf_insn){ .code = (operation), __VA_ARGS__ })
@@ -94,7 +120,7 @@ static int load_program(const struct gpu_cards *cards, u64 mask)
 	load.insns = (uintptr_t)program;
 	load.insn_cnt = next - program;
 	load.license = (uintptr_t) "GPL";
-	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
+	return load_unlimited(&load);
 }
 
 void devices_check(struct devices *devices)

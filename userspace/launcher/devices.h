@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "node/gpu_cards.h"
 
-#define DEVICES_TIMEOUT_S 5
+#define DEVICES_TIMEOUT_S 16
 
 struct devices {
 	struct gpu_cards cards;

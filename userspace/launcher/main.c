@@ -201,6 +201,10 @@ static const struct launcher_setup *receive_setup(void)
 	setup = must(calloc(1, size + 1));
 	if (recv(FIRST_FD, setup, size, 0) != size)
 		exit(EXIT_FAILURE);
+	if (setup->protocol != LAUNCHER_PROTOCOL) {
+		say("the agent is of another release; install both from one");
+		exit(EXIT_FAILURE);
+	}
 	return setup;
 }
 

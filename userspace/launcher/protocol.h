@@ -16,6 +16,7 @@
 
 /* The launcher and each supervisor inherit descriptors from here up. The first is their socket. */
 #define FIRST_FD 3
+#define LAUNCHER_PROTOCOL 0xffff0002U
 #define REQUEST_FDS_MAX (1 + SPOOL_FILES_MAX)
 
 struct launcher_request {
@@ -40,6 +41,8 @@ static inline void request_init(struct launcher_request *request, size_t fd_coun
 
 /* Every string is NUL-terminated. */
 struct launcher_setup {
+	/* LAUNCHER_PROTOCOL. Release 0.1.0 has the start of a name here. */
+	u32 protocol;
 	char node[NODE_NAME_SIZE], socket[sizeof(struct sockaddr_un)];
 	bool wants_cgroups, wants_devices, allow_root;
 	u32 min_uid;

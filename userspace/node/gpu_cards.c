@@ -184,6 +184,7 @@ void gpu_cards_read_fully(struct gpu_cards *cards, const char *root)
 
 		format_into(key, "%s,", card->pci_address);
 		card->memory = number_after(table, key) << 20;
+		card->is_missing = strstr(table, ", GPU-") && !strcasestr(table, key);
 		set_nvidia_uuid(card, after(after(table, key), ","));
 	}
 }

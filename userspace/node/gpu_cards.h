@@ -33,7 +33,8 @@ struct gpu_card {
 	u64 memory;
 	/* The UUID is empty unless it tells this card from all others. */
 	char uuid[48], model[GPU_MODEL_SIZE], pci_address[16];
-	bool is_integrated;
+	/* The second: nvidia-smi lists other cards but not this one, as when it has failed. */
+	bool is_integrated, is_missing;
 };
 
 /* NVIDIA's come first, and each vendor's are in the order of their indexes. */

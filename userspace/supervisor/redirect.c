@@ -43,6 +43,9 @@ static int redirect(const struct redirection *to, const char *what, const char *
 	if (err)
 		return error_prefix(error, err, "cannot name the file for its %s: ", what);
 	*fd = open(path, to->flags, 0666);
+	/* A file server on this node has a lease on the file, and is about to give that up. */
+	if (*fd < 0 && errno == EWOULDBLOCK)
+		*fd = open(path, to->flags & ~O_NONBLOCK, 0666);
 	if (*fd < 0 || fcntl(*fd, F_SETFL, O_APPEND))
 		return error_set(error, errno, "cannot open %s on %s for its %s: %m%s", path,
 				 to->record->node, what,

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -50,6 +51,9 @@ int script_copy_create(struct script_copy *copy, Wire__Command *command, struct 
 	format_into(directory, "%s/loadshare-script.XXXXXX", place);
 	if (mkdtemp(directory)) {
 		copy->directory = must(strdup(directory));
+		/* systemd-tmpfiles spares a locked directory, however old. The lock ends with us.
+		 */
+		flock(open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_SH);
 		copy->path = format_text("%s/%s", directory, basename(command->arguments[0]));
 	}
 	if (!copy->path || write_file(copy->path, text))

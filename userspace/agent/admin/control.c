@@ -83,8 +83,8 @@ static int change_order(const struct control *control, struct origin_job *job)
 	int err;
 
 	if (args->action == ACTION(PRIORITY)) {
-		spec->priority = args->number;
-		spec->priority_is_global = args->number && control->request->is_admin;
+		spec->priority = args->amount;
+		spec->priority_is_global = args->amount && control->request->is_admin;
 	} else {
 		spec->is_held = args->action == ACTION(HOLD);
 	}
@@ -192,11 +192,11 @@ static void control_at_exec(const struct control *control, struct exec_job *job)
 		report(control, job->key.id, job->spec->is_task);
 		exec_job_kill(job, control->why);
 	} else if (args->action == ACTION(SIGNAL) && job->state == EXEC_RUNNING &&
-		   job->supervisor) {
+		   job->start->grant->features && job->supervisor) {
 		report(control, job->key.id, job->spec->is_task);
 		if (job->signal_nonce != args->nonce)
 			link_tell(job->supervisor,
-				  .notice = NOTICE(SIGNAL, .signal = args->number));
+				  .notice = NOTICE(SIGNAL, .signal = args->amount));
 		job->signal_nonce = args->nonce;
 	}
 }
@@ -247,7 +247,7 @@ int handle_control(void *part, struct request *request)
 	if ((u32)args->action > ACTION(PRIORITY))
 		return error_set(&request->error, EOPNOTSUPP,
 				 "the agent does not know this request; upgrade it");
-	if (args->number > most || args->number < (args->action == ACTION(SIGNAL) ? 1 : -most))
+	if (args->amount > most || args->amount < (args->action == ACTION(SIGNAL) ? 1 : -most))
 		return error_set(&request->error, EINVAL, "the request is garbled");
 	if (args->n_jobs)
 		qsort(args->jobs, args->n_jobs, sizeof(*args->jobs), compare_ids);

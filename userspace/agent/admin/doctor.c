@@ -164,8 +164,7 @@ static json_t *check_gpus_for_jobs(const struct local_node *local)
 		return finding_problem(
 			"gpus",
 			"see that the driver works, run nvidia-persistenced if it is only slow, and restart the agent; or set jobs.gpus = " NO_GPUS,
-			"a driver or nvidia-smi did not answer in %d s, so GPUs or their memory may be missing",
-			DEVICES_TIMEOUT_S);
+			"a driver or nvidia-smi did not answer in time, so GPUs or their memory may be missing");
 	if (!pool->count)
 		return finding_skipped("gpus", "none was found when the agent started");
 	if (local->config->confine_gpus && !pool->confines)

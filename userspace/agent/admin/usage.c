@@ -49,7 +49,7 @@ int handle_usage(void *part, struct request *request)
 					     *args->user	? args->user :
 								  NULL,
 				     .since_ms = args->since_ms,
-				     .key = min((u32)args->key, (u32)BY_NOTHING),
+				     .key = min((u32)args->by, (u32)BY_NOTHING),
 				     .offset = request->query->cursor,
 				     .limit = PAGE_SUMS };
 	struct exec *exec = part;

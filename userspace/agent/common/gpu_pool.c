@@ -95,7 +95,10 @@ static void add_found(struct gpu_pool *pool)
 	for_each_card(card, pool)
 	{
 		format_into(index, "%u", card->index);
-		if (!card->is_integrated && !is_other_vendors(pool, card))
+		if (card->is_missing)
+			say("the GPU at %s is left out, since nvidia-smi does not list it",
+			    card->pci_address);
+		else if (!card->is_integrated && !is_other_vendors(pool, card))
 			add(pool, *card->uuid ? card->uuid : index, card);
 	}
 }

@@ -65,7 +65,8 @@ int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_me
 	struct launcher_ready ready = {};
 	int err = 0;
 
-	*setup = (struct launcher_setup){ .wants_cgroups = info->use_cgroups,
+	*setup = (struct launcher_setup){ .protocol = LAUNCHER_PROTOCOL,
+					  .wants_cgroups = info->use_cgroups,
 					  .wants_devices = info->devices,
 					  .agent_uid = uid,
 					  .agent_gid = gid,
@@ -89,7 +90,7 @@ int launcher_set_up(int launcher, const struct access_rules *rules, u64 guest_me
 	info->use_cgroups = ready.has_cgroups;
 	info->why_no_cgroups = ready.why_not;
 	if (ready.devices.timed_out)
-		say("a GPU's driver or nvidia-smi did not answer in %d s", DEVICES_TIMEOUT_S);
+		say("a GPU's driver or nvidia-smi did not answer in time");
 	if (info->devices)
 		*info->devices = ready.devices;
 	return 0;

@@ -234,6 +234,7 @@ void exec_job_set_start(struct exec_job *job, const Wire__Start *start)
 		grant.lease_ms = min(max(start->lease_ms, LEASE_MIN_S * 1000U),
 				     LEASE_MAX_S * 1000U);
 	grant.n_gpu_variables = gpu_pool_variables(&local->gpus, job->claim.gpu_mask, variables);
+	grant.features = job->adopted ? start->grant->features : FEATURES;
 	ours.record = &record;
 	ours.grant = &grant;
 	ours.log_limit = local->config->log_limit;

@@ -34,8 +34,8 @@ static void note_calibration(struct cluster_view *view, const struct member *mem
 static float speed_of(const struct cluster_view *view, const struct member *member)
 {
 	const struct node_status *status = &member->status;
-	float ratio = status->calibration && view->typical ?
-			      (float)status->calibration / (float)view->typical :
+	float ratio = status->calibration && view->typical > 0 ?
+			      (float)status->calibration / view->typical :
 			      1;
 
 	if (status->speed)
@@ -51,7 +51,7 @@ static void update_speeds(struct cluster_view *view)
 	for (unsigned int i = 0; i < view->calibration_count; i++)
 		if (view->calibrations[i])
 			known[count++] = (float)view->calibrations[i];
-	view->typical = (u32)median(known, count);
+	view->typical = median(known, count);
 	view->has_new_calibration = false;
 	free(known);
 	for (unsigned int i = 0; i < view->calibration_count; i++) {

@@ -24,7 +24,8 @@ struct cluster_view {
 	unsigned int group_count;
 
 	/* By member, the last that it gave; their median; and whether one has changed since. */
-	u32 *calibrations, typical;
+	u32 *calibrations;
+	float typical;
 	unsigned int calibration_count;
 	bool has_new_calibration;
 

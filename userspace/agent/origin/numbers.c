@@ -9,6 +9,9 @@
 #define COUNT_FIRST 10
 /* With the prefix this stays under JOB_NUMBER_END. */
 #define COUNT_LAST 9999999
+/* From 2, since an id that begins with 1 looks like a task's. */
+#define LONG_FIRST 2000000000000000ULL
+#define LONG_COUNT 8000000000000000ULL
 
 static bool is_taken(const struct cluster *cluster, u32 prefix)
 {
@@ -56,4 +59,12 @@ int numbers_take(struct numbers *numbers, u64 *id, struct error *error)
 	*id = strtoull(text, NULL, 10);
 	format_into(text, "%llu %u %llu", numbers->journal_id, *prefix, numbers->count);
 	return journal_set_fact(numbers->journal, FACT, text, error);
+}
+
+u64 numbers_draw_long(void)
+{
+	char text[24];
+
+	format_into(text, "%llu", LONG_FIRST + random_u64() % LONG_COUNT);
+	return strtoull(text, NULL, 16);
 }

@@ -21,5 +21,7 @@ struct numbers {
 void numbers_restore(struct numbers *numbers, struct cluster *cluster, struct journal *journal);
 /* Stores an id that is new, once the journal has been flushed. */
 int numbers_take(struct numbers *numbers, u64 *id, struct error *error);
+/* A random id whose 16 hexadecimal digits are all decimal ones. */
+u64 numbers_draw_long(void);
 
 #endif

@@ -134,6 +134,17 @@ static int check_request(const Wire__JobSpec *spec, struct error *error)
 	return 0;
 }
 
+/* Release 0.1.0 knows only ids of 16 digits. Its clients give a job no name. */
+static bool needs_long_id(const struct cluster *cluster, const Wire__JobSpec *spec)
+{
+	if (spec->features || spec->array)
+		return false;
+	for (unsigned int i = 1; i < cluster->member_count; i++)
+		if (cluster->members[i]->up && !cluster->members[i]->profile.features)
+			return true;
+	return !*spec->name;
+}
+
 static int choose_id(struct origin *origin, const Wire__JobSpec *spec, u64 *id, struct error *error)
 {
 	int err;
@@ -141,8 +152,11 @@ static int choose_id(struct origin *origin, const Wire__JobSpec *spec, u64 *id, 
 	*id = job_id_from_bits(random_u64());
 	if (!spec->detached)
 		return 0;
-	err = journal_check_room(origin->journal, error) ?:
-							   numbers_take(&origin->numbers, id, error);
+	err = journal_check_room(origin->journal, error);
+	if (!err && needs_long_id(origin->cluster, spec))
+		*id = numbers_draw_long();
+	else if (!err)
+		err = numbers_take(&origin->numbers, id, error);
 	return err ? error_prefix(error, err, CANNOT_KEEP) : 0;
 }
 

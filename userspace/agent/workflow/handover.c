@@ -343,7 +343,9 @@ static struct handover *handover_new(struct handovers *handovers, struct origin_
 void handover_consider(struct handovers *handovers, struct origin_job *job)
 {
 	struct cluster *cluster = job->origin->cluster;
-	struct member *heir = job->client && may_go_away(cluster) ? next_heir(job, NULL) : NULL;
+	struct member *heir = job->client && !job->entry.killing && may_go_away(cluster) ?
+				      next_heir(job, NULL) :
+				      NULL;
 
 	if (job->entry.heir) {
 		set_heir(handover_new(handovers, job),

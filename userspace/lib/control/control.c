@@ -152,6 +152,11 @@ static int explain_unchanged(const struct control *control, const Wire__Record *
 		return error_set(error, EOPNOTSUPP,
 				 "the job %s is on %s, which has an older loadshare; upgrade it",
 				 record_id(record), node);
+	if (is_signal && !json_object_get(control->missed, node))
+		return error_set(
+			error, EOPNOTSUPP,
+			"the job %s has no process yet, or was started by an older loadshare",
+			record_id(record));
 	if (control->args.action == ACTION(PRIORITY) && spec_is_task(record->spec))
 		return error_set(error, EINVAL, "%s is a task; give the priority to its array",
 				 record_id(record));
@@ -261,7 +266,7 @@ static int control_jobs(struct loadshare *handle, const struct loadshare_selecti
 
 	control.args = (Wire__ControlArgs)WIRE(control_args, .user = control.selection.user,
 					       .name = control.selection.name,
-					       .states = control.selection.states, .number = number,
+					       .states = control.selection.states, .amount = number,
 					       .nonce = (u64)arc4random() << 32 | arc4random());
 	err = err ?: carry_out(&control, action);
 	json_object_foreach(control.changed, id, value)

@@ -88,7 +88,7 @@ int loadshare_usage(struct loadshare *handle, const char *by, double since, cons
 
 	if (parse_choice(by, keys, &key, &handle->error))
 		return error_prefix(&handle->error, -EINVAL, "--by %s: ", by);
-	args.key = key;
+	args.by = key;
 	totals.items = json_object();
 	err = session_ask_pages(handle, &query, &args, take_page, &totals);
 	err = err ?: dump_json(handle, sort_items(totals.items), JSON_REAL_PRECISION(12), json);

@@ -318,18 +318,22 @@ void ledger_release(struct ledger *ledger, struct claim *claim, u64 now_ns)
 {
 	struct resources resources = claim->demand.resources;
 	struct user_usage *usage = claim->usage;
+	const struct claim *other;
 
 	if (!usage)
 		return;
 	ledger_lend(ledger, claim, false);
 	set_loans(ledger, usage, usage->lent, usage->borrowed - claim->borrowed);
-	ledger->gpus_taken &= ~claim->gpu_mask;
 	ledger->taken = resources_minus(ledger->taken, resources);
 	claim_charge(claim, 0, now_ns);
 	share_add(usage->share, 0, -(int)resources.gpus, now_ns);
 	usage->jobs--;
 	if (!resources_is_empty(resources))
 		DL_DELETE2(ledger->claims, claim, older, newer);
+	/* The claims that a restarted agent is unsure of may have the same GPUs. */
+	ledger->gpus_taken &= ~claim->gpu_mask;
+	DL_FOREACH2(claim->gpu_mask ? ledger->claims : NULL, other, newer)
+		ledger->gpus_taken |= other->gpu_mask;
 	claim->usage = NULL;
 	ledger_advance_epoch(ledger);
 }
