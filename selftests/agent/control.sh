@@ -195,6 +195,7 @@ test_usage_counts_every_kind_of_job() {
 	lsctl wait "$(lsctl submit --on n3 "${spin[@]}")"
 	printf 'true\n%.0s' {1..25} >lines
 	lsctl batch lines 2>/dev/null
+	await no_jobs_are_left
 	stop_agent n3
 	start_agent n3
 	await_idle n1 n2 n3

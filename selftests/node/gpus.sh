@@ -53,7 +53,7 @@ test_a_job_opens_only_its_own_card_even_after_a_restart() {
 
 	# The cards have other names now, and nvidia-smi hangs.
 	restart_with 'exec sleep infinity' 'gpus = 0 1'
-	expect_match '^problem: .*did not answer in 5 s' "$(gpus_finding)"
+	expect_match '^problem: .*did not answer in time' "$(gpus_finding)"
 	expect_equal '[0] block nvidia0 nvidiactl' "$(lsctl run -n --gpus 1 sh -c "$probe")"
 	expect_exit 1 '^$' pgrep -fx 'sleep infinity' -u "$(ps -o uid:1= "$(</run/loadshare/agent.pid)")"
 	kill "$holder"

@@ -41,9 +41,22 @@ static void unlock_outcome(struct supervisor *supervisor)
 		flock(supervisor->command.spool->fds[SPOOL_OUTCOME], LOCK_UN);
 }
 
+static void tell_usage(struct supervisor *supervisor)
+{
+	const struct command *command = &supervisor->command;
+
+	/* A short command is not measured. */
+	notify(supervisor, USAGE, .commands = command->started_count,
+	       .record = &(Wire__Record)WIRE(record, .peak_memory = command->record.peak_memory,
+					     .cpu_us = max((u64)command->record.cpu_us, usage_reaped_cpu_us())));
+}
+
 static _Noreturn void exit_supervisor(struct supervisor *supervisor, const char *why)
 {
-	command_abort(&supervisor->command, why);
+	if (command_is_running(&supervisor->command)) {
+		command_abort(&supervisor->command, why);
+		tell_usage(supervisor);
+	}
 	unlock_outcome(supervisor);
 	_exit(EXIT_SUCCESS);
 }
@@ -57,14 +70,11 @@ static void lease_expired(void *context)
 static void report_usage(void *context)
 {
 	struct supervisor *supervisor = context;
-	Wire__Record *record = &supervisor->command.record;
 
 	if (!command_is_running(&supervisor->command))
 		return;
 	command_measure(&supervisor->command);
-	notify(supervisor, USAGE,
-	       .record = &(Wire__Record)WIRE(record, .cpu_us = record->cpu_us,
-					     .peak_memory = record->peak_memory));
+	tell_usage(supervisor);
 	watch_after(&supervisor->usage, USAGE_NS);
 }
 
@@ -75,13 +85,10 @@ static void command_starting(void *context)
 
 static void report_end(struct supervisor *supervisor)
 {
-	const struct command *command = &supervisor->command;
-
-	/* A short command is not measured. */
-	notify(supervisor, FINISHED, .commands = command->started_count,
-	       .record = &(Wire__Record)WIRE(
-		       record, .state = command->record.state, .status = command->record.status,
-		       .cpu_us = max((u64)command->record.cpu_us, usage_reaped_cpu_us())));
+	tell_usage(supervisor);
+	notify(supervisor, FINISHED,
+	       .record = &(Wire__Record)WIRE(record, .state = supervisor->command.record.state,
+					     .status = supervisor->command.record.status));
 }
 
 static void command_ended(void *context)

@@ -36,7 +36,7 @@ static void add_running_jobs(struct sums *sums, const struct exec *exec,
 		    (query->user && strcmp(query->user, job->key.user) != 0))
 			continue;
 		record = exec_job_record(job);
-		sum = usage_of_job(&record, 0);
+		sum = usage_of_job(&record, job->commands);
 		add_sum(sums, query->key == BY_NAME ? record_name(&record, name) : job->key.user,
 			&sum);
 	}

@@ -56,7 +56,7 @@ struct exec_job {
 	/* The state and wait(2) status that it ended with, if its supervisor or spool has said. */
 	Wire__Record__State outcome;
 	int status;
-	/* How many commands a pilot job has run, once it has ended. */
+	/* How many commands a pilot job has started. */
 	u32 commands;
 	/* When the supervisor must have ended the job, for its lease and for a kill. Or zero. */
 	u64 lease_deadline_ns, kill_deadline_ns;

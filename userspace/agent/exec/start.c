@@ -65,13 +65,11 @@ static void receive_notice(struct exec_job *job, const Wire__Notice *notice)
 		   (!job->serial || confirm_end(job))) {
 		job->outcome = notice->record ? notice->record->state : JOB_DONE;
 		job->status = notice->record ? notice->record->status : 0;
-		job->commands = notice->commands;
-		if (notice->record)
-			job->start->record->cpu_us = notice->record->cpu_us;
 		exec_job_transition(job, EXEC_CLEANUP);
 		/* The supervisor may now stay, to pass the output to a slow reader. */
 		job->kill_deadline_ns = job->cancelled ? job->kill_deadline_ns : 0;
 	} else if (is_notice(notice, USAGE) && notice->record) {
+		job->commands = notice->commands;
 		job->start->record->cpu_us = notice->record->cpu_us;
 		job->start->record->peak_memory = notice->record->peak_memory;
 	}
