@@ -308,4 +308,39 @@ TEST_F(node, nothing_is_given_twice)
 	EXPECT_GT(admitted, 10000);
 }
 
+TEST_F(node, a_priority_counts_between_users_only_if_it_is_global)
+{
+	TAKE("ada", .cpus = 3);
+	PENDING(1, "bob", 1, .cpus = 1);
+	EXPECT_FALSE(admits(self, JOB("ada", .priority = 5)));
+	EXPECT_TRUE(admits(self, JOB("ada", .priority = 5, .priority_is_global = true)));
+}
+
+TEST_F(node, a_part_gives_way_to_a_part_of_an_older_job)
+{
+	struct demand older = JOB("bob", .part_of = 1);
+
+	older.submitted_ms = 1;
+	set_pending(self, 1, older, false);
+	EXPECT_FALSE(admits(self, JOB("ada", .part_of = 2)));
+	set_pending(self, 2, JOB("ada", .part_of = 2), true);
+	EXPECT_TRUE(admits(self, older));
+}
+
+TEST_F(node, no_reservation_counts_on_the_end_of_a_part)
+{
+	take(self, JOB("ada", .part_of = 1, .limit_ns = SECONDS(60)));
+	PENDING(1, "ada", 1, .cpus = 4);
+	EXPECT_TRUE(admits(self, JOB("ada", .part_of = 1, .limit_ns = SECONDS(600))));
+}
+
+TEST_F(node, a_gpu_that_two_claims_may_have_is_free_only_when_both_end)
+{
+	ledger_take(&self->ledger, &self->claims[0], &DEMAND("ada", 0, .gpus = 1), 1, 0);
+	ledger_take(&self->ledger, &self->claims[1], &DEMAND("bob", 0, .gpus = 2), 3, 0);
+	self->claim_count = 2;
+	RELEASE(&self->claims[1]);
+	EXPECT_EQ(2, TAKE("eve", .gpus = 1)->gpu_mask);
+}
+
 TEST_HARNESS_MAIN

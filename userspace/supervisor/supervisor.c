@@ -48,7 +48,8 @@ static void tell_usage(struct supervisor *supervisor)
 	/* A short command is not measured. */
 	notify(supervisor, USAGE, .commands = command->started_count,
 	       .record = &(Wire__Record)WIRE(record, .peak_memory = command->record.peak_memory,
-					     .cpu_us = max((u64)command->record.cpu_us, usage_reaped_cpu_us())));
+					     .cpu_us = max((u64)command->record.cpu_us,
+							   usage_reaped_cpu_us())));
 }
 
 static _Noreturn void exit_supervisor(struct supervisor *supervisor, const char *why)
