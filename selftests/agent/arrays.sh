@@ -123,7 +123,7 @@ test_the_outcomes_outlast_the_tasks_records() {
 }
 
 test_a_bad_range_queues_nothing() {
-	for range in 5-1 1-9:0 a 1, -3 1-2%0 '1 2' 0-1000000 1:2 1%2%3 $'1\r'; do
+	for range in 5-1 1-9:0 a '1,' -3 1-2%0 '1 2' 0-1000000 1:2 1%2%3 $'1\r'; do
 		expect_exit 2 '--array .*: (expected|the|a step|its numbers|did not)' lsctl submit --array "$range" true
 	done
 	no_jobs_are_left

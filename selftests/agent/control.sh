@@ -199,10 +199,10 @@ test_usage_counts_every_kind_of_job() {
 	stop_agent n3
 	start_agent n3
 	await_idle n1 n2 n3
-	lsctl usage --json --by name >usage
-	expect_json '.[] | select(.name == "spinner") | .jobs == 2 and .cpu_seconds > 0.02 and .gpu_seconds == 0' usage
-	expect_json '.[] | select(.name == "batch") | .jobs == 25' usage
-	expect_equal "$(jq 'map(.jobs) | add' usage)" "$(lsctl usage --json --by node --since 1h | jq 'map(.jobs) | add')"
+	lsctl usage --json --by name >totals
+	expect_json '.[] | select(.name == "spinner") | .jobs == 2 and .cpu_seconds > 0.02 and .gpu_seconds == 0' totals
+	expect_json '.[] | select(.name == "batch") | .jobs == 25' totals
+	expect_equal "$(jq 'map(.jobs) | add' totals)" "$(lsctl usage --json --by node --since 1h | jq 'map(.jobs) | add')"
 	expect_equal '[]' "$(lsctl usage --json --since 2999-01-01)"
 	expect_exit 2 'expected a duration' lsctl usage --since yesterday
 }

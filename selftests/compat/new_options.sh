@@ -52,5 +52,6 @@ test_a_new_node_limits_the_job_of_an_old_origin() {
 	expect_exit 143 'reached its --time limit' old bash -c 'lsctl --socket "$0" run --on n2 sleep 600; exit' "$nodes/n1.sock"
 }
 
+# shellcheck disable=SC2119
 mixed_cluster
 run_tests

@@ -122,7 +122,7 @@ soak_arrays() {
 	RANDOM=$2
 	for (( ; left > 0; left -= count)); do
 		count=$((left < 6 * array_tasks ? left : 3 * array_tasks))
-		run_chain $((++round)) "$count" $RANDOM &
+		run_chain $((++round)) "$count" "$RANDOM" &
 		chain=$!
 		until is_gone $chain; do
 			inject_fault

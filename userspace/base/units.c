@@ -33,7 +33,7 @@ int parse_number(const char *text, u32 least, u32 most, u32 *number, struct erro
 
 int parse_integer(const char *text, u32 most, int *number, struct error *why)
 {
-	u32 size;
+	u32 size = 0;
 
 	if (parse_number(text + (*text == '-'), 0, most, &size, why))
 		return error_set(why, EINVAL, "expected a whole number from -%u to %u", most, most);

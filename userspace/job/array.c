@@ -28,7 +28,7 @@ int array_append(Wire__Array *array, u32 index)
 	}
 	if (count == ARRAY_RANGES_MAX)
 		return -E2BIG;
-	if (count % BLOCK_RANGES == 0) {
+	if (!range || count % BLOCK_RANGES == 0) {
 		range = reallocarray(array->ranges, count + BLOCK_RANGES,
 				     RANGE_NUMBERS * sizeof(*range));
 		if (!range)

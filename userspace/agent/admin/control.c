@@ -191,7 +191,7 @@ static void control_at_exec(const struct control *control, struct exec_job *job)
 	if (args->action == ACTION(KILL)) {
 		report(control, job->key.id, job->spec->is_task);
 		exec_job_kill(job, control->why);
-	} else if (args->action == ACTION(SIGNAL) && job->state == EXEC_RUNNING &&
+	} else if (args->action == ACTION(SIGNAL) && job->state == EXEC_RUNNING && job->start &&
 		   job->start->grant->features && job->supervisor) {
 		report(control, job->key.id, job->spec->is_task);
 		if (job->signal_nonce != args->nonce)

@@ -233,6 +233,7 @@ void allowances_update(struct allowances *allowances)
 			watch_within(allowances->schedule, ALLOWANCE_REPEAT_NS);
 		}
 		if (!wanted[LIMITED_CPUS] && !wanted[LIMITED_GPUS]) {
+			/* NOLINTNEXTLINE(clang-analyzer-*): it cannot follow uthash. */
 			HASH_DEL(allowances->users, allowance);
 			free(allowance);
 		}

@@ -34,7 +34,7 @@ int selection_init(struct selection *selection, struct loadshare *handle,
 	selection->ids = calloc(selection->count + 1, sizeof(*selection->ids));
 	if (!selection->ids)
 		return out_of_memory(handle);
-	for (size_t i = 0; !err && i < selection->count; i++)
+	for (size_t i = 0; !err && given->ids && given->ids[i]; i++)
 		err = parse_job_id(handle, given->ids[i], &selection->ids[i]);
 	/* An empty variable in a script must not select every job. */
 	if (!err && given->name && (!*given->name || strlen(given->name) >= JOB_NAME_SIZE))
