@@ -21,7 +21,7 @@ spare_cpus() {
 }
 
 # The newer job holds two nodes when the older one comes, and each could then wait for the other.
-test_jobs_wait_for_all_their_nodes_oldest_first_and_are_not_passed() {
+test_jobs_wait_for_all_their_nodes_oldest_first_and_keep_what_they_hold() {
 	defer rm -f $log $log.go
 	first=$(submit --on n3 sh -c 'until [ -e $0.go ]; do sleep 0.3; done' $log)
 	older=$(submit --hold --ranks 3 --script - "$roll_call" $log <<<$'#!/bin/sh\nmpirun "$1" && echo older >>"$2"')
@@ -35,7 +35,8 @@ test_jobs_wait_for_all_their_nodes_oldest_first_and_are_not_passed() {
 	touch $log.go
 	lsctl wait "$older" "$newer" "$later"
 	expect_equal 'n1 n2 n3' "$(lsctl logs "$older" | xargs -n 1 | sort | xargs)"
-	expect_equal 'older newer 3 later' "$(xargs <$log)"
+	# The newer job holds nothing when the older one ends, so the small job may get a CPU first.
+	expect_match '^older (newer 3 later|later newer 3)$' "$(xargs <$log)"
 }
 
 test_a_job_holds_nothing_while_one_of_its_nodes_is_away() {
