@@ -38,7 +38,7 @@ gpus_finding() {
 }
 
 test_a_job_opens_only_its_own_card_even_after_a_restart() {
-	local holder
+	local holder id
 
 	restart_with '[ "$(id -u)" != 0 ] && printf "00000000:%s:00.0, 46068, x\n" 0A 3B'
 	expect_match '^ok: 2 for jobs \(NVIDIA A40\); a job can open only' "$(gpus_finding)"
@@ -47,6 +47,9 @@ test_a_job_opens_only_its_own_card_even_after_a_restart() {
 	holder=$!
 	await has_lines first 1
 	expect_equal '[GPU-aa] block nvidia1 nvidiactl' "$(<first)"
+	id=$(lsctl jobs --json | jq -r '.[] | select(.command | contains("infinity")) | .id')
+	expect_equal "$(<first)" "$(lsctl exec -n "$id" sh -c "$probe")"
+	expect_match ":$(printf %016x "$id")\\.[0-9]+$" "$(lsctl exec -n "$id" cat /proc/self/cgroup)"
 	expect_equal '[] block nvidiactl' "$(CUDA_VISIBLE_DEVICES=0 lsctl run -n sh -c "$probe")"
 	expect_equal $'[] block nvidiactl\n[] block nvidiactl' \
 		"$(lsctl gang run --ranks 2 --on n1 sh -c "$probe")"

@@ -37,7 +37,7 @@ Wire__JobSpec *spec_from_offer(const Wire__Offer *offer)
 static Wire__JobSpec attached_part_of(const Wire__JobSpec *spec)
 {
 	return (Wire__JobSpec)WIRE(job_spec, .constraints = spec->constraints,
-				   .parent = spec->parent,
+				   .parent = spec->parent, .step_of = spec->step_of,
 				   .name = strlen(spec->name ?: "") < JOB_NAME_SIZE ? spec->name :
 										      "");
 }

@@ -140,11 +140,12 @@ void loadshare_job_free(struct loadshare_job *job);
 
 /*
  * Sets a job option of "lsctl submit" or "lsctl run" by its long name, such as "cpus" or "after".
- * @value is NULL for one that takes none, such as "hold". There are six more:
+ * @value is NULL for one that takes none, such as "hold". There are seven more:
  *
  *   terminal     -t
  *   home         starts the job in its user's home directory
  *   gang         takes the id of a gang to run it in
+ *   inside       takes the id of a running job to run it in, as "lsctl exec" does
  *   script-text  takes a script itself, in place of the file of "script"
  *   append       keeps what the files of "output" and "error" have
  *   lsctl        takes its path, for a job with "ranks" whose PATH lacks it

@@ -5,9 +5,9 @@
 #include "lsctl/common/command.h"
 
 extern const struct command command_automaton, command_batch, command_doctor, command_drain,
-	command_each, command_forget, command_gang, command_get, command_hold, command_init,
-	command_invite, command_jobs, command_join, command_keygen, command_kill, command_logs,
-	command_metrics, command_nodes, command_place, command_plan, command_priority,
+	command_each, command_exec, command_forget, command_gang, command_get, command_hold,
+	command_init, command_invite, command_jobs, command_join, command_keygen, command_kill,
+	command_logs, command_metrics, command_nodes, command_place, command_plan, command_priority,
 	command_rekey, command_release, command_rerun, command_rsh, command_run, command_service,
 	command_set, command_sh, command_sim, command_status, command_submit, command_top,
 	command_undrain, command_usage, command_wait, command_why;
@@ -19,7 +19,7 @@ static const struct {
 	/* For the first of each group in the help. */
 	const char *heading;
 } table[] = {
-	{ &command_run, "exec srun lsrun", "Running commands" },
+	{ &command_run, "srun lsrun", "Running commands" },
 	{ &command_each, "all pdsh lsgrun" },
 	{ &command_rsh, "ssh login" },
 	{ &command_sh },
@@ -32,6 +32,7 @@ static const struct {
 	{ &command_jobs, "ps list queue squeue sacct bjobs qstat" },
 	{ &command_logs, "bpeek output" },
 	{ &command_why, "explain pending" },
+	{ &command_exec, "attach sattach" },
 	{ &command_wait, "bwait" },
 	{ &command_kill, "stop cancel scancel bkill qdel" },
 	{ &command_hold, "bstop qhold pause" },

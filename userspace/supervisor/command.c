@@ -17,6 +17,7 @@
 #include "supervisor/parallel.h"
 #include "supervisor/process.h"
 #include "supervisor/redirect.h"
+#include "supervisor/step.h"
 #include "supervisor/variables.h"
 
 #define GRACE_NS (5 * NSEC_PER_SEC)
@@ -78,7 +79,8 @@ void command_terminate(struct command *command, Wire__Record__State forced_state
 	command_signal(command, SIGTERM);
 	command_signal(command, SIGCONT);
 	process_terminate_others(command->pid, SIGTERM);
-	watch_after(&command->grace, GRACE_NS);
+	/* The GPUs of a step's parent may be another job's by now. */
+	watch_after(&command->grace, command_is_step(command) ? 0 : GRACE_NS);
 	end_if_all_have_exited(command);
 }
 
@@ -113,10 +115,15 @@ static void idle_too_long(void *context)
 	command_terminate(context, JOB_DONE, "it had nothing more to run");
 }
 
+static bool shares_cgroup(const struct command *command)
+{
+	return command->grant->resources->gang || command_is_step(command);
+}
+
 void command_measure(struct command *command)
 {
-	/* A gang's cgroup has the usage of all its jobs together. */
-	usage_measure(&command->usage, command->grant->resources->gang ? "" : command->cgroup);
+	/* A shared cgroup has the usage of all its jobs together. */
+	usage_measure(&command->usage, shares_cgroup(command) ? "" : command->cgroup);
 	command->record.cpu_us = command->usage.cpu_us;
 	command->record.peak_memory = command->usage.peak_memory;
 }
@@ -426,6 +433,20 @@ void command_deliver(struct command *command, const Wire__Event *event)
 		streams_deliver(&command->streams, event);
 }
 
+/* Takes on the job's directory and environment. */
+static int enter(struct command *command, const Wire__Start *start, Wire__Command *description,
+		 struct error *error)
+{
+	int err;
+
+	if (command_is_step(command))
+		return step_inherit(description, start->inherited, error);
+	err = directory_enter(description, start->verify_directory, command->warning, error);
+	if (!err)
+		environment_localize(description, &command->record, command->info);
+	return err;
+}
+
 static int prepare(struct command *command, const Wire__Start *start, Wire__Command *description,
 		   struct error *error)
 {
@@ -434,9 +455,7 @@ static int prepare(struct command *command, const Wire__Start *start, Wire__Comm
 	if (description->pilot ? command->record.detached : !description->n_arguments)
 		return error_set(error, EINVAL, "the command is garbled");
 	err = watch_children(command, error);
-	err = err ?: directory_enter(description, start->verify_directory, command->warning, error);
-	if (!err)
-		environment_localize(description, &command->record, command->info);
+	err = err ?: enter(command, start, description, error);
 	if (!err && command->record.detached && description->options &&
 	    *description->options->script)
 		err = script_copy_create(&command->script, description, error);
@@ -492,10 +511,12 @@ int command_start(struct command *command, const Wire__Start *start, ProtobufCBi
 	command->record.state = JOB_QUEUED;
 	command->record.note = command->note;
 	command->grant = start->grant;
-	command->earlier_oom_kills = resources->gang ? usage_oom_kills(command->cgroup) : 0;
+	command->earlier_oom_kills = shares_cgroup(command) ? usage_oom_kills(command->cgroup) : 0;
+	command->description = description;
 	command->pilot = description->pilot ? description : NULL;
 	command->kills_descendants = command->record.detached || command->pilot ||
-				     description->spawned || resources->time_ms ||
+				     description->spawned || command_is_step(command) ||
+				     resources->time_ms ||
 				     !resources_is_empty(resources_from_wire(resources));
 	streams_init(&command->streams, command->loop, command->channel, NULL, NULL);
 	command->streams.end_delay_ns = END_DELAY_NS;
@@ -503,7 +524,5 @@ int command_start(struct command *command, const Wire__Start *start, ProtobufCBi
 	err = err ?: launch(command, description, error);
 	if (err)
 		remove_files(command);
-	if (!command->pilot)
-		wire__command__free_unpacked(description, NULL);
 	return err;
 }

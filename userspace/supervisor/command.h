@@ -33,6 +33,8 @@ struct command {
 	Wire__Record__State forced_state;
 	bool kills_descendants, has_timed_out;
 
+	/* Kept for the job's steps. */
+	Wire__Command *description;
 	/* NULL unless it is a pilot job: what its commands inherit. The timer runs between them. */
 	Wire__Command *pilot;
 	struct watch idle;
@@ -79,6 +81,12 @@ void command_abort(struct command *command, const char *why);
 
 /* Brings the usage in .record up to date. */
 void command_measure(struct command *command);
+
+/* Whether "lsctl exec" runs it inside another job. */
+static inline bool command_is_step(const struct command *command)
+{
+	return command->record.spec && command->record.spec->step_of;
+}
 
 static inline bool command_is_running(const struct command *command)
 {

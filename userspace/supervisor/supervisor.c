@@ -7,6 +7,7 @@
 
 #include "base/program.h"
 #include "supervisor/command.h"
+#include "supervisor/step.h"
 #include "supervisor/wakeup.h"
 #include "wire/link.h"
 
@@ -140,6 +141,17 @@ static void start(struct supervisor *supervisor, Wire__Start *start)
 		notify(supervisor, DECLINED, .text = error.text);
 		exit_supervisor(supervisor, NULL);
 	}
+	/* It would only lengthen each ADOPT. */
+	supervisor->start->inherited.len = 0;
+}
+
+static void describe(struct supervisor *supervisor)
+{
+	Wire__Start answer = *supervisor->start;
+
+	answer.inherited = step_describe_parent(&supervisor->command);
+	notify(supervisor, DESCRIBE, .start = &answer);
+	free(answer.inherited.data);
 }
 
 static void notice_receive(struct supervisor *supervisor, const Wire__Notice *notice)
@@ -150,6 +162,8 @@ static void notice_receive(struct supervisor *supervisor, const Wire__Notice *no
 		command_terminate(&supervisor->command, JOB_KILLED, notice->text);
 	else if (notice->kind == WIRE__NOTICE__KIND__SIGNAL)
 		command_signal(&supervisor->command, (int)notice->signal);
+	else if (notice->kind == WIRE__NOTICE__KIND__DESCRIBE && supervisor->start)
+		describe(supervisor);
 	else if (notice->kind == WIRE__NOTICE__KIND__CANCEL)
 		exit_supervisor(supervisor, "its origin no longer wanted it");
 }

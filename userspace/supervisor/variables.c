@@ -41,6 +41,9 @@ char **variables_list(const struct command *command, const Wire__Command *descri
 {
 	struct variables variables = {};
 
+	/* A step has its parent's. */
+	if (command_is_step(command))
+		return allocate(char *);
 	add_identity(&variables, command);
 	if (description->spawned || (command->record.spec && command->record.spec->parallel))
 		add(&variables, format_text(SOCKET_VARIABLE "=%s", command->info->socket));

@@ -58,7 +58,7 @@ int limits_apply(const struct limits *limits, Wire__JobSpec *spec, struct error 
 	char given[UNITS_TEXT_SIZE], most[UNITS_TEXT_SIZE];
 
 	/* These belong to another job. */
-	if (asked->gang || spec->part_of)
+	if (asked->gang || spec->part_of || spec->step_of)
 		return 0;
 	if (limits->max_time_ms && asked->time_ms > limits->max_time_ms)
 		return error_set(error, E2BIG,

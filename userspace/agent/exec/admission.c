@@ -4,6 +4,7 @@
 #include "agent/common/limits.h"
 #include "agent/exec/loan.h"
 #include "agent/exec/start.h"
+#include "agent/exec/step.h"
 #include "job/spec.h"
 
 static int check_gang(const struct exec *exec, const char *user, const Wire__JobSpec *spec,
@@ -33,6 +34,8 @@ static int check_job(const struct exec *exec, const char *user, Wire__JobSpec *s
 		return error_set(why, EPERM, "it is a client and takes no jobs");
 	if (strlen(user) >= USER_NAME_SIZE)
 		return error_set(why, EINVAL, "the user's name is too long");
+	if (spec->step_of)
+		return step_check(exec, spec, user, why);
 	if (spec->constraints->resources->gang)
 		return check_gang(exec, user, spec, why);
 	if (spec->part_of)
@@ -67,7 +70,7 @@ static bool has_room(struct exec *exec, struct member *from, const Wire__JobMsg 
 		exec_job_finish(job);
 	if (exec_is_backing_off(exec, msg->user))
 		return false;
-	if (resources->gang)
+	if (resources->gang || spec->step_of)
 		return ledger_allows(&exec->local->ledger, msg->user, 0);
 	/* Its parts have been counted. */
 	if (spec->parallel)

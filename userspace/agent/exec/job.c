@@ -7,6 +7,7 @@
 
 #include "agent/common/arbiters.h"
 #include "agent/exec/loan.h"
+#include "agent/exec/step.h"
 #include "base/program.h"
 #include "job/id.h"
 
@@ -44,7 +45,9 @@ static void note_end(const struct exec_job *job)
 	Wire__Record record = exec_job_record(job);
 	char how[32] = "";
 
-	usage_log_add(&job->exec->usage_log, &record, job->commands);
+	/* A step is counted in its parent's cgroup. */
+	if (!job->spec->step_of)
+		usage_log_add(&job->exec->usage_log, &record, job->commands);
 	/* A supervisor that is told to end its job may exit without reporting. */
 	if (!job_has_result(outcome))
 		outcome = job->cancelled || job->kill_reason ? JOB_KILLED : JOB_LOST;
@@ -87,8 +90,10 @@ void exec_job_transition(struct exec_job *job, enum exec_state next)
 			log_job(job, "has started");
 		load_job_started(job->exec->local->load, job->token, exec_job_cpus(job));
 	} else if (next == EXEC_CLEANUP && last != EXEC_CLEANUP) {
-		if (last == EXEC_RUNNING)
+		if (last == EXEC_RUNNING) {
 			note_end(job);
+			steps_end(job);
+		}
 		release_resources(job, last == EXEC_RUNNING);
 	}
 }
@@ -118,6 +123,7 @@ static void kill_cgroup(const struct exec_job *job)
 
 	if (!launch.gang)
 		launcher_kill(job->exec->local->launcher, &launch);
+	step_kill_orphans(job);
 }
 
 /* The job's journal entry, with the terminal @outcome that its spool has. */
@@ -198,6 +204,8 @@ void exec_job_finish(struct exec_job *job)
 		else if (!job->serial)
 			job_msg_about(job, job->origin, .report = &report);
 	}
+	if (job->has_orphans)
+		kill_cgroup(job);
 	exec_job_transition(job, EXEC_CLEANUP);
 	exec_job_transition(job, EXEC_FINISHED);
 	exec_job_free(job);
@@ -348,6 +356,8 @@ static void timer_fired(void *context)
 		if (exec_job_gang(job))
 			gang_alloc_end_within(exec_job_gang(job), 0);
 		exec_job_lose_supervisor(job);
+	} else if (job->awaits_parent) {
+		exec_job_decline(job, "the supervisor of the job does not answer");
 	} else if (job->state == EXEC_LAUNCHED && exec_job_has_unsent_start(job) &&
 		   launcher_is_stalled(job->exec->local)) {
 		exec_job_postpone(job, "", LAUNCHER_STALLED);
@@ -395,6 +405,7 @@ void exec_job_free(struct exec_job *job)
 	wire__job_spec__free_unpacked(job->spec, NULL);
 	free(job->kill_reason);
 	free(job->decline_reason);
+	free(job->parent_launch);
 	free(job);
 }
 

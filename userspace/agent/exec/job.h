@@ -50,6 +50,12 @@ struct exec_job {
 	/* NULL until the job is launched or adopted, and once the supervisor has gone. */
 	struct link *supervisor;
 	bool adopted, cancelled;
+	/* A step's supervisor has died, and may have left processes in this job's cgroup. */
+	bool has_orphans;
+	/* For a step: whether it waits for its parent's environment; its parent, once that ended.
+	 */
+	bool awaits_parent;
+	struct launch *parent_launch;
 	char *kill_reason, *decline_reason;
 	/* Of the last request to signal it. */
 	u64 signal_nonce;

@@ -2,6 +2,7 @@
 #include "agent/exec/start.h"
 
 #include "agent/common/arbiters.h"
+#include "agent/exec/step.h"
 #include "job/spec.h"
 
 static void send_start(struct exec_job *job)
@@ -10,6 +11,31 @@ static void send_start(struct exec_job *job)
 	free(job->start->command.data);
 	job->start->command = (ProtobufCBinaryData){};
 	exec_job_signal_supervisor(job);
+}
+
+static void ask_parent(struct exec_job *step)
+{
+	struct error why;
+
+	if (step_check(step->exec, step->spec, step->key.user, &why)) {
+		exec_job_decline(step, why.text);
+		return;
+	}
+	step->awaits_parent = true;
+	link_tell(step_parent(step->exec, step->spec, step->key.user)->supervisor,
+		  .notice = NOTICE(DESCRIBE));
+}
+
+static void start_step(struct exec_job *step, void *context)
+{
+	const Wire__Start *description = context;
+
+	if (!step->awaits_parent)
+		return;
+	step->awaits_parent = false;
+	step->start->inherited = description->inherited;
+	send_start(step);
+	step->start->inherited = (ProtobufCBinaryData){};
 }
 
 /*
@@ -27,7 +53,10 @@ static void receive_ready(struct exec_job *job, const Wire__Notice *ready)
 	}
 	if (gang)
 		gang_alloc_add_process(gang, (pid_t)ready->pid, -1, ready->sent_ns);
-	send_start(job);
+	if (job->spec->step_of)
+		ask_parent(job);
+	else
+		send_start(job);
 }
 
 /* A job in the journal has ended only if its spool says so too. */
@@ -68,6 +97,8 @@ static void receive_notice(struct exec_job *job, const Wire__Notice *notice)
 		exec_job_transition(job, EXEC_CLEANUP);
 		/* The supervisor may now stay, to pass the output to a slow reader. */
 		job->kill_deadline_ns = job->cancelled ? job->kill_deadline_ns : 0;
+	} else if (is_notice(notice, DESCRIBE) && notice->start && job->state == EXEC_RUNNING) {
+		steps_visit(job, start_step, notice->start);
 	} else if (is_notice(notice, USAGE) && notice->record) {
 		job->commands = notice->commands;
 		job->start->record->cpu_us = notice->record->cpu_us;
@@ -119,8 +150,12 @@ static bool needs_journal(const struct exec_job *job)
 
 static int fork_supervisor(struct exec_job *job)
 {
-	struct launch launch = exec_job_launch_args(job);
+	const struct exec_job *parent = step_parent(job->exec, job->spec, job->key.user);
+	struct launch launch = exec_job_launch_args(parent ?: job);
 
+	/* The parent's cgroup has its device program already. */
+	if (parent)
+		launch.denied_cards = 0;
 	return launcher_spawn(job->exec->local->launcher, &launch, &job->spool);
 }
 
@@ -235,6 +270,7 @@ void exec_job_set_start(struct exec_job *job, const Wire__Start *start)
 	grant.features = job->adopted ? start->grant->features : FEATURES;
 	ours.record = &record;
 	ours.grant = &grant;
+	ours.inherited = (ProtobufCBinaryData){};
 	ours.log_limit = local->config->log_limit;
 	job->start = must(wire_copy(&ours.base));
 	free(grant.gpu_names);

@@ -124,10 +124,32 @@ int job_set_directory(struct loadshare_job *job)
 	return err;
 }
 
+/* A step goes to its parent's node, and is given its directory there. */
+static int find_parent(struct loadshare_job *job)
+{
+	struct error *error = &job->handle->error;
+	struct records records;
+	int err = records_find(&records, job->handle, job->spec.step_of);
+	const Wire__Record *parent = err ? NULL : records.record[0];
+
+	if (parent && parent->spec && parent->spec->array)
+		err = error_set(error, EINVAL, "%s is an array; name one of its tasks, as %s_INDEX",
+				record_id(parent), record_id(parent));
+	else if (parent && parent->state != JOB_RUNNING)
+		err = error_set(error, ESRCH, "the job %s is %s, not running", record_id(parent),
+				job_state_name(parent->state));
+	else if (parent)
+		err = replace_text(job->handle, &job->constraints.node, parent->node);
+	job->in_home = true;
+	records_exit(&records);
+	return err;
+}
+
 static int prepare_placement(struct loadshare_job *job)
 {
-	int err = job_set_directory(job);
+	int err = job->spec.step_of ? find_parent(job) : 0;
 
+	err = err ?: job_set_directory(job);
 	return !err && job->scheduler && job->consult_scheduler ? job->consult_scheduler(job) : err;
 }
 

@@ -295,6 +295,7 @@ const struct job_option job_options[] = {
 	  "  --retries N  run it again up to N times if it is lost with its node\n",
 	  .most = RETRIES_MAX },
 	{ "gang", set_id, FIELD(resources.gang) },
+	{ "inside", set_id, FIELD(spec.step_of), .novelty = NEW_TO_BOTH },
 	{ "home", NULL, FIELD(in_home) },
 	{ "terminal", NULL, FIELD(wants_terminal) },
 	{ "script-text", set_text, FIELD(detached.script), .novelty = NEW_TO_BOTH },
@@ -341,6 +342,8 @@ int job_options_check(struct loadshare_job *job)
 	    (job->script_path || wire__detached_options__get_packed_size(&job->detached)))
 		return error_set(error, EINVAL,
 				 "--script, --output, --error and --warn are for submitted jobs");
+	if (job->spec.detached && job->spec.step_of)
+		return error_set(error, EINVAL, "a job inside another cannot be submitted");
 	if (!job->spec.detached && job->parallel.ranks)
 		return error_set(error, EINVAL, "--ranks is for submitted jobs");
 	if (job->detached.warning_signal && job->detached.warning_ms >= job->resources.time_ms)
