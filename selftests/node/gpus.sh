@@ -49,7 +49,7 @@ test_a_job_opens_only_its_own_card_even_after_a_restart() {
 	expect_equal '[GPU-aa] block nvidia1 nvidiactl' "$(<first)"
 	id=$(lsctl jobs --json | jq -r '.[] | select(.command | contains("infinity")) | .id')
 	expect_equal "$(<first)" "$(lsctl exec -n "$id" sh -c "$probe")"
-	expect_match ":$(printf %016x "$id")\\.[0-9]+$" "$(lsctl exec -n "$id" cat /proc/self/cgroup)"
+	expect_match ":$id\\.[0-9]+$" "$(lsctl exec -n "$id" cat /proc/self/cgroup)"
 	expect_equal '[] block nvidiactl' "$(CUDA_VISIBLE_DEVICES=0 lsctl run -n sh -c "$probe")"
 	expect_equal $'[] block nvidiactl\n[] block nvidiactl' \
 		"$(lsctl gang run --ranks 2 --on n1 sh -c "$probe")"

@@ -77,6 +77,14 @@ static void release_resources(struct exec_job *job, bool has_run)
 	local_node_publish(local);
 }
 
+static void end_step(struct exec_job *step, void *parent)
+{
+	free(step->parent_launch);
+	step->parent_launch = allocate(struct launch);
+	*step->parent_launch = exec_job_launch_args(parent);
+	exec_job_kill(step, "the job that it ran inside has ended");
+}
+
 void exec_job_transition(struct exec_job *job, enum exec_state next)
 {
 	enum exec_state last = job->state;
@@ -92,7 +100,7 @@ void exec_job_transition(struct exec_job *job, enum exec_state next)
 	} else if (next == EXEC_CLEANUP && last != EXEC_CLEANUP) {
 		if (last == EXEC_RUNNING) {
 			note_end(job);
-			steps_end(job);
+			steps_visit(job, end_step, job);
 		}
 		release_resources(job, last == EXEC_RUNNING);
 	}
@@ -407,13 +415,4 @@ void exec_job_free(struct exec_job *job)
 	free(job->decline_reason);
 	free(job->parent_launch);
 	free(job);
-}
-
-struct exec_job *exec_job_find(const struct exec *exec, u64 id, const char *user)
-{
-	struct job_key key = job_key(id, user);
-	struct exec_job *job;
-
-	HASH_FIND(hh, exec->jobs, &key, job_key_size(&key), job);
-	return job;
 }

@@ -80,7 +80,6 @@ struct exec_job *exec_job_new(struct exec *exec, struct member *origin, struct j
 			      u32 attempt, Wire__JobSpec *spec);
 /* Tells no one. Outside job.c it is only for an agent that exits, whose jobs run on. */
 void exec_job_free(struct exec_job *job);
-struct exec_job *exec_job_find(const struct exec *exec, u64 id, const char *user);
 
 /* Moves @job to @next, and updates the ledger and the load to match. */
 void exec_job_transition(struct exec_job *job, enum exec_state next);
@@ -111,6 +110,15 @@ void exec_job_signal_supervisor(struct exec_job *job);
 /* Starts the lease, and the timer that renews it. */
 void exec_job_start_lease(struct exec_job *job);
 struct launch exec_job_launch_args(const struct exec_job *job);
+
+static inline struct exec_job *exec_job_find(const struct exec *exec, u64 id, const char *user)
+{
+	struct job_key key = job_key(id, user);
+	struct exec_job *job;
+
+	HASH_FIND(hh, exec->jobs, &key, job_key_size(&key), job);
+	return job;
+}
 
 /* NULL unless the job is in a gang that has an allocation here. */
 static inline struct gang_alloc *exec_job_gang(const struct exec_job *job)

@@ -42,19 +42,6 @@ void steps_visit(struct exec_job *parent, void (*visit)(struct exec_job *step, v
 			visit(job, context);
 }
 
-static void end(struct exec_job *step, void *context)
-{
-	free(step->parent_launch);
-	step->parent_launch = allocate(struct launch);
-	*step->parent_launch = exec_job_launch_args(context);
-	exec_job_kill(step, "the job that it ran inside has ended");
-}
-
-void steps_end(struct exec_job *parent)
-{
-	steps_visit(parent, end, parent);
-}
-
 void step_kill_orphans(const struct exec_job *step)
 {
 	struct exec_job *parent = step_parent(step->exec, step->spec, step->key.user);

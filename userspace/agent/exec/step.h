@@ -15,8 +15,6 @@ int step_check(const struct exec *exec, const Wire__JobSpec *spec, const char *u
 /* Calls @visit for each step of @parent. That may finish the step. */
 void steps_visit(struct exec_job *parent, void (*visit)(struct exec_job *step, void *context),
 		 void *context);
-/* Ends the steps of @parent, which has ended. */
-void steps_end(struct exec_job *parent);
 /* For a step whose supervisor has died: kills what it has left, once its parent has ended. */
 void step_kill_orphans(const struct exec_job *step);
 
