@@ -35,8 +35,7 @@ test_jobs_wait_for_all_their_nodes_oldest_first_and_keep_what_they_hold() {
 	touch $log.go
 	lsctl wait "$older" "$newer" "$later"
 	expect_equal 'n1 n2 n3' "$(lsctl logs "$older" | xargs -n 1 | sort | xargs)"
-	# The newer job holds nothing when the older one ends, so the small job may get a CPU first.
-	expect_match '^older (newer 3 later|later newer 3)$' "$(xargs <$log)"
+	expect_equal 'older newer 3 later' "$(xargs <$log)"
 }
 
 test_a_job_holds_nothing_while_one_of_its_nodes_is_away() {

@@ -327,6 +327,16 @@ TEST_F(node, a_part_gives_way_to_a_part_of_an_older_job)
 	EXPECT_TRUE(admits(self, older));
 }
 
+TEST_F(node, a_job_of_one_cpu_does_not_pass_for_its_users_older_part)
+{
+	struct demand part = JOB("ada", .part_of = 1);
+
+	part.submitted_ms = 1;
+	set_pending(self, 1, part, false);
+	EXPECT_FALSE(admits(self, JOB("ada")));
+	EXPECT_TRUE(admits(self, part));
+}
+
 TEST_F(node, no_reservation_counts_on_the_end_of_a_part)
 {
 	take(self, JOB("ada", .part_of = 1, .limit_ns = SECONDS(60)));

@@ -271,10 +271,12 @@ static bool is_first_of_user(const struct parallel *parallel)
 	return true;
 }
 
-static bool holds_first_part(const struct parallel *parallel)
+/* Where its user's CPUs are limited, only the first part can ask for the job's allowance. */
+static bool may_have_all(const struct parallel *parallel)
 {
 	return parallel->count && parallel->parts->job &&
-	       origin_job_is_admitted(parallel->parts->job);
+	       (!parallel->jobs->origin->limits.user_cpus ||
+		origin_job_is_admitted(parallel->parts->job));
 }
 
 static bool must_begin_again(const struct parallel *parallel)
@@ -282,7 +284,7 @@ static bool must_begin_again(const struct parallel *parallel)
 	for (size_t i = 0; i < parallel->count; i++)
 		if (!parallel->parts[i].job && (!i || parallel->has_all))
 			return true;
-	return parallel->has_all && !holds_first_part(parallel);
+	return parallel->has_all && !may_have_all(parallel);
 }
 
 static void review_job(struct parallel *parallel)
@@ -301,10 +303,9 @@ static void review_job(struct parallel *parallel)
 		drop_parts(parallel, false);
 	if (is_due && !parallel->parts)
 		make_parts(parallel);
-	for (size_t i = 1; !parallel->has_all && holds_first_part(parallel) && i < parallel->count;
-	     i++)
+	for (size_t i = 1; !parallel->has_all && may_have_all(parallel) && i < parallel->count; i++)
 		submit_part(parallel, &parallel->parts[i]);
-	parallel->has_all = holds_first_part(parallel);
+	parallel->has_all = may_have_all(parallel);
 	parallel_waiting_part(job, &held);
 	set_ready(parallel, held == job->spec->parallel->ranks);
 }

@@ -7,9 +7,10 @@
  * every part is held, the job itself starts on the first of their nodes, with nothing set aside. It
  * runs "lsctl gang alloc", and that gang takes the parts' place.
  *
- * The first part counts for the whole job in its user's limits, and the others exist only while
- * that one is held. An origin has parts for one job of each user at a time. policy/queue/ledger.h
- * says why two jobs cannot deadlock. Parts are not stored, and a restarted origin makes new ones.
+ * The first part counts for the whole job in its user's limits. If there is a limit on CPUs, the
+ * others exist only while that one is held. An origin has parts for one job of each user at a time.
+ * policy/queue/ledger.h says why two jobs cannot deadlock. Parts are not stored, and a restarted
+ * origin makes new ones.
  */
 #ifndef LOADSHARE_AGENT_WORKFLOW_PARALLEL_H
 #define LOADSHARE_AGENT_WORKFLOW_PARALLEL_H

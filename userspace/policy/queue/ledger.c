@@ -167,7 +167,7 @@ static bool must_wait_for(struct ledger *ledger, const struct pending_job *job,
 			  struct pending_job *other, u64 now_ns)
 {
 	/* An entry that is alike is the job's own, or is interchangeable with it. */
-	if (!other || (other->usage == job->usage &&
+	if (!other || (other->usage == job->usage && other->demand.part_of == job->demand.part_of &&
 		       resources_equals(other->demand.resources, job->demand.resources)))
 		return false;
 	return is_ahead(other, job, now_ns) && !may_pass(ledger, job, other, now_ns);
