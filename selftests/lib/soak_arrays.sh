@@ -10,6 +10,7 @@
 #	array TAG COUNT ID [AFTER]	the array has its id, and depends on the array with the tag AFTER
 #	task TAG INDEX			written by the task itself
 #	fault KIND NODE...
+#	undrain NODE
 #	listed ID STATE DONE ORIGIN	the final "lsctl jobs --all"
 
 : "${soak_nodes:?source soak.sh first}" "${soak_lease_s:?}"
@@ -18,12 +19,26 @@ array_tasks=1000
 
 # The server's queue moves while the server is killed, or is cut off.
 fault_handover() {
-	at n1 drain "$1" &>>errors/drain &
+	{ at n1 drain "$1" || echo "the drain of $1 was cut short"; } &>>errors/drain &
 	pause 0 300
 	if ((RANDOM % 2)); then fault_crash "$1"; else fault_split "$1"; fi
-	wait $! || echo "the drain of $1 was cut short" >>errors/drain
+	wait $!
 	pause 500 2000
-	await at "$1" undrain
+}
+
+# A drain that timed out in a partition can still arrive seconds later, when TCP sends it again.
+is_undrained() {
+	local node
+
+	for node in "${soak_nodes[@]}"; do
+		if [[ $(health "$node") == *"$node:draining"* ]]; then
+			echo "undrain $node" >>task-events
+			at "$node" undrain
+		fi
+	done
+	for node in "${soak_nodes[@]}"; do
+		prints "${soak_nodes[*]/%/:up}" health "$node" || return
+	done
 }
 
 fault_absence() {
@@ -70,7 +85,7 @@ inject_fault() {
 	[[ $fault != handover ]] || victim=n$((2 + RANDOM % 3))
 	echo "fault $fault $victim" >>task-events
 	"fault_$fault" "$victim"
-	await_all_up "${soak_nodes[@]}"
+	await is_undrained
 }
 
 # audit_arrays TASKS <EVENTS
@@ -110,7 +125,7 @@ audit_arrays() {
 
 # soak_arrays TASKS SEED: call it before any agent is started.
 soak_arrays() {
-	local left=$1 round=0 count chain node
+	local left=$1 round=0 seed count chain node
 
 	mkdir -p errors
 	for node in "${soak_nodes[@]}"; do
@@ -122,7 +137,8 @@ soak_arrays() {
 	RANDOM=$2
 	for (( ; left > 0; left -= count)); do
 		count=$((left < 6 * array_tasks ? left : 3 * array_tasks))
-		run_chain $((++round)) "$count" "$RANDOM" &
+		round=$((round + 1)) seed=$RANDOM
+		run_chain "$round" "$count" "$seed" &
 		chain=$!
 		until is_gone $chain; do
 			inject_fault
