@@ -43,13 +43,26 @@ test_it_is_killed_when_the_job_ends_even_after_a_restart() {
 	lsctl wait "$id"
 }
 
-test_a_task_is_entered_unless_its_node_is_draining() {
+test_it_is_killed_if_the_job_ended_while_the_agent_was_away() {
+	start_job
+	spawn lsctl exec -n "$id" sh -c 'echo $$ >../pid; sleep infinity' 2>errors
+	step=$!
+	await test -s pid
+	stop_agent n2
+	echo >gate
+	start_agent n2
+	expect_status 143 "$step"
+	expect_match 'the job that it ran inside has ended' "$(<errors)"
+}
+
+test_a_task_is_entered_even_on_a_draining_node() {
 	start_job --array 4-4
 	expect_exit 125 "is an array; name one of its tasks" lsctl exec "$id" true
 	expect_equal 4 "$(lsctl exec -n "${id}_4" printenv LOADSHARE_ARRAY_INDEX)"
 	lsctl drain n2
 	defer lsctl undrain n2
-	await eval '[[ $(lsctl exec -n "${id}_4" true 2>&1) == *"n2 is draining"* ]]'
+	await eval '[[ $(lsctl run -n --on n2 true 2>&1) == *"n2 is draining"* ]]'
+	expect_equal n2 "$(lsctl exec -n "${id}_4" printenv LOADSHARE_NODE)"
 	echo >gate
 	lsctl wait "$id"
 }

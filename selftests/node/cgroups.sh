@@ -111,6 +111,29 @@ test_cpus_sets_cpu_max() {
 	expect_equal '100000 100000' "$(<"$cgroup/cpu.max")"
 }
 
+# The job's cgroup is the only handle on what such a step has left, so that goes with the job.
+test_what_a_step_leaves_after_losing_its_supervisor_ends_with_the_job() {
+	local -A status_after=([KILL]=125 [STOP]=143)
+	local id signal supervisor stray
+
+	for signal in KILL STOP; do
+		rm -f pids
+		id=$(lsctl submit sleep infinity)
+		await lsctl exec -n "$id" true 2>/dev/null
+		# shellcheck disable=SC2016
+		lsctl exec -n "$id" sh -c 'setsid sleep infinity & echo $PPID $! >pids; wait' &>/dev/null &
+		await test -s pids
+		read -r supervisor stray <pids
+		expect_equal ls-supervisor "$(<"/proc/$supervisor/comm")"
+		kill "-$signal" "$supervisor"
+		expect_equal here "$(lsctl exec -n "$id" echo here)"
+		lsctl kill "$id"
+		await is_gone "$stray"
+		await is_gone "$supervisor"
+		expect_status "${status_after[$signal]}" $!
+	done
+}
+
 test_killed_supervisor_takes_the_whole_tree() {
 	local id supervisor leader stray
 

@@ -126,9 +126,9 @@ bool cgroup_path(const char *node, const struct launch *launch, char path[PATH_M
 	return !strpbrk(launch->user, "/\n");
 }
 
-int cgroup_create(const char *node, const struct launch *launch, char path[PATH_MAX])
+static int make_with_limits(const char *path, const struct launch *launch)
 {
-	int err = cgroup_path(node, launch, path) ? make(path) : -EINVAL, fd;
+	int err = make(path);
 
 	if (err)
 		return err;
@@ -141,6 +141,18 @@ int cgroup_create(const char *node, const struct launch *launch, char path[PATH_
 		put(path, "memory.max", "%llu", launch->memory);
 		put(path, "memory.swap.max", "0");
 	}
+	return 0;
+}
+
+int cgroup_create(const char *node, const struct launch *launch, char path[PATH_MAX])
+{
+	int err, fd;
+
+	if (!cgroup_path(node, launch, path))
+		return -EINVAL;
+	err = launch->joins ? 0 : make_with_limits(path, launch);
+	if (err)
+		return err;
 	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }

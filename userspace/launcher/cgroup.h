@@ -27,6 +27,8 @@ struct launch {
 	u32 cpus;
 	u64 memory;
 	bool guest;
+	/* The cgroup has to exist, and keeps its limits. */
+	bool joins;
 	/* If not zero, the cgroup and its limits are the whole gang's. */
 	u64 gang;
 	/* A bit for each card that the launcher found, and that the job must not open. */
@@ -41,7 +43,7 @@ bool cgroup_path(const char *node, const struct launch *launch, char path[PATH_M
 /* The rest of a cgroup's @name after "NODE:", or NULL if the cgroup is not @node's. */
 char *cgroup_after_node(char *name, const char *node);
 
-/* Returns a descriptor of the new cgroup, or -errno. */
+/* Returns a descriptor of the cgroup, or -errno. */
 int cgroup_create(const char *node, const struct launch *launch, char path[PATH_MAX]);
 void cgroup_kill(const char *node, const struct launch *launch);
 

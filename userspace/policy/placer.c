@@ -146,6 +146,14 @@ void placer_submit(struct placer *placer, struct placement *job, u64 now_ns)
 	move(placer, job, PLACEMENT_NEW);
 }
 
+void placer_force(struct placer *placer, struct placement *job, unsigned int node)
+{
+	job->decision = (struct decision){
+		.kind = DECISION_OFFER, .node = node, .force = true, .reason = "it was asked for"
+	};
+	move(placer, job, PLACEMENT_AWAITING_ANSWER);
+}
+
 void placer_withdraw(struct placer *placer, struct placement *job)
 {
 	move(placer, job, PLACEMENT_IDLE);

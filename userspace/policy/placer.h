@@ -183,6 +183,8 @@ void placer_update(struct placer *placer, unsigned int node, struct node_view vi
 void placer_reconsider(struct placer *placer);
 
 void placer_submit(struct placer *placer, struct placement *job, u64 now_ns);
+/* Decides at once to offer a submitted job to @node, even if that node is not available. */
+void placer_force(struct placer *placer, struct placement *job, unsigned int node);
 /* Call it when a job that runs has ended, too. Harmless on a job that has left the placer. */
 void placer_withdraw(struct placer *placer, struct placement *job);
 

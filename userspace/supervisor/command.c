@@ -247,7 +247,8 @@ static void process_exited(struct command *command, int status)
 {
 	u64 elapsed_ns = command->pid ? max(clock_ns() - command->started_ns, 1ULL) : 0;
 
-	if (command->pilot && !status && !command->forced_state && !ran_out_of_memory(command)) {
+	if (command->description->pilot && !status && !command->forced_state &&
+	    !ran_out_of_memory(command)) {
 		wait_for_next(command, elapsed_ns);
 		return;
 	}
@@ -395,7 +396,7 @@ static void start_process(struct command *command, const Wire__Command *descript
 	command->pid = spawn(command, description, extra);
 	if (command->pid < 0)
 		format_into(command->note, "cannot start a process: %m");
-	if (!command->record.detached && !command->pilot)
+	if (!command->record.detached && !command->description->pilot)
 		stdio_close_child_ends(&command->stdio);
 	if (command->pid < 0)
 		process_exited(command, W_EXITCODE(125, 0));
@@ -407,11 +408,11 @@ static void start_next(struct command *command, ProtobufCBinaryData packed)
 {
 	Wire__Command *next, description;
 
-	if (!command->pilot || command->pid || !command_is_running(command))
+	if (!command_is_running(command) || !command->description->pilot || command->pid)
 		return;
 	next = wire_unpack(&wire__command__descriptor, packed.len, packed.data);
 	if (next && next->n_arguments) {
-		description = *command->pilot;
+		description = *command->description;
 		description.arguments = next->arguments;
 		description.n_arguments = next->n_arguments;
 		watch_stop(&command->idle);
@@ -491,7 +492,7 @@ static int launch(struct command *command, const Wire__Command *description, str
 	command->starting(command->context);
 	if (*command->failure.text)
 		process_exited(command, -1);
-	else if (command->pilot)
+	else if (description->pilot)
 		watch_after(&command->idle, PILOT_IDLE_NS);
 	else
 		start_process(command, description, NULL);
@@ -513,8 +514,7 @@ int command_start(struct command *command, const Wire__Start *start, ProtobufCBi
 	command->grant = start->grant;
 	command->earlier_oom_kills = shares_cgroup(command) ? usage_oom_kills(command->cgroup) : 0;
 	command->description = description;
-	command->pilot = description->pilot ? description : NULL;
-	command->kills_descendants = command->record.detached || command->pilot ||
+	command->kills_descendants = command->record.detached || description->pilot ||
 				     description->spawned || command_is_step(command) ||
 				     resources->time_ms ||
 				     !resources_is_empty(resources_from_wire(resources));

@@ -33,10 +33,9 @@ struct command {
 	Wire__Record__State forced_state;
 	bool kills_descendants, has_timed_out;
 
-	/* Kept for the job's steps. */
+	/* A pilot job's commands, and the job's steps, inherit from it. */
 	Wire__Command *description;
-	/* NULL unless it is a pilot job: what its commands inherit. The timer runs between them. */
-	Wire__Command *pilot;
+	/* Runs between a pilot job's commands. */
 	struct watch idle;
 
 	const Wire__Grant *grant;

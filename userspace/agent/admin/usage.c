@@ -33,7 +33,7 @@ static void add_running_jobs(struct sums *sums, const struct exec *exec,
 		Wire__Record record;
 
 		if (job->state != EXEC_RUNNING || job->spec->is_notification ||
-		    (query->user && strcmp(query->user, job->key.user) != 0))
+		    job->spec->step_of || (query->user && strcmp(query->user, job->key.user) != 0))
 			continue;
 		record = exec_job_record(job);
 		sum = usage_of_job(&record, job->commands);

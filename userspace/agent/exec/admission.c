@@ -7,20 +7,26 @@
 #include "agent/exec/step.h"
 #include "job/spec.h"
 
-static int check_gang(const struct exec *exec, const char *user, const Wire__JobSpec *spec,
-		      struct error *why)
+/* For a job that runs inside a gang or another job. */
+static int check_inner_job(const struct exec *exec, const char *user, const Wire__JobSpec *spec,
+			   struct error *why)
 {
 	const Wire__Resources *resources = spec->constraints->resources;
 	const struct gang_alloc *gang = gang_alloc_find(exec->gangs, resources->gang, user);
 
+	if (spec->detached || spec->part_of || spec->parallel ||
+	    (spec->step_of && resources->gang) ||
+	    !resources_is_empty(resources_from_wire(resources)))
+		return error_set(
+			why, EINVAL,
+			"a job in %s is attached, and has no CPUs, GPUs or memory of its own",
+			spec->step_of ? "another job" : "a gang");
+	if (spec->step_of)
+		return step_check(exec, spec, user, why);
 	if (!gang || !gang->is_committed || gang_alloc_is_by_name(gang))
 		return error_set(why, ENOENT,
 				 "the gang " HEX_ID_FORMAT " has ended, or is not there",
 				 (u64)resources->gang);
-	if (spec->detached || !resources_is_empty(resources_from_wire(resources)))
-		return error_set(
-			why, EINVAL,
-			"a job in a gang is attached, and has no CPUs, GPUs or memory of its own");
 	return 0;
 }
 
@@ -34,10 +40,8 @@ static int check_job(const struct exec *exec, const char *user, Wire__JobSpec *s
 		return error_set(why, EPERM, "it is a client and takes no jobs");
 	if (strlen(user) >= USER_NAME_SIZE)
 		return error_set(why, EINVAL, "the user's name is too long");
-	if (spec->step_of)
-		return step_check(exec, spec, user, why);
-	if (spec->constraints->resources->gang)
-		return check_gang(exec, user, spec, why);
+	if (spec->step_of || spec->constraints->resources->gang)
+		return check_inner_job(exec, user, spec, why);
 	if (spec->part_of)
 		return gangs_check_node(exec->gangs, why);
 	/* An origin of release 0.1.0 knows no limits. */
@@ -85,6 +89,7 @@ static struct exec_job *admit(struct exec *exec, struct member *from, const Wire
 {
 	struct demand demand = demand_of(msg, spec);
 	struct local_node *local = exec->local;
+	const struct exec_job *parent = step_parent(exec, spec, msg->user);
 	struct ls_admission admission;
 	struct exec_job *job;
 
@@ -95,7 +100,8 @@ static struct exec_job *admit(struct exec *exec, struct member *from, const Wire
 	if (!admission.token)
 		return NULL;
 	job = exec_job_new(exec, from, job_key(msg->job, msg->user), msg->attempt, spec);
-	job->resources->guest |= local->config->role == ROLE_WORKSTATION;
+	job->resources->guest |= local->config->role == ROLE_WORKSTATION ||
+				 (parent && parent->resources->guest);
 	job->token = admission.token;
 	loan_take_claim(job, &demand, 0);
 	if (spec->parallel)

@@ -28,6 +28,8 @@ struct exec {
 	struct local_node *local;
 	struct gangs *gangs;
 	struct exec_job *jobs;
+	/* How many of them run inside others. */
+	size_t step_count;
 	u64 sequence;
 	/* When a client that may be a supervisor of the last run was last kept waiting. */
 	u64 prolonged_ns;

@@ -19,6 +19,8 @@
 /* Postponements that are closer together than this are logged once. */
 #define SHORTAGE_NS (10 * NSEC_PER_SEC)
 
+#define PARENT_ENDED "the job that it ran inside has ended"
+
 #define TO(state) BIT(EXEC_##state)
 
 /* The states that each state can move to. */
@@ -82,7 +84,7 @@ static void end_step(struct exec_job *step, void *parent)
 	free(step->parent_launch);
 	step->parent_launch = allocate(struct launch);
 	*step->parent_launch = exec_job_launch_args(parent);
-	exec_job_kill(step, "the job that it ran inside has ended");
+	exec_job_kill(step, PARENT_ENDED);
 }
 
 void exec_job_transition(struct exec_job *job, enum exec_state next)
@@ -129,9 +131,10 @@ static void kill_cgroup(const struct exec_job *job)
 {
 	struct launch launch = exec_job_launch_args(job);
 
-	if (!launch.gang)
+	if (job->spec->step_of)
+		step_kill_orphans(job);
+	else if (!launch.gang)
 		launcher_kill(job->exec->local->launcher, &launch);
-	step_kill_orphans(job);
 }
 
 /* The job's journal entry, with the terminal @outcome that its spool has. */
@@ -357,6 +360,8 @@ static void timer_fired(void *context)
 {
 	struct exec_job *job = context;
 
+	if (step_has_lost_parent(job))
+		exec_job_kill(job, PARENT_ENDED);
 	if (job->state == EXEC_JOURNALING) {
 		watch_after(&job->timer, POLL_NS);
 	} else if (has_passed(job->kill_deadline_ns) || has_passed(job->lease_deadline_ns)) {
@@ -392,6 +397,7 @@ struct exec_job *exec_job_new(struct exec *exec, struct member *origin, struct j
 				  .resources = spec->constraints->resources,
 				  .early_fd = -1 };
 	member_hold(origin);
+	exec->step_count += !!spec->step_of;
 	HASH_ADD(hh, exec->jobs, key, job_key_size(&key), job);
 	watch_timer(&job->timer, exec->local->cluster->loop, timer_fired, job);
 	return job;
@@ -402,6 +408,7 @@ void exec_job_free(struct exec_job *job)
 	if (!exec_job_is_terminal(job) && job->state != EXEC_CLEANUP)
 		release_resources(job, job->state == EXEC_RUNNING);
 	HASH_DEL(job->exec->jobs, job);
+	job->exec->step_count -= !!job->spec->step_of;
 	member_release(job->origin);
 	watch_stop(&job->timer);
 	flusher_cancel(&job->exec->local->journal->flusher, &job->flush);

@@ -52,9 +52,9 @@ struct exec_job {
 	bool adopted, cancelled;
 	/* A step's supervisor has died, and may have left processes in this job's cgroup. */
 	bool has_orphans;
-	/* For a step: whether it waits for its parent's environment; its parent, once that ended.
-	 */
+	/* It is a step, and waits for its parent's environment. */
 	bool awaits_parent;
+	/* Names the cgroup of a step's parent, once the parent has ended. */
 	struct launch *parent_launch;
 	char *kill_reason, *decline_reason;
 	/* Of the last request to signal it. */

@@ -29,7 +29,7 @@ void loan_take_claim(struct exec_job *job, const struct demand *demand, u64 gpu_
 {
 	ledger_take(&job->exec->local->ledger, &job->claim, demand, gpu_mask, clock_ns());
 	set_gpu_holder(job, job->key.user);
-	if (job->resources->gang)
+	if (job->resources->gang || job->spec->step_of)
 		claim_charge(&job->claim, 0, clock_ns());
 	update_status(job->exec->local);
 }

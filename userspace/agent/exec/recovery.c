@@ -21,6 +21,8 @@ static void restore(struct exec_job *job, const char *gpu_names)
 	resources->memory = min(resources->memory, local->ledger.capacity.memory);
 	loan_take_claim(job, &demand, mask);
 	job->adopted = true;
+	/* The last agent may have known of some. */
+	job->has_orphans = !resources_is_empty(*resources);
 	local_node_publish(local);
 	exec_job_transition(job, EXEC_RUNNING);
 }
@@ -65,14 +67,15 @@ static struct exec_job *adopt_attached(struct exec *exec, const char *user, Wire
 			*claimed = start->grant->resources ?: &resources;
 	struct demand demand = demand_from_wire(user, claimed, 0, NULL);
 	bool in_gang = gang_alloc_find(exec->gangs, claimed->gang, user);
+	bool is_inner = in_gang || (start->record->spec && start->record->spec->step_of);
 	struct ledger *ledger = &exec->local->ledger;
 	struct exec_job *job;
 
 	resources = *claimed;
 	resources.gang = in_gang ? resources.gang : 0;
-	if (in_gang || !ledger_admits(ledger, &demand, LEDGER_NO_ORIGIN, clock_ns()))
+	if (is_inner || !ledger_admits(ledger, &demand, LEDGER_NO_ORIGIN, clock_ns()))
 		resources.cpus = resources.memory = 0;
-	if (!origin || !ledger_allows(ledger, user, in_gang ? 0 : 1))
+	if (!origin || !ledger_allows(ledger, user, is_inner ? 0 : 1))
 		return NULL;
 	job = exec_job_new(exec, origin, job_key(start->record->job, user), start->record->attempt,
 			   must(spec_from_record(start->record, &resources)));

@@ -44,7 +44,8 @@ static void start_step(struct exec_job *step, void *context)
  */
 static void receive_ready(struct exec_job *job, const Wire__Notice *ready)
 {
-	struct gang_alloc *gang = exec_job_gang(job);
+	const struct exec_job *parent = step_parent(job->exec, job->spec, job->key.user);
+	struct gang_alloc *gang = exec_job_gang(parent ?: job);
 
 	job->exec->local->launcher_silent_ticks = 0;
 	if (job->resources->gang && !gang) {
@@ -153,9 +154,7 @@ static int fork_supervisor(struct exec_job *job)
 	const struct exec_job *parent = step_parent(job->exec, job->spec, job->key.user);
 	struct launch launch = exec_job_launch_args(parent ?: job);
 
-	/* The parent's cgroup has its device program already. */
-	if (parent)
-		launch.denied_cards = 0;
+	launch.joins = parent;
 	return launcher_spawn(job->exec->local->launcher, &launch, &job->spool);
 }
 

@@ -14,13 +14,7 @@ int step_check(const struct exec *exec, const Wire__JobSpec *spec, const char *u
 	       struct error *why)
 {
 	const struct exec_job *parent = step_parent(exec, spec, user);
-	const Wire__Resources *resources = spec->constraints->resources;
 
-	if (spec->detached || spec->part_of || spec->parallel || resources->gang ||
-	    !resources_is_empty(resources_from_wire(resources)))
-		return error_set(
-			why, EINVAL,
-			"a job inside another is attached, and has no CPUs, GPUs or memory of its own");
 	if (!parent)
 		return error_set(why, ENOENT, "no such job of %s runs there", user);
 	if (!parent->supervisor)
@@ -36,10 +30,19 @@ void steps_visit(struct exec_job *parent, void (*visit)(struct exec_job *step, v
 {
 	struct exec_job *job, *next;
 
+	if (!parent->exec->step_count || parent->spec->step_of || !parent->key.id)
+		return;
 	HASH_ITER(hh, parent->exec->jobs, job, next)
-		if (job->spec->step_of == parent->key.id && !parent->spec->step_of &&
+		if (job->spec->step_of == parent->key.id &&
 		    !strcmp(job->key.user, parent->key.user))
 			visit(job, context);
+}
+
+bool step_has_lost_parent(const struct exec_job *job)
+{
+	return job->spec->step_of && job->adopted && !job->kill_reason &&
+	       clock_ns() - job->exec->local->since_ns > ADOPTION_NS &&
+	       !step_parent(job->exec, job->spec, job->key.user);
 }
 
 void step_kill_orphans(const struct exec_job *step)

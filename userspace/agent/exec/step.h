@@ -17,5 +17,7 @@ void steps_visit(struct exec_job *parent, void (*visit)(struct exec_job *step, v
 		 void *context);
 /* For a step whose supervisor has died: kills what it has left, once its parent has ended. */
 void step_kill_orphans(const struct exec_job *step);
+/* Whether @job is a step whose parent has not been adopted with it. */
+bool step_has_lost_parent(const struct exec_job *job);
 
 #endif

@@ -99,6 +99,8 @@ watch_fn origin_apply_kills;
 watch_fn origin_schedule;
 /* Refuses a new job that no node can take. A scheduler's suggestion is given up first. */
 int origin_check_placeable(struct origin_job *job, struct error *error);
+/* Offers a queued step to its parent's node. It needs no turn, and the node may be draining. */
+void origin_offer_step(struct origin_job *step);
 
 /* receive.c: handles the parts of @msg that are for an origin. */
 void origin_receive(struct origin *origin, struct member *from, const Wire__JobMsg *msg);

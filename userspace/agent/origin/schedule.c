@@ -16,6 +16,20 @@ static void offer(struct origin_job *job, unsigned int node)
 	origin_job_transition(job, ORIGIN_OFFERED);
 }
 
+void origin_offer_step(struct origin_job *step)
+{
+	struct member *node = step->constraints.only;
+	struct origin *origin = step->origin;
+
+	if (!node || !node->up || !constraints_allow(&step->constraints, node))
+		return;
+	cluster_view_update(&origin->view);
+	origin_job_transition(step, ORIGIN_PLACING);
+	placer_submit(&origin->placer, &step->placement, clock_ns());
+	placer_force(&origin->placer, &step->placement, node->index);
+	offer(step, node->index);
+}
+
 static void carry_out_decisions(struct origin *origin)
 {
 	struct placement *placement;

@@ -121,7 +121,8 @@ int origin_check_spec(const struct origin *origin, const char *user, Wire__JobSp
 static int check_request(const Wire__JobSpec *spec, struct error *error)
 {
 	if (!spec->command.len || !spec->constraints || spec->is_task || spec->part_of ||
-	    spec->is_notification || (spec->array && !array_is_valid(spec->array)))
+	    spec->is_notification || (spec->array && !array_is_valid(spec->array)) ||
+	    (spec->step_of && !spec->features))
 		return error_set(error, EINVAL, "the request is garbled");
 	if (spec->command.len > WIRE_COMMAND_MAX)
 		return error_set(error, E2BIG, "the arguments and environment exceed %u MiB",
@@ -202,6 +203,8 @@ int handle_submit(void *part, struct request *request)
 					   spec.command.len);
 		origin->counters.submitted++;
 		origin_job_enqueue(job);
+		if (spec.step_of && job->state == ORIGIN_QUEUED)
+			origin_offer_step(job);
 	}
 	return -EINPROGRESS;
 }
