@@ -332,7 +332,8 @@ TEST_F(node, a_job_of_one_cpu_does_not_pass_for_its_users_older_part)
 	struct demand part = JOB("ada", .part_of = 1);
 
 	part.submitted_ms = 1;
-	set_pending(self, 1, part, false);
+	TAKE("bob", .cpus = 3);
+	set_pending(self, 1, part, true);
 	EXPECT_FALSE(admits(self, JOB("ada")));
 	EXPECT_TRUE(admits(self, part));
 }
