@@ -38,7 +38,7 @@ GENERATED := $(SCHEMAS:=.h) build/generated/telemetry.skel.h build/generated/fau
 sources = $(wildcard $(foreach part,$(1),userspace/$(part)/*.c userspace/$(part)/*/*.c))
 objects = $(patsubst %.c,$(1)/obj/%.o,$(2))
 LIBRARY_SOURCES := $(call sources,lib paging job wire) $(SCHEMAS:=.c) \
-	$(addprefix userspace/base/,error.c loop.c units.c watchdog.c words.c)
+	$(addprefix userspace/base/,embedded.c error.c loop.c units.c watchdog.c words.c)
 PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/load_state.c kmod/settings.c \
 	$(call sources,base policy plan sim node cluster store supervisor batch) \
 	$(filter-out %/main.c,$(call sources,launcher agent)))
@@ -50,7 +50,7 @@ $(1)/obj/%.o: %.c | $(GENERATED)
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CC) $$(SOURCE_FLAGS) $$(WARNINGS) $$(CPPFLAGS) $$(CFLAGS) $(2) -fPIC -MD -MP -c -o $$@ $$<
 
-$(1)/obj/parts.a: $(call objects,$(1),$(PART_SOURCES))
+$(1)/obj/parts.a: $(call objects,$(1),$(PART_SOURCES)) build/obj/tunnel_image.o
 	$(Q)rm -f $$@ && $$(AR) qcs $$@ $$^
 
 $(1)/bin/lsctl: $(call objects,$(1),$(call sources,lsctl)) $(1)/obj/top_image.o $(1)/obj/parts.a
@@ -67,7 +67,7 @@ $(1)/bin/lsctl $(1)/obj/ls-launcher $(1)/obj/ls-top $(1)/bin/loadshared:
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
 
-$(1)/obj/launcher_image.o $(1)/obj/top_image.o: $(1)/obj/%_image.o: userspace/base/image.S $(1)/obj/ls-%
+$(1)/obj/%_image.o: userspace/base/image.S $(1)/obj/ls-%
 	$(Q)$$(CC) -DIMAGE='"$$(lastword $$^)"' -DBEGIN=$$*_image -DEND=$$*_image_end -c -o $$@ $$<
 
 -include $(wildcard $(1)/obj/*/*.d $(1)/obj/*/*/*.d $(1)/obj/*/*/*/*.d)
@@ -76,7 +76,13 @@ endef
 $(eval $(call flavour,build))
 $(eval $(call flavour,build/sanitized,$(SANITIZE)))
 
-build/lib/libloadshare.so: $(call objects,build,$(LIBRARY_SOURCES)) userspace/lib/exports.map
+# Every flavour embeds this one. It is stripped, since each start copies it.
+build/obj/ls-tunnel: $(call objects,build,$(call sources,tunnel))
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(LDFLAGS) -s -o $@ $^ -lssl -lcrypto
+
+build/lib/libloadshare.so: $(call objects,build,$(LIBRARY_SOURCES)) build/obj/tunnel_image.o \
+	userspace/lib/exports.map
 	$(call say,LINK,$@)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(LDFLAGS) -shared -o $(@D)/$(SONAME) $(filter %.o,$^) $(LIBRARIES) \

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/embedded.h"
 #include "base/units.h"
 #include "lib/client/session.h"
 #include "lsctl/gang/gang.h"
@@ -32,12 +32,11 @@ static int print_as_json(const struct invocation *invocation)
 /* Executes the program in top/, which is linked in as data. Returns only if that fails. */
 static int exec_live_view(const struct invocation *invocation, double interval_s)
 {
-	ssize_t size = top_image_end - top_image;
-	int fd = memfd_create("lsctl-top", MFD_CLOEXEC);
+	int fd = embedded_open("lsctl-top", top_image, top_image_end);
 	char interval[32];
 
 	format_into(interval, "%g", interval_s);
-	if (fd >= 0 && write(fd, top_image, size) == size)
+	if (fd >= 0)
 		fexecve(fd, (char *[]){ "lsctl", invocation->handle->socket, interval, NULL },
 			environ);
 	say("cannot start the live view: %m; 'lsctl top | cat' prints one snapshot");

@@ -19,6 +19,7 @@
 #include "supervisor/redirect.h"
 #include "supervisor/step.h"
 #include "supervisor/variables.h"
+#include "wire/loopback.h"
 
 #define GRACE_NS (5 * NSEC_PER_SEC)
 /* At a shutdown, the command can get its SIGTERM just before the supervisor does. */
@@ -256,6 +257,8 @@ static void process_exited(struct command *command, int status)
 	command->ended(command->context);
 	if (command->record.detached)
 		return;
+	bridges_flush(&command->bridges);
+	bridges_exit(&command->bridges);
 	stdio_end_input(&command->stdio, &command->streams);
 	streams_flush_sources(&command->streams);
 	channel_tell(command->channel, EXIT, .number = command->record.status,
@@ -424,7 +427,11 @@ static void start_next(struct command *command, ProtobufCBinaryData packed)
 
 void command_deliver(struct command *command, const Wire__Event *event)
 {
-	if (event->kind == WIRE__EVENT__KIND__SIGNAL)
+	if (event->kind == WIRE__EVENT__KIND__CONNECT)
+		bridge_open(&command->bridges, event->connection, loopback_connect(event->number));
+	else if (event->connection)
+		bridges_deliver(&command->bridges, event);
+	else if (event->kind == WIRE__EVENT__KIND__SIGNAL)
 		command_signal(command, (int)event->number);
 	else if (event->kind == WIRE__EVENT__KIND__RESIZE)
 		stdio_resize(&command->stdio, event->number);
@@ -520,6 +527,7 @@ int command_start(struct command *command, const Wire__Start *start, ProtobufCBi
 				     !resources_is_empty(resources_from_wire(resources));
 	streams_init(&command->streams, command->loop, command->channel, NULL, NULL);
 	command->streams.end_delay_ns = END_DELAY_NS;
+	command->bridges = (struct bridges){ .loop = command->loop, .channel = command->channel };
 	err = prepare(command, start, description, error);
 	err = err ?: launch(command, description, error);
 	if (err)

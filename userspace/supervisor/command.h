@@ -12,6 +12,7 @@
 #include "supervisor/stdio.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/usage.h"
+#include "wire/bridge.h"
 
 struct command {
 	/* The supervisor sets these. */
@@ -56,6 +57,8 @@ struct command {
 	u64 started_ns;
 	u32 started_count;
 	struct streams streams;
+	/* The connections of --forward. */
+	struct bridges bridges;
 	struct stdio stdio;
 	struct logs logs;
 	struct hostfiles hostfiles;

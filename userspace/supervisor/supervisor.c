@@ -9,6 +9,7 @@
 #include "supervisor/command.h"
 #include "supervisor/step.h"
 #include "supervisor/wakeup.h"
+#include "wire/direct.h"
 #include "wire/link.h"
 
 /* It reconnects quickly while the agent may only be restarting, and then slowly. */
@@ -28,6 +29,7 @@ struct supervisor {
 	struct watch reconnect, lease, usage;
 	struct wakeup wakeup;
 	struct channel channel;
+	struct direct direct;
 };
 
 /* With no agent the message is dropped. reconnect() repeats what the next agent needs. */
@@ -120,19 +122,27 @@ static void channel_broke(void *context, int err)
 	exit_supervisor(context, "its streams broke");
 }
 
+static void open_channel(struct supervisor *supervisor, const Wire__Grant *grant)
+{
+	static const struct channel_ops ops = { .transmit = transmit,
+						.deliver = deliver,
+						.broken = channel_broke };
+
+	channel_init(&supervisor->channel, supervisor->command.loop, &ops, supervisor);
+	direct_init(&supervisor->direct, supervisor->command.loop, &supervisor->channel);
+	direct_may_listen(&supervisor->direct, grant->direct_ports);
+	supervisor->direct.is_subreaper = true;
+}
+
 static void start(struct supervisor *supervisor, Wire__Start *start)
 {
-	static const struct channel_ops channel_ops = { .transmit = transmit,
-							.deliver = deliver,
-							.broken = channel_broke };
 	Wire__Start kept = *start;
 	struct error error;
 
 	kept.command.len = 0;
 	supervisor->start = must(wire_copy(&kept.base));
 	if (!start->record->detached)
-		channel_init(&supervisor->channel, supervisor->command.loop, &channel_ops,
-			     supervisor);
+		open_channel(supervisor, start->grant);
 	if (start->grant->lease_ms)
 		watch_after(&supervisor->lease,
 			    (start->grant->lease_ms - LEASE_MARGIN_MS) * NSEC_PER_MSEC);
@@ -208,7 +218,7 @@ static void reconnect(void *context)
 	notify(supervisor, ADOPT, .start = supervisor->start);
 	if (!command_is_running(&supervisor->command))
 		report_end(supervisor);
-	if (supervisor->channel.ops)
+	if (supervisor->channel.ops && supervisor->direct.state != DIRECT_UP)
 		channel_resend(&supervisor->channel);
 }
 

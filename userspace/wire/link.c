@@ -7,7 +7,6 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#define PACKET_MAX (WIRE_EVENT_MAX + 128)
 /* More than two busy streams have in flight. Relays beyond it are dropped, and sent again. */
 #define RELAY_QUEUE_MAX (6U << 20)
 #define ENLARGED_QUEUE_MAX (64U << 20)
@@ -128,7 +127,7 @@ int link_send(struct link *link, const Wire__Local *message)
 	    (link->queue && link->budget->used > LINK_BUDGET))
 		return -ENOBUFS;
 	whole = wire_pack(&message->base);
-	if (!whole.data || whole.len <= PACKET_MAX)
+	if (!whole.data || whole.len <= LINK_PACKET_MAX)
 		return enqueue(link, whole);
 	if (link->budget->used > LINK_BUDGET)
 		err = -ENOBUFS;
@@ -172,7 +171,7 @@ static void receive(void *context)
 {
 	struct link *link = context;
 	Wire__Local *message = NULL;
-	u8 packet[PACKET_MAX];
+	u8 packet[LINK_PACKET_MAX];
 	ssize_t size = recv(link->fd, packet, sizeof(packet), MSG_DONTWAIT | MSG_TRUNC);
 
 	/* A reset is reported before the last messages are read. End of file follows them. */

@@ -10,6 +10,8 @@
 #include "base/loop.h"
 #include "wire/wire.h"
 
+#define LINK_PACKET_MAX (WIRE_EVENT_MAX + 128)
+
 struct link;
 
 /* Called from the loop only, never from link_send(). Either may free the link. */

@@ -19,6 +19,9 @@
 #define TERMINAL_BYTES_MAX (128 << 10)
 #define FOREGROUND_POLL_NS (200 * NSEC_PER_MSEC)
 
+#define tell(streams, what, ...) \
+	channel_tell((streams)->channel, what, .connection = (streams)->connection, __VA_ARGS__)
+
 static void release(struct stream *stream)
 {
 	watch_stop(&stream->ready);
@@ -62,7 +65,7 @@ static void send_ends(void *context)
 {
 	struct streams *streams = context;
 
-	channel_tell(streams->channel, END, .ended = streams_take_ends(streams));
+	tell(streams, END, .ended = streams_take_ends(streams));
 }
 
 /* Returns the bytes sent: zero if there is nothing to read now, or the source has ended. */
@@ -74,8 +77,8 @@ static size_t send_chunk(struct stream *source)
 
 	if (size > 0) {
 		source->credit -= size + EVENT_COST;
-		channel_tell(source->streams->channel, DATA, .stream = source->number,
-			     .data.len = size, .data.data = chunk);
+		tell(source->streams, DATA, .stream = source->number, .data.len = size,
+		     .data.data = chunk);
 		return size;
 	}
 	if (error == EAGAIN || error == EINTR)
@@ -168,7 +171,7 @@ static void give_credit(struct stream *sink, u32 bytes)
 	sink->owed += bytes;
 	if (sink->owed < WINDOW / 4)
 		return;
-	channel_tell(sink->streams->channel, CREDIT, .stream = sink->number, .number = sink->owed);
+	tell(sink->streams, CREDIT, .stream = sink->number, .number = sink->owed);
 	sink->owed = 0;
 }
 
@@ -180,7 +183,7 @@ void streams_return_credit(struct streams *streams, const Wire__Event *event)
 
 static void shut_sink(struct stream *sink, int error)
 {
-	channel_tell(sink->streams->channel, SHUT, .stream = sink->number);
+	tell(sink->streams, SHUT, .stream = sink->number);
 	close_stream(sink, error == EPIPE || error == ECONNRESET ? 0 : error);
 }
 

@@ -46,6 +46,8 @@ struct stream {
 struct streams {
 	struct event_base *loop;
 	struct channel *channel;
+	/* For the events that are sent. Zero unless these are the streams of a bridge. */
+	u32 connection;
 	/* Called, if set, when a stream has closed, or a sink has been written up to its mark. */
 	watch_fn *progressed;
 	void *context;

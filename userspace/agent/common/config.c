@@ -63,6 +63,7 @@ static const struct key keys[] = {
 	{ "cluster.key_file", "", AT(key_file), check_not_empty },
 	{ "cluster.peers", "", AT(peers), check_addresses },
 	{ "cluster.lease_s", "30", AT(lease_s), .min = LEASE_MIN_S, .max = LEASE_MAX_S },
+	{ "cluster.direct_ports", "any", AT(direct_ports), check_ports, .live = true },
 	{ "placement.policy", "automaton", AT(policy), check_policy, .live = true },
 	{ "placement.order", "", AT(order), check_order, .live = true },
 	{ "placement.learn", "yes", AT(tuning.learn), .words = { "no", "yes" }, .live = true },

@@ -34,6 +34,7 @@ struct config {
 	/* All empty in a cluster of one. */
 	char *listen, *key_file, *peers;
 	u32 lease_s;
+	char *direct_ports;
 
 	u32 source, use_module, window_ms;
 	/* As the file has them. The load backend has the current values. */

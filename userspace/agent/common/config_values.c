@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/common/node_expr.h"
+#include "base/units.h"
 #include "base/words.h"
 #include "cluster/address.h"
 #include "cluster/status.h"
@@ -109,4 +110,27 @@ int check_directories(const char *value, struct error *why)
 int check_order(const char *value, struct error *why)
 {
 	return order_check(value, NULL, why);
+}
+
+bool parse_port_range(const char *text, u32 *first, u32 *last)
+{
+	const char *dash = strchr(text, '-');
+	struct error ignored;
+	char start[16];
+
+	*first = *last = 0;
+	format_into(start, "%.*s", (int)strcspn(text, "-"), text);
+	return !strcmp(text, "any") ||
+	       (!parse_number(start, 1024, 65535, first, &ignored) &&
+		!parse_number(dash ? dash + 1 : text, *first, 65535, last, &ignored));
+}
+
+int check_ports(const char *value, struct error *why)
+{
+	u32 first, last;
+
+	if (!strcmp(value, "none") || parse_port_range(value, &first, &last))
+		return 0;
+	return error_set(why, EINVAL,
+			 "expected any, none, or ports from 1024 up, such as 7402-7420");
 }

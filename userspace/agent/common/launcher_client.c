@@ -6,26 +6,14 @@
 #include <linux/sockios.h>
 #include <spawn.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/embedded.h"
 #include "base/program.h"
 #include "launcher/protocol.h"
 
 /* For room in the socket, which the launcher makes each time that it forks. */
 #define SEND_TIMEOUT_S 1
-
-static int load_image(const void *image, size_t size)
-{
-	int fd = memfd_create("ls-launcher", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-
-	errno = fd < 0 ? errno : ENOSPC;
-	if (fd >= 0 && write(fd, image, size) == (ssize_t)size &&
-	    !fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW))
-		return fd;
-	close(fd);
-	return -1;
-}
 
 static int execute(int image, int socket)
 {
@@ -47,7 +35,7 @@ int launcher_start(const void *image, size_t size)
 	/* The pair is made first, so that the image cannot get the descriptor number FIRST_FD. */
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
 		return -errno;
-	fd = load_image(image, size);
+	fd = embedded_open("ls-launcher", image, (const char *)image + size);
 	err = fd < 0 ? -errno : execute(fd, pair[1]);
 	close(fd);
 	close(pair[1]);

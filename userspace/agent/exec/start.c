@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/exec/start.h"
+#include "agent/common/direct_setup.h"
 
 #include "agent/common/arbiters.h"
 #include "agent/exec/step.h"
 #include "job/spec.h"
+
+/* A job with less would feel the memory of its tunnel, and of the tunnel's socket buffers. */
+#define DIRECT_MEMORY_MIN (64U << 20)
 
 static void send_start(struct exec_job *job)
 {
@@ -247,6 +251,7 @@ void exec_job_set_start(struct exec_job *job, const Wire__Start *start)
 				 .gpu_variables = variables);
 	Wire__Record record = spec_to_record(job->spec);
 	Wire__Start ours = *start;
+	Wire__DirectPorts ports;
 
 	record.job = job->key.id;
 	record.attempt = job->attempt;
@@ -267,6 +272,8 @@ void exec_job_set_start(struct exec_job *job, const Wire__Start *start)
 				     LEASE_MAX_S * 1000U);
 	grant.n_gpu_variables = gpu_pool_variables(&local->gpus, job->claim.gpu_mask, variables);
 	grant.features = job->adopted ? start->grant->features : FEATURES;
+	if (!job->resources->memory || job->resources->memory >= DIRECT_MEMORY_MIN)
+		grant.direct_ports = direct_setup_ports(local->config, &ports);
 	ours.record = &record;
 	ours.grant = &grant;
 	ours.inherited = (ProtobufCBinaryData){};

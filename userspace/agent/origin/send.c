@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/origin/send.h"
+#include "agent/common/direct_setup.h"
 
 #include "agent/common/demand.h"
 #include "agent/origin/delay.h"
@@ -85,10 +86,13 @@ void send_id(struct origin_job *job, const char *warning)
 void send_started(struct origin_job *job)
 {
 	char reason[TEXT_SIZE], warning[TEXT_SIZE];
+	struct host_port address;
 	Wire__Notice *notice = NOTICE(STARTED, .record = &job->entry.record, .text = reason,
 				      .warning = job->warning,
 				      .lease_ms = job->origin->config->lease_s * 1000);
 
+	notice->direct_host = direct_setup_host(job->origin->config, job->node, &address);
+	notice->is_same_machine = member_shares_machine(job->node);
 	copy_text(reason, job->placement.decision.reason);
 	if (job->seemed_free && job->was_overloaded)
 		append_into(reason, ", but it had become busy");

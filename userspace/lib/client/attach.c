@@ -100,6 +100,10 @@ static void deliver(void *context, const Wire__Event *event)
 	struct loadshare_job *job = context;
 	char ending[TEXT_SIZE];
 
+	if (event->connection) {
+		bridges_deliver(&job->forwards.bridges, event);
+		return;
+	}
 	report_outcome(job, event);
 	if (job->listener) {
 		job->listener(job->context, event);
@@ -114,6 +118,7 @@ static void deliver(void *context, const Wire__Event *event)
 		job_set_fact(job, LOADSHARE_FACT_ENDING, ending);
 		watchdog_stop(&job->session.timeout);
 		streams_close_sources(&job->streams);
+		forwards_stop(&job->forwards);
 	} else if (event->kind == WIRE__EVENT__KIND__STOPPED && job->follows_stops &&
 		   is_stop_signal(event->number)) {
 		job->stop_signal = (int)event->number;
@@ -147,6 +152,8 @@ static int take_start(struct loadshare_job *job, const Wire__Notice *notice)
 		return out_of_memory(job->handle);
 	job->stage = STAGE_RUNNING;
 	channel_init(&job->channel, loop, &ops, job);
+	direct_init(&job->direct, loop, &job->channel);
+	direct_may_dial(&job->direct, notice->direct_host);
 	streams_init(&job->streams, loop, &job->channel, report_after_output, job);
 	watch_timer(&job->reconnect, loop, reconnect, job);
 	err = job_set_id(job, job->record->job);
@@ -154,6 +161,9 @@ static int take_start(struct loadshare_job *job, const Wire__Notice *notice)
 	err = err ?: job_set_fact(job, LOADSHARE_FACT_REASON, notice->text);
 	if (!err && *notice->warning)
 		err = job_set_fact(job, LOADSHARE_FACT_WARNING, notice->warning);
+	err = err   ?:
+		      forwards_start(&job->forwards, loop, &job->channel, notice->is_same_machine,
+				     &job->handle->error);
 	return err ?: passing_open(&job->passing, &job->streams, &job->handle->error);
 }
 
@@ -205,7 +215,8 @@ static void reconnect(void *context)
 	}
 	link_tell(job->session.link, .notice = NOTICE(RESUME, .record = job->record),
 		  .waiter = job->record->spec ? job->record->spec->parent : NULL);
-	channel_resend(&job->channel);
+	if (job->direct.state != DIRECT_UP)
+		channel_resend(&job->channel);
 }
 
 int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int stdio[3])

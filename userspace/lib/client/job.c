@@ -48,6 +48,8 @@ void job_disconnect(struct loadshare_job *job)
 	if (job->record) {
 		job_revalidate(job);
 		streams_exit(&job->streams);
+		forwards_stop(&job->forwards);
+		direct_exit(&job->direct);
 		channel_exit(&job->channel);
 		watch_stop(&job->reconnect);
 		wire__record__free_unpacked(job->record, NULL);

@@ -8,9 +8,11 @@
 
 #include "job/record.h"
 #include "lib/client/caller.h"
+#include "lib/client/forward.h"
 #include "lib/client/passing.h"
 #include "lib/client/session.h"
 #include "lib/client/terminal.h"
+#include "wire/direct.h"
 
 #define FACT_COUNT (LOADSHARE_FACT_ENDING + 1)
 
@@ -38,6 +40,7 @@ struct loadshare_job {
 	int (*consult_scheduler)(struct loadshare_job *job);
 	protobuf_c_boolean in_home, wants_terminal;
 	struct passing passing;
+	struct forwards forwards;
 	/* More environment variables for a spawned child, ending in NULL. Set while it starts. */
 	char **spawn_variables;
 	/* Only the arguments, and only if the job is attached and its directory is on a network. */
@@ -59,6 +62,7 @@ struct loadshare_job {
 	/* These are valid once it has started. A restarted agent is sent the record. */
 	Wire__Record *record;
 	struct channel channel;
+	struct direct direct;
 	struct streams streams;
 	struct terminal terminal;
 	struct watch reconnect;

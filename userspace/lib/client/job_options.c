@@ -215,6 +215,13 @@ static int set_id(struct loadshare_job *job, const struct job_option *option, co
 	return parse_job_id(job->handle, value, field(job, option));
 }
 
+static int set_forward(struct loadshare_job *job, const struct job_option *option,
+		       const char *value)
+{
+	return name_option(job, forwards_add(&job->forwards, value, &job->handle->error),
+			   option->name, value);
+}
+
 const struct job_option job_options[] = {
 	{ "on", set_text, FIELD(constraints.node), JOB_OPTIONS_PLACEMENT,
 	  "  --on NODE    use NODE and no other\n" },
@@ -241,6 +248,10 @@ const struct job_option job_options[] = {
 	  "  --time T     end it after T, such as 90s or 1h30m\n" },
 	{ "class", set_class, FIELD(resources.guest), JOB_OPTIONS_RESOURCES,
 	  "  --class C    normal; or guest, to use only what others leave\n" },
+	{ "forward", set_forward, 0, JOB_OPTIONS_FORWARD,
+	  "  --forward [LOCAL:]PORT\n"
+	  "               make localhost:LOCAL here lead to localhost:PORT on its node\n",
+	  .novelty = NEW_TO_BOTH },
 	{ "name", set_name, FIELD(name), JOB_OPTIONS_DETACHED,
 	  "  --name TEXT  call it TEXT, and not by the program's name\n",
 	  .novelty = NEW_TO_ORIGIN },
@@ -344,6 +355,9 @@ int job_options_check(struct loadshare_job *job)
 				 "--script, --output, --error and --warn are for submitted jobs");
 	if (job->spec.detached && job->spec.step_of)
 		return error_set(error, EINVAL, "a job inside another cannot be submitted");
+	if (job->spec.detached && job->forwards.count)
+		return error_set(error, EINVAL,
+				 "--forward needs a client that stays; use it with 'lsctl exec'");
 	if (!job->spec.detached && job->parallel.ranks)
 		return error_set(error, EINVAL, "--ranks is for submitted jobs");
 	if (job->detached.warning_signal && job->detached.warning_ms >= job->resources.time_ms)

@@ -30,7 +30,7 @@ static int run(struct invocation *invocation)
 
 const struct command command_exec = {
 	.name = "exec",
-	.synopsis = "[-n] [-t] ID [--] COMMAND...",
+	.synopsis = "[OPTIONS] ID [--] COMMAND...",
 	.summary = "Run a command inside one of your running jobs",
 	.help = "It has the job's node, directory, environment, cgroup and GPUs, and is killed\n"
 		"when the job ends. lsctl exits as it did.\n\n"
@@ -38,6 +38,7 @@ const struct command command_exec = {
 		"  -t           give it a terminal\n",
 	.example = "lsctl exec -t 4821310 -- bash",
 	.run = run,
+	.job_options = JOB_OPTIONS_FORWARD,
 	.takes_command = true,
 	.exits_as_job = true,
 };

@@ -31,7 +31,7 @@ const struct command command_run = {
 		"  --json       when it ends, print its id, node and status on stderr\n",
 	.example = "lsctl run -- gzip -9 <big.log >big.log.gz",
 	.run = run,
-	.job_options = JOB_OPTIONS_COMMON,
+	.job_options = JOB_OPTIONS_COMMON | JOB_OPTIONS_FORWARD,
 	.takes_command = true,
 	.exits_as_job = true,
 };
