@@ -41,7 +41,7 @@ LIBRARY_SOURCES := $(call sources,lib paging job wire) $(SCHEMAS:=.c) \
 	$(addprefix userspace/base/,embedded.c error.c loop.c units.c watchdog.c words.c)
 PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/load_state.c kmod/settings.c \
 	$(call sources,base policy plan sim node cluster store supervisor batch) \
-	$(filter-out %/main.c,$(call sources,launcher agent)))
+	$(filter-out %/main.c,$(call sources,files launcher agent)))
 
 # $(1) is the directory and $(2) its own compiler flags.
 define flavour
@@ -57,12 +57,14 @@ $(1)/bin/lsctl: $(call objects,$(1),$(call sources,lsctl)) $(1)/obj/top_image.o 
 $(1)/obj/ls-top: $(call objects,$(1),$(call sources,top) \
 	$(addprefix userspace/lsctl/common/,job_text.c output.c)) \
 	$(1)/obj/parts.a
-$(1)/obj/ls-launcher: $(1)/obj/userspace/launcher/main.o $(1)/obj/parts.a
+$(1)/obj/ls-launcher: $(1)/obj/userspace/launcher/main.o $(1)/obj/files_image.o $(1)/obj/parts.a
+$(1)/obj/ls-files: $(1)/obj/userspace/files/main.o $(1)/obj/parts.a
 $(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/launcher_image.o $(1)/obj/parts.a
 $(1)/obj/ls-launcher: private LIBRARIES := $(LEAN_LIBRARIES)
+$(1)/obj/ls-files: private LIBRARIES := $(LEAN_LIBRARIES) $(if $(2),,-s)
 $(1)/obj/ls-top: private LIBRARIES := $(if $(2),$(LEAN_LIBRARIES),$(CLIENT_LIBRARIES) -s)
 $(1)/bin/lsctl: private LIBRARIES := $(if $(2),$(LEAN_LIBRARIES),$(CLIENT_LIBRARIES))
-$(1)/bin/lsctl $(1)/obj/ls-launcher $(1)/obj/ls-top $(1)/bin/loadshared:
+$(1)/bin/lsctl $(addprefix $(1)/obj/ls-,launcher files top) $(1)/bin/loadshared:
 	$$(call say,LINK,$$@)
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)

@@ -57,6 +57,7 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 		.jobs = { .origin = &agent->origin,
 			  .workflow = &agent->workflow,
 			  .exec = &agent->exec },
+		.files = { .origin = &agent->origin, .local = local },
 		.followers = { .rpcs = &agent->rpc },
 		.settings = { .config = config, .local = local, .origin = &agent->origin },
 		.rekey = { .cluster = cluster,
@@ -114,6 +115,7 @@ void agent_exit(struct agent *agent)
 	subscriptions_exit(&agent->subscriptions);
 	settings_exit(&agent->settings);
 	metrics_http_close(agent->metrics_http);
+	files_exit(&agent->files);
 	exec_exit(&agent->exec);
 	gangs_exit(&agent->gangs);
 	paging_exit(&agent->paging);

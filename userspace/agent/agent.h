@@ -7,6 +7,7 @@
 #include "agent/admin/rename.h"
 #include "agent/admin/wait.h"
 #include "agent/deferred.h"
+#include "agent/files/files.h"
 #include "agent/peer_cache.h"
 #include "agent/registry/registry.h"
 
@@ -37,6 +38,7 @@ struct agent {
 	struct origin origin;
 	struct workflow workflow;
 	struct exec exec;
+	struct files files;
 	struct gangs gangs;
 	struct paging paging;
 	struct registry registry;

@@ -36,6 +36,7 @@ enum {
 	REQUEST_RESUME = -2,
 	REQUEST_ADOPT = -3,
 	REQUEST_REGISTER = -4,
+	REQUEST_FILES = -5,
 };
 
 #define QUERY(topic) WIRE__QUERY__TOPIC__##topic
@@ -62,6 +63,7 @@ static const struct request_type {
 	{ REQUEST_SUBMIT, ACCOUNT, SURVEY_IF_NEEDED, handle_submit, PART(origin) },
 	{ REQUEST_RESUME, ANYONE, LOCAL, handle_resume, PART(origin) },
 	{ REQUEST_ADOPT, ANYONE, LOCAL, handle_adopt, PART(exec) },
+	{ REQUEST_FILES, ACCOUNT, LOCAL, handle_files, PART(files) },
 	{ QUERY(JOBS), OWN, RPC, handle_jobs, PART(jobs), ARGS(job_selector) },
 	{ QUERY(KILL), OWN, RPC, handle_kill, PART(jobs), ARGS(job_selector) },
 	{ QUERY(CONTROL), OWN, RPC, handle_control, PART(jobs), ARGS(control_args) },
@@ -130,6 +132,9 @@ static const struct request_type *type_of(Wire__Local *message, struct request *
 	request->args = message->registry_request;
 	if (message->registry_request)
 		return find_type(REQUEST_REGISTER);
+	request->args = message->files;
+	if (message->files)
+		return find_type(REQUEST_FILES);
 	request->query = message->query;
 	return message->query ? find_type((u32)message->query->topic) : NULL;
 }
@@ -303,6 +308,8 @@ void dispatch_peer_message(void *context, struct member *from, Wire__Peer *messa
 		exec_receive(&agent->exec, from, message->job_msg);
 		origin_receive(&agent->origin, from, message->job_msg);
 	}
+	if (message->files)
+		files_receive(&agent->files, from, message->files);
 	if (message->handover)
 		workflow_receive(&agent->workflow, from, message->handover);
 	if (message->pending)

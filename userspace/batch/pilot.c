@@ -95,6 +95,7 @@ void pilot_open(struct batch *batch, const char *node, const char *avoid, struct
 {
 	Wire__Constraints constraints = batch->job->constraints;
 	Wire__JobSpec spec = batch->job->spec;
+	Wire__Local request = WIRE(local);
 	struct pilot *pilot = allocate(struct pilot);
 	struct loadshare_job *job = must(loadshare_job_new(&pilot->handle));
 
@@ -117,9 +118,9 @@ void pilot_open(struct batch *batch, const char *node, const char *avoid, struct
 	job->listener = pilot_receive;
 	job->context = pilot;
 	job->session = (struct session){ .loop = batch->loop, .on_finish = &pilot->changed };
+	*(batch->job->has_new_option ? &request.new_spec : &request.spec) = &spec;
 	/* A missing socket gives ENOENT, which from an agent would mean a permanent refusal. */
-	if (session_open(&job->session, &pilot->handle, &(Wire__Local)WIRE(local, .spec = &spec),
-			 &attach_link_ops, job))
+	if (session_open(&job->session, &pilot->handle, &request, &attach_link_ops, job))
 		session_finish(&job->session, -ECONNREFUSED);
 }
 

@@ -94,7 +94,8 @@ static bool is_bulk(const Wire__Peer *message)
 		return false;
 	return (job_msg && !job_msg->offer && !job_msg->offer_reply && !job_msg->question &&
 		!job_msg->advice) ||
-	       message->process_msg || (message->handover && message->handover->request) ||
+	       message->process_msg || message->files ||
+	       (message->handover && message->handover->request) ||
 	       (answer && (answer->n_records || answer->data.len || answer->log ||
 			   answer->n_entries > FEW_ENTRIES));
 }

@@ -29,6 +29,8 @@ struct launch {
 	bool guest;
 	/* The cgroup has to exist, and keeps its limits. */
 	bool joins;
+	/* The process is to be ls-files, and not a supervisor. */
+	bool serves_files;
 	/* If not zero, the cgroup and its limits are the whole gang's. */
 	u64 gang;
 	/* A bit for each card that the launcher found, and that the job must not open. */

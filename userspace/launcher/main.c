@@ -20,6 +20,7 @@
 #include "base/traits.h"
 #include "launcher/permit.h"
 #include "launcher/protocol.h"
+#include "supervisor/bring.h"
 #include "supervisor/supervisor.h"
 
 #define SWEEP_MS 2000
@@ -37,6 +38,8 @@ static size_t receive_request(struct launcher_request *request, int fds[REQUEST_
 		_exit(EXIT_SUCCESS);
 	launch->user[sizeof(launch->user) - 1] = launch->group[sizeof(launch->group) - 1] = '\0';
 	launch->guest = *(u8 *)&launch->guest;
+	launch->joins = *(u8 *)&launch->joins;
+	launch->serves_files = *(u8 *)&launch->serves_files;
 
 	control = CMSG_FIRSTHDR(&request->header);
 	if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
@@ -107,6 +110,10 @@ static void become_supervisor(const int *fds, size_t count, const struct launch 
 	}
 	/* Our memory is a copy of the launcher's, so the user must not be able to read it. */
 	prctl(PR_SET_DUMPABLE, 0);
+	if (launch->serves_files) {
+		files_spawn(FIRST_FD);
+		_exit(EXIT_SUCCESS);
+	}
 	supervisor_run(FIRST_FD, &spool, info, cgroup);
 }
 

@@ -28,6 +28,9 @@
 #define ASSUMED_LONG_NS (60 * NSEC_PER_SEC)
 /* For so long after its start, a job's memory may not show in its node's status. */
 #define GROWING_NS (5 * NSEC_PER_SEC)
+/* How much longer a job takes if its files are brought, and how much later it starts. */
+#define BRING_STRETCH 1.3
+#define BRING_START_NS (10 * NSEC_PER_MSEC)
 
 struct draw {
 	struct prediction prediction;
@@ -82,6 +85,9 @@ static bool is_worth_moving(const struct placer *placer, const struct placement 
 {
 	double here = cost(placer, draw, PLACER_SELF), there = cost(placer, draw, node);
 
+	if (node_lacks_files(job, node))
+		there = there * BRING_STRETCH +
+			BRING_START_NS / (double)max(length_to_move_ns(job, draw), 1ULL);
 	return here > GAIN_MIN * there &&
 	       (here - there) * (double)length_to_move_ns(job, draw) > GAIN_MIN_NS;
 }

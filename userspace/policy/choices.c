@@ -30,7 +30,8 @@ bool placer_avoids(const struct placer *placer, const struct placement *job, uns
 bool node_is_eligible(const struct placer *placer, const struct placement *job, unsigned int node)
 {
 	if (!placer->nodes[node].view.available || !job->suits(job->context, node) ||
-	    placer_avoids(placer, job, node))
+	    placer_avoids(placer, job, node) ||
+	    (job->has_free_sharer && node_lacks_files(job, node)))
 		return false;
 	/* This test makes a job's --order hold under every policy. */
 	return isnan(job->best_score) ||

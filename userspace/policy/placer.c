@@ -227,10 +227,16 @@ static struct decision choose(struct placer *placer, struct placement *job, bool
 	double best = NAN;
 
 	job->best_score = NAN;
+	job->has_free_sharer = false;
 	for_each_available(node, placer)
 		if (job->score && node_is_free(placer, job, node))
 			best = fmin(best, job->score(job->context, node));
 	job->best_score = best;
+	/* A job's --order counts for more. Whether to stay here is for the policy to say. */
+	for_each_available(node, placer)
+		if (job->lacks_files && node != PLACER_SELF && !node_lacks_files(job, node) &&
+		    node_is_free(placer, job, node) && !placement_has_tried(job, node))
+			job->has_free_sharer = true;
 
 	decision = job->policy->choose(placer, job,
 				       !has_queue && placer->now_ns < job->hold_until_ns);

@@ -109,6 +109,8 @@ struct placement {
 	void *context;
 	/* Optional. Only the free nodes with the lowest score are chosen from. */
 	double (*score)(void *context, unsigned int node);
+	/* Optional. Whether the job's files would have to be brought to @node. */
+	bool (*lacks_files)(void *context, unsigned int node);
 
 	const char *user;
 	struct job_keys keys;
@@ -136,6 +138,8 @@ struct placement {
 	unsigned int advice;
 	/* During a decision: the lowest score of a free node, or NAN if there is none. */
 	double best_score;
+	/* During a decision: another node than this one is free, and has the job's files. */
+	bool has_free_sharer;
 	struct decision decision;
 	struct placement *prev, *next;
 };

@@ -79,6 +79,11 @@ static inline bool node_is_in_group(const struct placer *placer, unsigned int no
 }
 
 /* Underloaded, and not about to be filled by our own offers. */
+static inline bool node_lacks_files(const struct placement *job, unsigned int node)
+{
+	return job->lacks_files && job->lacks_files(job->context, node);
+}
+
 static inline bool node_has_room(const struct placer *placer, unsigned int node)
 {
 	const struct placer_node *known = &placer->nodes[node];

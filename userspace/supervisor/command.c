@@ -85,6 +85,25 @@ void command_terminate(struct command *command, Wire__Record__State forced_state
 	end_if_all_have_exited(command);
 }
 
+/* It has no files left to save its state in, so it gets no time to. */
+static void lose_files(void *context, const char *why)
+{
+	struct command *command = context;
+
+	force_state(command, JOB_LOST, why);
+	if (command_is_running(command))
+		process_exited(command,
+			       command->has_exited ? command->status : W_EXITCODE(0, SIGKILL));
+}
+
+static void sync_files(struct command *command)
+{
+	struct error error;
+
+	if (bring_sync(&command->bring, &error))
+		force_state(command, JOB_LOST, error.text);
+}
+
 static void grace_expired(void *context)
 {
 	struct command *command = context;
@@ -200,15 +219,19 @@ static void remove_files(struct command *command)
 static void record_end(struct command *command, int status)
 {
 	Wire__Record *record = &command->record;
+	int dropped = 0;
 
 	if (command->kills_descendants || command->forced_state || WIFSIGNALED(status))
 		process_kill_descendants();
 	if (command->kills_descendants || clock_ns() - command->started_ns >= MEASURED_NS)
 		command_measure(command);
+	if (record->detached)
+		dropped = logs_finish(&command->logs);
+	sync_files(command);
+	bring_release(&command->bring);
 	record->ended_ms = wall_clock_ms();
 	decide_outcome(command, status);
-	if (record->detached)
-		note_dropped_output(command, logs_finish(&command->logs));
+	note_dropped_output(command, dropped);
 	remove_files(command);
 	write_outcome(command);
 }
@@ -236,8 +259,6 @@ static void wait_for_next(struct command *command, u64 elapsed_ns)
 	command->has_exited = false;
 	watch_stop(&command->time_limit);
 	watch_after(&command->idle, PILOT_IDLE_NS);
-	/* All later output must be the next command's. */
-	process_kill_descendants();
 	stdio_reset(&command->stdio);
 	streams_flush_sources(&command->streams);
 	channel_tell(command->channel, DONE, .elapsed_ns = elapsed_ns,
@@ -248,6 +269,11 @@ static void process_exited(struct command *command, int status)
 {
 	u64 elapsed_ns = command->pid ? max(clock_ns() - command->started_ns, 1ULL) : 0;
 
+	if (command->description->pilot && !status) {
+		/* All later output must be the next command's. */
+		process_kill_descendants();
+		sync_files(command);
+	}
 	if (command->description->pilot && !status && !command->forced_state &&
 	    !ran_out_of_memory(command)) {
 		wait_for_next(command, elapsed_ns);
@@ -410,9 +436,14 @@ static void start_process(struct command *command, const Wire__Command *descript
 static void start_next(struct command *command, ProtobufCBinaryData packed)
 {
 	Wire__Command *next, description;
+	struct error error;
 
 	if (!command_is_running(command) || !command->description->pilot || command->pid)
 		return;
+	if (command->started_count && bring_refresh(&command->bring, &error)) {
+		lose_files(command, error.text);
+		return;
+	}
 	next = wire_unpack(&wire__command__descriptor, packed.len, packed.data);
 	if (next && next->n_arguments) {
 		description = *command->description;
@@ -462,7 +493,11 @@ static int prepare(struct command *command, const Wire__Start *start, Wire__Comm
 
 	if (description->pilot ? command->record.detached : !description->n_arguments)
 		return error_set(error, EINVAL, "the command is garbled");
-	err = watch_children(command, error);
+	command->bring =
+		(struct bring){ .loop = command->loop, .lost = lose_files, .context = command };
+	err = bring_enter(&command->bring, start, command->info, error);
+	command->kills_descendants |= command->bring.is_mounted;
+	err = err ?: watch_children(command, error);
 	err = err ?: enter(command, start, description, error);
 	if (!err && command->record.detached && description->options &&
 	    *description->options->script)

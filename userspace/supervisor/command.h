@@ -6,6 +6,7 @@
 #ifndef LOADSHARE_SUPERVISOR_COMMAND_H
 #define LOADSHARE_SUPERVISOR_COMMAND_H
 
+#include "supervisor/bring.h"
 #include "supervisor/hostfiles.h"
 #include "supervisor/logs.h"
 #include "supervisor/script.h"
@@ -60,6 +61,7 @@ struct command {
 	/* The connections of --forward. */
 	struct bridges bridges;
 	struct stdio stdio;
+	struct bring bring;
 	struct logs logs;
 	struct hostfiles hostfiles;
 	struct script_copy script;

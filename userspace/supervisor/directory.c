@@ -10,6 +10,7 @@
 #include "base/program.h"
 #include "job/directory.h"
 #include "job/revalidate.h"
+#include "supervisor/mount_points.h"
 
 #define PWD "PWD="
 
@@ -28,16 +29,31 @@ static bool is_own_address(const char *text)
 }
 
 /* The inode numbers are equal. That proves little for a file system's root, which often has 2. */
-static bool is_same_mount(const Wire__NetworkMount *callers)
+static bool is_same_mount(const char *path, const Wire__NetworkMount *callers)
 {
 	struct network_mount ours;
 
-	if (!network_mount_at(".", &ours))
+	if (!network_mount_at(path, &ours))
 		return is_own_address(callers->server);
 	if (!callers->is_root || callers->modified_ns == ours.wire.modified_ns)
 		return true;
 	/* The directory may have changed since the caller looked. */
 	return !strcmp(callers->server, ours.server) && !strcmp(callers->export_path, ours.export);
+}
+
+bool directory_is_here(const Wire__BroughtDirectory *directory)
+{
+	struct stat file;
+	bool is_here;
+
+	if (!directory->mount)
+		return false;
+	alarm(MOUNT_TIMEOUT_S);
+	revalidate(directory->path, NULL, 0);
+	is_here = !stat(directory->path, &file) && file.st_ino == directory->inode &&
+		  is_same_mount(directory->path, directory->mount);
+	alarm(0);
+	return is_here;
 }
 
 /* The caller's $PWD is kept wherever it leads to the job's directory. */
@@ -66,8 +82,11 @@ static int enter(Wire__Command *command, const char *path, bool verify, struct e
 	revalidate_named(path, command->arguments, command->n_arguments);
 	if (chdir(path) || stat(".", &directory))
 		return error_set(error, errno, "cannot enter %s: %m", path);
+	if (is_made_directory(&directory))
+		return error_set(error, ENOENT,
+				 "%s is only another job's mount point there; use --bring", path);
 	if (verify && (directory.st_ino != command->directory_inode ||
-		       (command->mount && !is_same_mount(command->mount))))
+		       (command->mount && !is_same_mount(".", command->mount))))
 		return error_set(error, EXDEV,
 				 "%s is a different directory there; use --any-dir if that will do",
 				 path);

@@ -16,4 +16,7 @@
 int directory_enter(Wire__Command *command, bool verify, char warning[TEXT_SIZE],
 		    struct error *error);
 
+/* Whether this node has @directory from the same network mount as its origin. */
+bool directory_is_here(const Wire__BroughtDirectory *directory);
+
 #endif

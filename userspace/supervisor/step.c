@@ -2,6 +2,8 @@
 #include "supervisor/step.h"
 
 #include <limits.h>
+#include <sched.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/program.h"
@@ -32,6 +34,9 @@ ProtobufCBinaryData step_describe_parent(const struct command *command)
 	Wire__Command parent = WIRE(command, .directory = getcwd(directory, PATH_MAX) ?: "/");
 	ProtobufCBinaryData packed;
 
+	/* This process is not dumpable, so its own namespaces cannot be opened. */
+	if (command->bring.is_mounted)
+		parent.namespace_pid = command->pid ?: -1;
 	for (size_t i = 0; i < description->n_environment; i++)
 		if (!is_listed(description->environment[i], variables))
 			append(&parent, description->environment[i]);
@@ -64,6 +69,18 @@ static void keep_terminal_type(Wire__Command *parent, const Wire__Command *descr
 	parent->n_environment = merged.n_environment;
 }
 
+static int enter_namespaces(pid_t pid, struct error *error)
+{
+	int fd = pidfd_open(pid, 0), err = 0;
+
+	if (fd < 0 || setns(fd, CLONE_NEWNS | (getuid() ? CLONE_NEWUSER : 0)))
+		err = error_set(error, errno,
+				"cannot reach the files that the job has brought: %m");
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
 int step_inherit(Wire__Command *description, ProtobufCBinaryData inherited, struct error *error)
 {
 	Wire__Command *parent = wire__command__unpack(NULL, inherited.len, inherited.data);
@@ -80,7 +97,9 @@ int step_inherit(Wire__Command *description, ProtobufCBinaryData inherited, stru
 	parent->n_environment = own.n_environment;
 	/* Only a fatal signal ends the wait for a hung mount. */
 	alarm(MOUNT_TIMEOUT_S);
-	if (chdir(parent->directory))
+	if (parent->namespace_pid)
+		err = enter_namespaces((pid_t)parent->namespace_pid, error);
+	if (!err && chdir(parent->directory))
 		err = error_set(error, errno, "cannot enter %s: %m", parent->directory);
 	alarm(0);
 	wire__command__free_unpacked(parent, NULL);

@@ -62,6 +62,7 @@ static _Noreturn void exit_supervisor(struct supervisor *supervisor, const char 
 		tell_usage(supervisor);
 	}
 	unlock_outcome(supervisor);
+	mount_points_remove(&supervisor->command.bring.points);
 	_exit(EXIT_SUCCESS);
 }
 

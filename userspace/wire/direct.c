@@ -169,7 +169,7 @@ static void answer(struct direct *direct, const Wire__DirectCall *call)
 	int port = -EADDRINUSE;
 
 	if (!direct->listens || call->key.len != sizeof(direct->key)) {
-		tell(direct, .refusal = "direct connections are turned off there");
+		tell(direct, .refusal = DIRECT_TURNED_OFF);
 		return;
 	}
 	/* Each attempt costs a process, so the other end cannot have them as often as it likes. */

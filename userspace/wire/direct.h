@@ -18,6 +18,8 @@
 #include "wire/link.h"
 #include "wire/tunnel.h"
 
+#define DIRECT_TURNED_OFF "direct connections are turned off there"
+
 enum direct_state {
 	DIRECT_DOWN,
 	/* The end that dials waits for the port. */

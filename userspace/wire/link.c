@@ -3,7 +3,10 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -39,15 +42,31 @@ int link_address(struct sockaddr_un *address, const char *path)
 	return 0;
 }
 
+/*
+ * In the user namespace of a job with --bring, root and all other users show as one uid. Such a
+ * listener is trusted only if no one but the directory's owner could have made the socket.
+ */
+static bool may_be_root(uid_t listener, const char *path)
+{
+	struct stat proc, directory;
+	char copy[PATH_MAX];
+
+	copy_text(copy, path);
+	return !stat("/proc", &proc) && proc.st_uid == listener &&
+	       !stat(dirname(copy), &directory) && !(directory.st_mode & (S_IWGRP | S_IWOTH));
+}
+
 /* In a directory that others can write to, anyone could have taken the agent's place. */
-static int check_owner(int fd)
+static int check_owner(int fd, const char *path)
 {
 	socklen_t size = sizeof(struct ucred);
 	struct ucred listener;
 
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &listener, &size))
 		return -errno;
-	return listener.uid == 0 || listener.uid == geteuid() ? 0 : -EPERM;
+	return listener.uid == 0 || listener.uid == geteuid() || may_be_root(listener.uid, path) ?
+		       0 :
+		       -EPERM;
 }
 
 int link_connect(const char *path)
@@ -62,7 +81,8 @@ int link_connect(const char *path)
 	if (fd < 0)
 		return -errno;
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-	err = connect(fd, (struct sockaddr *)&address, sizeof(address)) ? -errno : check_owner(fd);
+	err = connect(fd, (struct sockaddr *)&address, sizeof(address)) ? -errno :
+									  check_owner(fd, path);
 	if (err)
 		close(fd);
 	return err ?: fd;
@@ -119,7 +139,8 @@ static int enqueue(struct link *link, ProtobufCBinaryData bytes)
 
 int link_send(struct link *link, const Wire__Local *message)
 {
-	bool is_relay = message->relay || (message->process_msg && message->process_msg->relay);
+	bool is_relay = message->relay || (message->process_msg && message->process_msg->relay) ||
+			(message->files && message->files->relay);
 	ProtobufCBinaryData whole;
 	int err = 0;
 

@@ -151,14 +151,16 @@ int handle_place(void *part, struct request *request)
 	struct origin *origin = part;
 	struct constraints constraints;
 	struct placement placement;
+	Wire__Constraints asked;
 	struct decision decision;
 	int err = constraints_validate(request->query->constraints, origin->cluster,
 				       &request->error);
 
 	if (err)
 		return err;
-	constraints_init(&constraints, request->query->constraints, origin->cluster,
-			 origin->config);
+	asked = *request->query->constraints;
+	asked.bring = constraints_settle_bring(&asked, origin->config);
+	constraints_init(&constraints, &asked, origin->cluster, origin->config);
 	placement = constraints_placement(&constraints, request->user, args->value);
 	placement.suits = has_room;
 	placement.allows = allows;

@@ -103,7 +103,7 @@ static void fix_directory(Wire__Constraints *asked, struct origin *origin,
 	if (constraints.only == origin->cluster->self ||
 	    (constraints.stays_on_machine && !member_shares_machine(asker)))
 		asked->node = origin->cluster->self->name;
-	else if (!constraints.verify_directory && !constraints.is_pinned)
+	else if (!constraints.verify_directory && !constraints.is_pinned && !asked->bring)
 		asked->any_directory = true;
 	constraints_exit(&constraints);
 }
@@ -125,6 +125,11 @@ static int answer_with_spec(struct origin *origin, const struct original *origin
 		 (spec.array ? !chosen.count : args->failed_only && record->state == JOB_DONE))
 		err = error_set(&request->error, EALREADY,
 				args->failed_only ? "nothing has failed" : "it has not ended");
+	if (!err && constraints.bring && !member_shares_machine(request->from))
+		err = error_set(&request->error, EXDEV, "it brings the files of %s; rerun it there",
+				origin->cluster->self->name);
+	if (constraints.bring)
+		constraints.bring->is_asked = true;
 	fix_directory(&constraints, origin, request->from);
 	constraints.suggestion = "";
 	spec.constraints = &constraints;

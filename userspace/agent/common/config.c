@@ -71,6 +71,7 @@ static const struct key keys[] = {
 	{ "jobs.min_uid", "1000", AT(min_uid), .max = ~0U },
 	{ "jobs.allow_groups", "", AT(allow_groups), check_nothing },
 	{ "jobs.shared_dirs", "", AT(shared_dirs), check_directories },
+	{ "jobs.bring", "no", AT(bring), .words = { "no", "yes" }, .live = true },
 	{ "jobs.cgroups", "auto", AT(use_cgroups), .words = { "no", "auto" } },
 	{ "jobs.max_cpus_per_user", "0", AT(user_cpus_max), .max = LOADSHARE_CPUS_MAX },
 	{ "jobs.reserve_memory", "", AT(reserve_memory), .unit = &size },

@@ -5,6 +5,7 @@
 
 #include "agent/common/config_values.h"
 #include "cluster/status.h"
+#include "job/bring.h"
 #include "kmod/settings.h"
 #include "launcher/account.h"
 #include "policy/tuning.h"
@@ -12,6 +13,9 @@
 #define CONFIG_KEY_SIZE (LOADSHARE_TEXT_SIZE + 8)
 
 #define SHARING_ADVICE "add it to jobs.shared_dirs if it is, or use --any-dir"
+/* For a job that is not in a gang. */
+#define BRINGING_ADVICE \
+	"use --bring, or turn that on for all jobs with '" BRING_COMMAND "'; or " SHARING_ADVICE
 
 enum source {
 	SOURCE_AUTO,
@@ -43,7 +47,7 @@ struct config {
 	char *policy, *order;
 	struct tuning tuning;
 
-	u32 allow_root, min_uid, use_cgroups, confine_gpus, user_cpus_max, keep_count;
+	u32 bring, allow_root, min_uid, use_cgroups, confine_gpus, user_cpus_max, keep_count;
 	char *allow_groups, *shared_dirs, *gpus;
 	u64 reserve_memory, log_limit, keep_logs, keep_time_ms;
 
@@ -78,6 +82,12 @@ u64 config_default_share(const struct config *config);
 static inline u64 config_job_memory(const struct config *config)
 {
 	return config->memory - config->reserve_memory;
+}
+
+/* For how long the two ends of a job's brought directories wait for each other. */
+static inline u32 bring_timeout_ms(const struct config *config)
+{
+	return config->lease_s * 1000 - LEASE_MARGIN_MS;
 }
 
 static inline bool config_has_no_gpus(const struct config *config)

@@ -17,11 +17,29 @@ bool constraints_may_travel(const Wire__Constraints *asked, const struct config 
 	return asked->directory_on_network || is_path_enough(asked, config);
 }
 
+Wire__Bring *constraints_settle_bring(const Wire__Constraints *asked, const struct config *config)
+{
+	Wire__Bring *bring = asked->bring;
+	bool has_unshared = false;
+
+	if (!bring ||
+	    (!bring->is_asked && (!config->bring || constraints_may_travel(asked, config))))
+		return NULL;
+	for (size_t i = 0; i < bring->n_directories; i++) {
+		Wire__BroughtDirectory *directory = bring->directories[i];
+
+		directory->is_shared = path_is_under(directory->path, config->shared_dirs);
+		has_unshared |= !directory->is_shared;
+	}
+	return has_unshared ? bring : NULL;
+}
+
 int constraints_validate(const Wire__Constraints *asked, const struct cluster *cluster,
 			 struct error *error)
 {
 	if (!asked || strlen(asked->directory) >= PATH_MAX ||
-	    strlen(asked->suggestion) >= NODE_NAME_SIZE)
+	    strlen(asked->suggestion) >= NODE_NAME_SIZE ||
+	    (asked->bring && !bring_is_valid(asked->bring)))
 		return error_set(error, EINVAL, "the request is garbled");
 	if (*asked->node && !cluster_find(cluster, asked->node))
 		return error_set(error, ENOENT, "there is no node '%s'; 'lsctl nodes' lists them",
@@ -82,7 +100,8 @@ void constraints_init(struct constraints *constraints, const Wire__Constraints *
 	if (constraints->only)
 		member_hold(constraints->only);
 
-	constraints->verify_directory = !constraints->is_pinned && !is_path_enough(asked, config);
+	constraints->verify_directory = !constraints->is_pinned && !asked->bring &&
+					!is_path_enough(asked, config);
 	constraints->stays_on_machine = constraints->verify_directory &&
 					!asked->directory_on_network;
 }
@@ -142,6 +161,11 @@ void constraints_fall_back(struct constraints *constraints, char warning[TEXT_SI
 	constraints_confine(constraints, constraints->policy == &policy_local ?
 						 constraints->cluster->self :
 						 NULL);
+}
+
+bool constraints_brings_to(const struct constraints *constraints, const struct member *node)
+{
+	return constraints->asked->bring && !member_shares_machine(node);
 }
 
 bool constraints_verify_program(const struct constraints *constraints)
@@ -350,7 +374,7 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 	if (explain_size(constraints, error))
 		return -E2BIG;
 	if (only && takes_jobs(only) && !has_directory(constraints, only))
-		return error_set(error, EXDEV, "%s is not known to be shared; " SHARING_ADVICE,
+		return error_set(error, EXDEV, "%s is not known to be shared; " BRINGING_ADVICE,
 				 constraints->asked->directory);
 	if (only && only->up && *only->profile.drain_reason)
 		return error_set(error, EHOSTUNREACH,
@@ -366,7 +390,7 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 	if (missed_node(constraints, false))
 		return error_set(
 			error, EXDEV,
-			"this node cannot take the job, and %s is not known to be shared; " SHARING_ADVICE,
+			"this node cannot take the job, and %s is not known to be shared; " BRINGING_ADVICE,
 			constraints->asked->directory);
 	return error_set(error, EHOSTUNREACH, "no node that takes %sjobs is up; see 'lsctl nodes'",
 			 resources_is_empty(constraints->resources) &&
@@ -382,7 +406,7 @@ bool constraints_kept_local(const struct constraints *constraints, char warning[
 	if (!node)
 		return false;
 	snprintf(warning, TEXT_SIZE,
-		 "staying here though %s is free: %s is not known to be shared; " SHARING_ADVICE,
+		 "staying here though %s is free: %s is not known to be shared; " BRINGING_ADVICE,
 		 node->name, constraints->asked->directory);
 	return true;
 }
@@ -392,6 +416,6 @@ void constraints_warn_if_confined(const struct constraints *constraints, char wa
 	if (missed_node(constraints, false))
 		snprintf(
 			warning, TEXT_SIZE,
-			"the job can run only on this machine: %s is not known to be shared; " SHARING_ADVICE,
+			"the job can run only on this machine: %s is not known to be shared; " BRINGING_ADVICE,
 			constraints->asked->directory);
 }

@@ -4,7 +4,7 @@
  *
  * One path can name different files on different machines, and a job would use the wrong files
  * without any error. So a job leaves its machine only if its directory is on a network mount or
- * under jobs.shared_dirs, or the user gave --any-dir.
+ * under jobs.shared_dirs, or the user gave --any-dir, or the job brings it along.
  */
 #ifndef LOADSHARE_AGENT_ORIGIN_CONSTRAINTS_H
 #define LOADSHARE_AGENT_ORIGIN_CONSTRAINTS_H
@@ -47,6 +47,12 @@ bool constraints_need_survey(const Wire__Constraints *asked, const struct cluste
 /* Whether the directory lets the job leave this machine. */
 bool constraints_may_travel(const Wire__Constraints *asked, const struct config *config);
 
+/*
+ * Decides what a new job brings. Marks the directories under jobs.shared_dirs, and returns NULL if
+ * it brings none. The result is for @asked->bring.
+ */
+Wire__Bring *constraints_settle_bring(const Wire__Constraints *asked, const struct config *config);
+
 /* @asked stays the caller's, and must outlast @constraints. */
 void constraints_init(struct constraints *constraints, const Wire__Constraints *asked,
 		      struct cluster *cluster, const struct config *config);
@@ -61,6 +67,9 @@ void constraints_confine(struct constraints *constraints, struct member *node);
 
 /* Gives up a suggestion that cannot be met, and says so in @warning. */
 void constraints_fall_back(struct constraints *constraints, char warning[TEXT_SIZE]);
+
+/* Whether the job's directories may have to be mounted on @node. */
+bool constraints_brings_to(const struct constraints *constraints, const struct member *node);
 
 /* Whether the node must check the program's architecture, as it must where nodes differ. */
 bool constraints_verify_program(const struct constraints *constraints);

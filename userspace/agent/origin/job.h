@@ -93,6 +93,8 @@ struct origin_job {
 	char arbiters[ARBITERS_SIZE];
 	/* When an attached job's client last sent anything. */
 	u64 client_heard_ns;
+	/* For agent/files/: the last attempt that a file server was started for. */
+	u32 served_attempt;
 
 	/* .timeout is that of the present state. .lease renews and checks the lease. */
 	struct watch timeout, lease;

@@ -20,6 +20,9 @@
 #define WAIT_BUCKETS 8
 #define WAIT_FIRST_BUCKET_NS (10 * NSEC_PER_MSEC)
 
+/* How many times it remembers that a node lacked a directory that is on a network mount here. */
+#define LACKS_MAX 256
+
 struct origin_job;
 
 /* What agent/workflow/ is told of detached jobs, and of parallel jobs' parts. Only the first may
@@ -55,6 +58,8 @@ struct origin {
 	u64 limits_changes;
 	struct allowances allowances;
 	struct allocator allocator;
+	/* For origin_note_lack(): hashes of a node and a list of directories. */
+	u64 lacks[LACKS_MAX];
 	/* Runs origin_schedule(). Whatever may let a job move on sets it off. */
 	struct watch schedule;
 	/* No job is placed while this is set. */

@@ -91,6 +91,33 @@ static bool has_room(void *context, unsigned int node)
 	return queue_has_room_at(&job->origin->queue, &job->queued, node);
 }
 
+static u64 lack_key(const struct origin_job *job, unsigned int node)
+{
+	return hash_mix(bring_hash(job->spec->constraints->bring) + node);
+}
+
+void origin_note_lack(const struct origin_job *job)
+{
+	u64 key = lack_key(job, job->node->index);
+
+	job->origin->lacks[key % LACKS_MAX] = key;
+}
+
+/* A node is taken to have the directories that are on a network mount, until it has lacked them. */
+static bool lacks_files(void *context, unsigned int node)
+{
+	const struct origin_job *job = context;
+	const Wire__Bring *bring = job->spec->constraints->bring;
+	u64 key = lack_key(job, node);
+
+	if (!constraints_brings_to(&job->constraints, job->origin->cluster->members[node]))
+		return false;
+	for (size_t i = 0; i < bring->n_directories; i++)
+		if (!bring->directories[i]->is_shared && !bring->directories[i]->mount)
+			return true;
+	return job->origin->lacks[key % LACKS_MAX] == key;
+}
+
 void origin_job_describe(struct origin_job *job)
 {
 	bool waits_for_cpu = job->spec->detached && !job->spec->is_notification &&
@@ -100,6 +127,7 @@ void origin_job_describe(struct origin_job *job)
 					       job->spec->summary);
 	job->placement.suits = has_room;
 	job->placement.allows = allows;
+	job->placement.lacks_files = job->spec->constraints->bring ? lacks_files : NULL;
 	job->placement.context = job;
 	job->placement.has_queue = waits_for_cpu;
 	job->placement.is_presumed_long |= waits_for_cpu;

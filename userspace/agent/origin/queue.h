@@ -25,4 +25,7 @@ void origin_queue_member_changed(struct origin *origin, const struct member *mem
 /* While jobs wait, starts watching a few more of the nodes that might take them. */
 void origin_scan_peers(struct origin *origin);
 
+/* The job's node has had to mount its directories, so it will for later jobs too. */
+void origin_note_lack(const struct origin_job *job);
+
 #endif

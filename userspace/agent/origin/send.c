@@ -56,6 +56,10 @@ void send_start(struct origin_job *job, ProtobufCBinaryData command)
 	/* A detached job has to stop when its origin is silent only if it may then be retried. */
 	if (!record->detached || (record->retries && job->node != job->origin->cluster->self))
 		start.lease_ms = job->origin->config->lease_s * 1000;
+	if (constraints_brings_to(&job->constraints, job->node))
+		start.bring_timeout_ms = bring_timeout_ms(job->origin->config);
+	else if (job->spec->constraints->bring)
+		start.verify_directory = true;
 	job_msg_about(job, job->node, .start = &start,
 		      .inquiry = record->detached ? &inquiry : NULL);
 }
@@ -77,6 +81,10 @@ void send_id(struct origin_job *job, const char *warning)
 	if (!job->client)
 		return;
 	constraints_warn_if_confined(&job->constraints, text);
+	if (job->spec->constraints->bring)
+		format_into(text,
+			    "the job uses this machine's files, so %s must stay up until it ends",
+			    job->origin->cluster->self->name);
 	append_into(text, "%s%s", *text && *warning ? "; " : "", warning);
 	client_reply(job->client,
 		     &(Wire__Answer)WIRE(answer, .n_jobs = 1, .jobs = &id, .text = text));

@@ -167,6 +167,7 @@ int handle_submit(void *part, struct request *request)
 	struct error *error = &request->error;
 	struct origin *origin = part;
 	struct origin_job *job;
+	Wire__Constraints constraints;
 	Wire__JobSpec *kept;
 	u64 id;
 	int err;
@@ -178,6 +179,11 @@ int handle_submit(void *part, struct request *request)
 	err = err ?: check_request(&spec, error);
 	if (err)
 		return err;
+	constraints = *spec.constraints;
+	constraints.bring = constraints_settle_bring(&constraints, origin->config);
+	spec.constraints = &constraints;
+	if (constraints.bring)
+		spec.features = max(spec.features, (u32)FEATURES);
 	kept = must(spec_copy(&spec));
 	/* A detached job always waits for a CPU of its own. */
 	if (spec.detached && !spec.parallel && !kept->constraints->resources->cpus)

@@ -51,10 +51,12 @@ static bool has_any_heir(const struct cluster *cluster)
 	return false;
 }
 
-/* A job that only this machine can run gains nothing from an origin elsewhere. */
+/* A job that only this machine can run, or that needs its files, gains nothing from an origin
+ * elsewhere. */
 static bool suits(const struct origin_job *job, const struct member *node)
 {
-	return can_inherit(node) && job->constraints.only != job->origin->cluster->self &&
+	return can_inherit(node) && !job->spec->constraints->bring &&
+	       job->constraints.only != job->origin->cluster->self &&
 	       (!job->constraints.stays_on_machine || member_shares_machine(node));
 }
 
@@ -113,7 +115,8 @@ static void send_id_of_kept_job(struct origin_job *job, const char *refusal)
 	const struct cluster *cluster = job->origin->cluster;
 	char warning[TEXT_SIZE] = "";
 
-	if (cluster->self->profile.role != ROLE_SERVER && (refusal || !has_any_heir(cluster)))
+	if (cluster->self->profile.role != ROLE_SERVER && !job->spec->constraints->bring &&
+	    (refusal || !has_any_heir(cluster)))
 		format_into(
 			warning,
 			"%s, so the job stays on this node for now, and can start only while this node is on",

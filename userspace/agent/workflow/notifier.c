@@ -41,9 +41,10 @@ static Wire__Constraints constraints_for(const Wire__Constraints *job, const str
 {
 	return (Wire__Constraints)WIRE(constraints, .directory = job->directory,
 				       .directory_on_network = job->directory_on_network,
-				       .any_directory = job->any_directory,
-				       .node = constraints_may_travel(job, config) ? "" :
-										     job->node);
+				       .any_directory = job->any_directory, .bring = job->bring,
+				       .node = job->bring || constraints_may_travel(job, config) ?
+						       "" :
+						       job->node);
 }
 
 static int add_job(struct origin *origin, const Wire__Record *end, const Wire__Command *command,

@@ -238,6 +238,25 @@ int loadshare_job_start(struct loadshare_job *job, char *const argv[], const int
 	return err;
 }
 
+static void direct_changed(void *context)
+{
+	struct loadshare_job *job = context;
+
+	if (job->direct.state == DIRECT_UP || job->direct.state == DIRECT_DOWN)
+		session_finish(&job->session, 0);
+}
+
+int job_try_direct(struct loadshare_job *job)
+{
+	int err;
+
+	direct_ask(&job->direct);
+	job->direct.changed = direct_changed;
+	err = session_run(&job->session);
+	job->direct.changed = NULL;
+	return err;
+}
+
 static bool is_fatal(int number)
 {
 	struct sigaction action;

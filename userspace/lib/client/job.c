@@ -12,6 +12,7 @@
 #include "lib/client/records.h"
 #include "lib/client/script.h"
 
+#define NOT_FOR_GANGS "--bring is not for gangs, whose nodes have to share the directory"
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 
 struct loadshare_job *loadshare_job_new(struct loadshare *handle)
@@ -30,6 +31,7 @@ struct loadshare_job *loadshare_job_new(struct loadshare *handle)
 	job->resources = (Wire__Resources)WIRE(resources);
 	job->array = (Wire__Array)WIRE(array);
 	job->parallel = (Wire__Parallel)WIRE(parallel);
+	job->bring = (Wire__Bring)WIRE(bring);
 	job->detached = (Wire__DetachedOptions)WIRE(detached_options);
 	job->terminal.fd = -1;
 	return job;
@@ -109,6 +111,23 @@ static int find_chosen_directory(struct loadshare_job *job)
 	return err ? error_prefix(&job->handle->error, err, "--chdir: ") : 0;
 }
 
+static int choose_brought(struct loadshare_job *job)
+{
+	bool is_inner = job->in_home || job->resources.gang || job->parallel.ranks;
+	int err;
+
+	if (job->bring.is_asked && is_inner)
+		return error_set(&job->handle->error, EINVAL, NOT_FOR_GANGS);
+	if (job->constraints.bring ||
+	    (!job->bring.is_asked && (is_inner || job->uses_nodes_files ||
+				      job->constraints.any_directory || !job->directory.inode)))
+		return 0;
+	err = bring_choose(&job->bring, &job->directory, &job->handle->error);
+	if (!err && job->bring.n_directories)
+		job->constraints.bring = &job->bring;
+	return err;
+}
+
 int job_set_directory(struct loadshare_job *job)
 {
 	int err = 0;
@@ -123,7 +142,7 @@ int job_set_directory(struct loadshare_job *job)
 		err = caller_directory_find_shared(&job->directory, job->handle);
 	job->constraints.directory_on_network = job->directory.on_network;
 	job->constraints.any_directory |= job->in_home;
-	return err;
+	return err ?: choose_brought(job);
 }
 
 /* A step goes to its parent's node, and is given its directory there. */
@@ -386,6 +405,8 @@ static int prepare_parallel(struct loadshare_job *job)
 			       0;
 	if (job->resources.gpus || job->constraints.policy || job->scheduler)
 		return error_set(error, EINVAL, "--ranks does not go with --gpus or --policy");
+	if (job->bring.is_asked)
+		return error_set(error, EINVAL, NOT_FOR_GANGS);
 	if (parallel->share && parallel->exclusive)
 		return error_set(error, EINVAL,
 				 "--exclusive takes all that its nodes allow; leave out --share");

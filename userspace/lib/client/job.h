@@ -7,6 +7,7 @@
 #define LOADSHARE_LIB_CLIENT_JOB_H
 
 #include "job/record.h"
+#include "lib/client/bring.h"
 #include "lib/client/caller.h"
 #include "lib/client/forward.h"
 #include "lib/client/passing.h"
@@ -24,6 +25,7 @@ struct loadshare_job {
 	Wire__Resources resources;
 	Wire__Array array;
 	Wire__Parallel parallel;
+	Wire__Bring bring;
 	struct caller_directory directory;
 	char summary[SUMMARY_SIZE], name[JOB_NAME_SIZE];
 	/* It has an option that an agent of release 0.1.0 would ignore. */
@@ -39,6 +41,8 @@ struct loadshare_job {
 	char *scheduler, suggestion[NODE_NAME_SIZE];
 	int (*consult_scheduler)(struct loadshare_job *job);
 	protobuf_c_boolean in_home, wants_terminal;
+	/* jobs.bring does not apply to it. */
+	protobuf_c_boolean uses_nodes_files;
 	struct passing passing;
 	struct forwards forwards;
 	/* More environment variables for a spawned child, ending in NULL. Set while it starts. */
@@ -92,6 +96,9 @@ int job_resubmit(struct loadshare_job *job, Wire__JobSpec *spec);
 void job_revalidate(const struct loadshare_job *job);
 /* Closes the session, which kills an attached job that still runs. */
 void job_disconnect(struct loadshare_job *job);
+
+/* Asks a running job for a direct connection, and waits for the result, which is in .direct. */
+int job_try_direct(struct loadshare_job *job);
 
 /* For the session of an attached job. */
 extern const struct link_ops attach_link_ops;

@@ -215,6 +215,14 @@ static int set_id(struct loadshare_job *job, const struct job_option *option, co
 	return parse_job_id(job->handle, value, field(job, option));
 }
 
+static int set_bring_dir(struct loadshare_job *job, const struct job_option *option,
+			 const char *value)
+{
+	int err = bring_add(&job->bring, value, &job->handle->error);
+
+	return err ? error_prefix(&job->handle->error, err, "--%s: ", option->name) : 0;
+}
+
 static int set_forward(struct loadshare_job *job, const struct job_option *option,
 		       const char *value)
 {
@@ -248,6 +256,14 @@ const struct job_option job_options[] = {
 	  "  --time T     end it after T, such as 90s or 1h30m\n" },
 	{ "class", set_class, FIELD(resources.guest), JOB_OPTIONS_RESOURCES,
 	  "  --class C    normal; or guest, to use only what others leave\n" },
+	{ "bring", NULL, FIELD(bring.is_asked), JOB_OPTIONS_BRING,
+	  "  --bring      let it use this machine's files on any node: your home directory\n"
+	  "               if its own directory is in that, and otherwise its own\n",
+	  .novelty = NEW_TO_BOTH },
+	{ "bring-dir", set_bring_dir, 0, JOB_OPTIONS_BRING,
+	  "  --bring-dir DIR\n"
+	  "               the same, and DIR too\n",
+	  .novelty = NEW_TO_BOTH },
 	{ "forward", set_forward, 0, JOB_OPTIONS_FORWARD,
 	  "  --forward [LOCAL:]PORT\n"
 	  "               make localhost:LOCAL here lead to localhost:PORT on its node\n",
@@ -308,6 +324,7 @@ const struct job_option job_options[] = {
 	{ "gang", set_id, FIELD(resources.gang) },
 	{ "inside", set_id, FIELD(spec.step_of), .novelty = NEW_TO_BOTH },
 	{ "home", NULL, FIELD(in_home) },
+	{ "no-bring", NULL, FIELD(uses_nodes_files) },
 	{ "terminal", NULL, FIELD(wants_terminal) },
 	{ "script-text", set_text, FIELD(detached.script), .novelty = NEW_TO_BOTH },
 	{ "lsctl", set_text, FIELD(parallel.launcher) },
@@ -372,6 +389,7 @@ void job_options_exit(struct loadshare_job *job)
 		    option->set == set_policy || option->set == set_pattern)
 			free(*(char **)field(job, option));
 	free(job->scheduler);
+	bring_exit(&job->bring);
 	free(job->parallel.nodes);
 	free(job->array.ranges);
 	while (job->spec.n_dependencies)

@@ -10,8 +10,9 @@
 #define JOB_OPTIONS_DETACHED BIT(0)
 #define JOB_OPTIONS_PLACEMENT BIT(1)
 #define JOB_OPTIONS_RESOURCES BIT(2)
-#define JOB_OPTIONS_FORWARD BIT(3)
-#define JOB_OPTIONS_COMMON (JOB_OPTIONS_PLACEMENT | JOB_OPTIONS_RESOURCES)
+#define JOB_OPTIONS_BRING BIT(3)
+#define JOB_OPTIONS_FORWARD BIT(4)
+#define JOB_OPTIONS_COMMON (JOB_OPTIONS_PLACEMENT | JOB_OPTIONS_RESOURCES | JOB_OPTIONS_BRING)
 
 /* Commands that choose nodes without placing a job have these two options as well. */
 #define REQUIRE_HELP                                                                \

@@ -204,7 +204,7 @@ static int gather_bids(struct loadshare_gang *gang)
 {
 	const char *names = gang->job->constraints.node;
 	char node[PATH_MAX];
-	int err = job_set_directory(gang->job);
+	int err = loadshare_job_set(gang->job, "no-bring", NULL) ?: job_set_directory(gang->job);
 	Wire__Constraints constraints = gang->job->constraints;
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__GANG_BID, .spec = &gang->spec,
 				 .constraints = &constraints, .everywhere = !names,

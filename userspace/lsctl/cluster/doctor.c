@@ -122,6 +122,7 @@ static int run_checks(struct doctor *doctor, const char *user)
 		return err;
 	check_suspects(doctor);
 	check_directory(handle, doctor->reports, doctor->findings);
+	check_direct(handle, doctor->reports, doctor->findings);
 	return 0;
 }
 
@@ -151,8 +152,8 @@ const struct command command_doctor = {
 	.help = "It checks each node's module, BPF, cgroups, journal, peers, key, version and\n"
 		"clock, your account there, and whether it fails jobs that run elsewhere. To see\n"
 		"whether the current directory is shared, it makes a file in it for a moment and\n"
-		"runs a small job on each node. If a node is missing from the list, run it there.\n"
-		"It exits with 1 if it finds a problem.\n\n"
+		"runs a small job on each node. Another tries a direct connection. If a node is\n"
+		"missing from the list, run it there. It exits with 1 if it finds a problem.\n\n"
 		"  --user U  check the account U; for root and node.admin_group\n",
 	.example = "lsctl doctor",
 	.run = run,

@@ -6,6 +6,8 @@
 #include "base/finding.h"
 #include "lsctl/common/command.h"
 
+#define NEEDS_ACCOUNT "it takes an account that may run jobs to try"
+
 /* Takes the reference to @finding. Nodes with the same finding share one entry of @findings. */
 void findings_add(json_t *findings, const char *node, json_t *finding);
 
@@ -14,5 +16,7 @@ int findings_print(const struct invocation *invocation, json_t *findings);
 
 /* Probes the current directory from each node of @reports, an object of reports by node name. */
 void check_directory(struct loadshare *handle, json_t *reports, json_t *findings);
+/* The same for a direct connection to each. */
+void check_direct(struct loadshare *handle, json_t *reports, json_t *findings);
 
 #endif

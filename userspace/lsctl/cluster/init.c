@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "job/bring.h"
 #include "lsctl/cluster/setup.h"
 
 static int make_cluster(struct setup *setup, struct invitation *invitation, struct error *error)
@@ -31,6 +32,10 @@ static int run(struct invocation *invocation)
 	setup_parse_options(&setup, invocation, options);
 	operands(invocation, 0, 0);
 	err = setup_read(&setup, &error) ?: make_cluster(&setup, &invitation, &error);
+	if (err >= 0 && !invocation->json)
+		fputs("If the machines share no file system, run this once they have joined:\n  " BRING_COMMAND
+		      "\n",
+		      stderr);
 	if (err >= 0)
 		print_invitation(invocation, &invitation);
 	return setup_finish(err, &error);

@@ -67,6 +67,7 @@ static _Noreturn void run_on_node(struct invocation *invocation, struct loadshar
 	invocation->command = &command_run;
 	invocation->json = false;
 	loadshare_job_set(job, "on", node);
+	loadshare_job_set(job, "no-bring", NULL);
 	_exit(launch(invocation, job, operands(invocation, 1, INT_MAX),
 		     (struct launch_flags){ .no_input = true }));
 }
