@@ -6,9 +6,11 @@
 
 : "${scratch:?source common.sh first}"
 
-# start_ssh: afterwards "${ssh[@]}" peer COMMAND runs there.
+# start_ssh: afterwards "${ssh[@]}" peer COMMAND runs there. $ssh_host and $ssh_network may name
+# its address and its network namespace.
 start_ssh() {
-	local unpacked=$PWD/build/bench/openssh
+	local unpacked=$PWD/build/bench/openssh host=${ssh_host:-127.0.0.1}
+	local enter=(nsenter --net="${ssh_network:-/proc/self/ns/net}")
 
 	if [[ ! -e $unpacked/usr/sbin/sshd ]]; then
 		echo "openssh-server has not been fetched; run 'make benchmarks'" >&2
@@ -23,15 +25,16 @@ start_ssh() {
 	mount --bind /run/shadow /etc/shadow
 	ssh-keygen -q -t ed25519 -N '' -f "$scratch/ssh/key"
 
-	spawn "$unpacked/usr/sbin/sshd" -D -f /dev/null -h "$scratch/ssh/key" -o ListenAddress=127.0.0.1 \
+	spawn "${enter[@]}" "$unpacked/usr/sbin/sshd" -D -f /dev/null -h "$scratch/ssh/key" \
+		-o "ListenAddress=$host" -o 'Subsystem=sftp /usr/lib/openssh/sftp-server' \
 		-o PidFile=none -o StrictModes=no -o "AuthorizedKeysFile=$scratch/ssh/key.pub"
 	disown
-	printf '%s\n' 'HostName 127.0.0.1' "IdentityFile $scratch/ssh/key" 'StrictHostKeyChecking no' \
+	printf '%s\n' "HostName $host" "IdentityFile $scratch/ssh/key" 'StrictHostKeyChecking no' \
 		'UserKnownHostsFile /dev/null' 'LogLevel QUIET' "ControlPath $scratch/ssh/master" \
 		>"$scratch/ssh/config"
 	ssh=(ssh -F "$scratch/ssh/config")
-	await "${ssh[@]}" -n peer true
-	spawn "${ssh[@]}" -MN peer
+	await "${enter[@]}" "${ssh[@]}" -n peer true
+	spawn "${enter[@]}" "${ssh[@]}" -MN peer
 	disown
 	await test -S "$scratch/ssh/master"
 }

@@ -5,7 +5,7 @@
 
 #include "base/base.h"
 
-#define EMBEDDED_FDS_MAX 2
+#define EMBEDDED_FDS_MAX 3
 
 struct embedded {
 	const char *name, *image, *image_end;

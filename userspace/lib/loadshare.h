@@ -140,10 +140,11 @@ void loadshare_job_free(struct loadshare_job *job);
 
 /*
  * Sets a job option of "lsctl submit" or "lsctl run" by its long name, such as "cpus" or "after".
- * @value is NULL for one that takes none, such as "hold". There are seven more:
+ * @value is NULL for one that takes none, such as "hold". There are eight more:
  *
  *   terminal     -t
  *   home         starts the job in its user's home directory
+ *   no-bring     uses the node's own files even if jobs.bring is on
  *   gang         takes the id of a gang to run it in
  *   inside       takes the id of a running job to run it in, as "lsctl exec" does
  *   script-text  takes a script itself, in place of the file of "script"

@@ -7,10 +7,12 @@
  * which takes as long as a short job.
  */
 #include <arpa/inet.h>
+#include <endian.h>
 #include <errno.h>
 #include <grp.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -20,20 +22,35 @@
 /* Well below the 360 GiB that RFC 8446 allows one key of AES-GCM. */
 #define KEY_LIFE_BYTES (64ULL << 30)
 
-struct frame {
-	u32 length;
-	u8 packet[TUNNEL_PACKET_MAX];
+#define HEADER_SIZE offsetof(struct tunnel_frame, packet)
+
+struct reference {
+	u8 tag;
+	u64 value;
+} __attribute__((packed));
+
+/* The packet that is on its way in one direction. */
+struct transit {
+	struct tunnel_slots *slots;
+	/* Negative if the packet is in .own. */
+	int slot;
+	/* The size is zero between packets. .done counts what has been read, with the header. */
+	u32 size, done;
+	struct tunnel_frame own;
 };
 
 struct tunnel {
 	SSL *tls;
-	/* The bytes of .out that are to be written, and those of .in that have been read. */
-	size_t out_size, in_size;
 	u64 written;
 	/* What the two sockets are to be polled for. */
 	short owner_events, network_events;
-	struct frame out, in;
+	struct transit out, in;
 };
+
+static struct tunnel_frame *frame_of(struct transit *transit)
+{
+	return transit->slot < 0 ? &transit->own : &transit->slots->frames[transit->slot];
+}
 
 static void wait_for_network(struct tunnel *tunnel, int result)
 {
@@ -57,8 +74,9 @@ static void flush(struct tunnel *tunnel)
 
 static bool take_packet(struct tunnel *tunnel)
 {
-	ssize_t size = recv(TUNNEL_OWNER_FD, tunnel->out.packet, sizeof(tunnel->out.packet),
-			    MSG_DONTWAIT);
+	struct transit *out = &tunnel->out;
+	const struct reference *reference = (const struct reference *)out->own.packet;
+	ssize_t size = recv(TUNNEL_OWNER_FD, out->own.packet, TUNNEL_PACKET_MAX, MSG_DONTWAIT);
 
 	if (size < 0 && errno == EAGAIN) {
 		tunnel->owner_events |= POLLIN;
@@ -66,64 +84,79 @@ static bool take_packet(struct tunnel *tunnel)
 	}
 	if (size <= 0)
 		exit(EXIT_SUCCESS);
-	tunnel->out.length = htonl(size);
-	tunnel->out_size = offsetof(struct frame, packet) + size;
+	out->slot = -1;
+	out->size = size;
+	if (size == sizeof(*reference) && reference->tag == TUNNEL_REFERENCE_TAG &&
+	    (out->slot = tunnel_dereference(le64toh(reference->value), &out->size)) < 0)
+		exit(EXIT_FAILURE);
+	frame_of(out)->length = htonl(out->size);
 	if (tunnel->written >= KEY_LIFE_BYTES &&
 	    SSL_key_update(tunnel->tls, SSL_KEY_UPDATE_NOT_REQUESTED))
 		tunnel->written = 0;
 	return true;
 }
 
-/* Each of these two passes on one packet, or notes what it waits for and returns false. */
+/* This and pass_inward() pass on one packet, or note what they wait for and return false. */
 static bool pass_outward(struct tunnel *tunnel)
 {
+	struct transit *out = &tunnel->out;
 	int result;
 
-	if (!tunnel->out_size && !take_packet(tunnel))
+	if (!out->size && !take_packet(tunnel))
 		return false;
-	result = SSL_write(tunnel->tls, &tunnel->out, (int)tunnel->out_size);
+	result = SSL_write(tunnel->tls, frame_of(out), (int)(HEADER_SIZE + out->size));
 	if (result <= 0) {
 		wait_for_network(tunnel, result);
 		return false;
 	}
-	tunnel->written += tunnel->out_size;
-	tunnel->out_size = 0;
+	if (out->slot >= 0)
+		out->slots->is_busy[out->slot] = false;
+	tunnel->written += out->size;
+	out->size = 0;
 	return true;
 }
 
-static size_t bytes_missing(const struct tunnel *tunnel)
+static bool read_up_to(struct tunnel *tunnel, struct tunnel_frame *frame, size_t end)
 {
-	size_t header = offsetof(struct frame, packet), length = ntohl(tunnel->in.length);
-
-	if (tunnel->in_size < header)
-		return header - tunnel->in_size;
-	if (!length || length > sizeof(tunnel->in.packet))
-		exit(EXIT_FAILURE);
-	return header + length - tunnel->in_size;
-}
-
-static bool pass_inward(struct tunnel *tunnel)
-{
-	size_t missing;
-
-	while ((missing = bytes_missing(tunnel))) {
-		int result = SSL_read(tunnel->tls, (u8 *)&tunnel->in + tunnel->in_size,
-				      (int)missing);
+	while (tunnel->in.done < end) {
+		int result = SSL_read(tunnel->tls, (u8 *)frame + tunnel->in.done,
+				      (int)(end - tunnel->in.done));
 
 		if (result <= 0) {
 			wait_for_network(tunnel, result);
 			return false;
 		}
-		tunnel->in_size += result;
+		tunnel->in.done += result;
 	}
-	if (send(TUNNEL_OWNER_FD, tunnel->in.packet, ntohl(tunnel->in.length), MSG_DONTWAIT) < 0) {
-		if (errno != EAGAIN)
-			exit(EXIT_SUCCESS);
-		tunnel->owner_events |= POLLOUT;
-		return false;
-	}
-	tunnel->in_size = 0;
 	return true;
+}
+
+static bool pass_inward(struct tunnel *tunnel)
+{
+	struct transit *in = &tunnel->in;
+	struct reference reference = { TUNNEL_REFERENCE_TAG };
+	ssize_t sent;
+
+	if (!in->size) {
+		if (!read_up_to(tunnel, &in->own, HEADER_SIZE))
+			return false;
+		in->size = ntohl(in->own.length);
+		if (!in->size || in->size > TUNNEL_PACKET_MAX)
+			exit(EXIT_FAILURE);
+		in->slot = tunnel_take_slot(in->slots, in->size);
+	}
+	if (!read_up_to(tunnel, frame_of(in), HEADER_SIZE + in->size))
+		return false;
+	reference.value = htole64(tunnel_reference(in->slot, in->size));
+	sent = in->slot < 0 ? send(TUNNEL_OWNER_FD, in->own.packet, in->size, MSG_DONTWAIT) :
+			      send(TUNNEL_OWNER_FD, &reference, sizeof(reference), MSG_DONTWAIT);
+	if (sent < 0 && errno != EAGAIN)
+		exit(EXIT_SUCCESS);
+	if (sent < 0)
+		tunnel->owner_events |= POLLOUT;
+	else
+		in->size = in->done = 0;
+	return sent > 0;
 }
 
 static _Noreturn void run(struct tunnel *tunnel)
@@ -159,6 +192,7 @@ int main(void)
 {
 	static struct tunnel tunnel;
 	static u8 key[TUNNEL_KEY_SIZE];
+	struct tunnel_memory *memory;
 	sigset_t blocked;
 
 	prctl(PR_SET_NAME, "ls-tunnel");
@@ -167,6 +201,12 @@ int main(void)
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	if (give_up_privileges() || recv(TUNNEL_OWNER_FD, key, sizeof(key), 0) != sizeof(key))
 		return EXIT_FAILURE;
+	memory = mmap(NULL, sizeof(*memory), PROT_READ | PROT_WRITE, MAP_SHARED, TUNNEL_MEMORY_FD,
+		      0);
+	if (memory == MAP_FAILED)
+		return EXIT_FAILURE;
+	tunnel.out.slots = &memory->outward;
+	tunnel.in.slots = &memory->inward;
 	tunnel.tls = tls_establish(TUNNEL_NETWORK_FD, key);
 	if (!tunnel.tls)
 		return EXIT_FAILURE;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <event2/util.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/embedded.h"
@@ -14,8 +15,6 @@
 #define WORTHWHILE_BYTES (2U << 20)
 #define PAUSE_FIRST_NS NSEC_PER_SEC
 #define PAUSE_LONGEST_NS (300 * NSEC_PER_SEC)
-/* Asked for. The kernel gives no more than twice net.core.wmem_max. */
-#define SOCKET_BUFFER (1 << 20)
 
 static_assert(TUNNEL_PACKET_MAX >= LINK_PACKET_MAX, "a link's packets must fit in the tunnel");
 
@@ -38,11 +37,19 @@ static void set_state(struct direct *direct, enum direct_state state)
 		direct->changed(direct->context);
 }
 
+static void unmap_memory(struct direct *direct)
+{
+	if (direct->memory)
+		munmap(direct->memory, sizeof(*direct->memory));
+	direct->memory = NULL;
+}
+
 static void close_link(struct direct *direct)
 {
 	set_state(direct, DIRECT_DOWN);
 	link_free(direct->link);
 	direct->link = NULL;
+	unmap_memory(direct);
 }
 
 static void give_up(struct direct *direct, const char *why)
@@ -63,11 +70,9 @@ static void fail(struct direct *direct, const char *why)
 		channel_resend(direct->channel);
 }
 
-static void tunnel_receive(void *context, Wire__Local *message)
+static void receive_relay(struct direct *direct, const Wire__Local *message)
 {
-	struct direct *direct = context;
-
-	if (!message->relay)
+	if (!message || !message->relay)
 		return;
 	if (direct->state != DIRECT_UP) {
 		direct->pause_ns = 0;
@@ -79,6 +84,55 @@ static void tunnel_receive(void *context, Wire__Local *message)
 		direct->receive(direct->context, message->relay);
 	else
 		channel_receive(direct->channel, message->relay);
+}
+
+static void tunnel_receive(void *context, Wire__Local *message)
+{
+	struct direct *direct = context;
+	struct tunnel_slots *slots = &direct->memory->inward;
+	u32 size;
+	int slot = tunnel_dereference(message->slot, &size);
+
+	if (!message->slot || slot < 0) {
+		receive_relay(direct, message);
+		return;
+	}
+	message = wire_unpack(&wire__local__descriptor, size, slots->frames[slot].packet);
+	slots->is_busy[slot] = false;
+	receive_relay(direct, message);
+	wire__local__free_unpacked(message, NULL);
+}
+
+static void tunnel_send(struct direct *direct, Wire__Relay *relay)
+{
+	struct tunnel_slots *slots = &direct->memory->outward;
+	Wire__Local message = WIRE(local, .relay = relay);
+	int slot = tunnel_take_slot(slots, wire__local__get_packed_size(&message));
+
+	if (slot >= 0)
+		message = (Wire__Local)WIRE(
+			local,
+			.slot = tunnel_reference(
+				slot, wire__local__pack(&message, slots->frames[slot].packet)));
+	link_send(direct->link, &message);
+}
+
+/* Returns its descriptor, or -1. */
+static int map_memory(struct direct *direct)
+{
+	int fd = memfd_create("ls-tunnel", MFD_CLOEXEC);
+	void *memory = MAP_FAILED;
+
+	if (fd >= 0 && !ftruncate(fd, sizeof(*direct->memory)))
+		memory = mmap(NULL, sizeof(*direct->memory), PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			      0);
+	if (memory != MAP_FAILED) {
+		direct->memory = memory;
+		return fd;
+	}
+	if (fd >= 0)
+		close(fd);
+	return -1;
 }
 
 static void tunnel_closed(void *context)
@@ -94,24 +148,28 @@ static int start_tunnel(struct direct *direct, int fd)
 				   .image = tunnel_image,
 				   .image_end = tunnel_image_end,
 				   .environment = (char *[]){ NULL },
-				   .fd_count = 2,
+				   .fd_count = 3,
 				   .passes_subreaper = direct->is_subreaper };
-	int pair[2], err = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) ? -errno : 0;
+	int memory = map_memory(direct), pair[2], err;
 
+	err = memory < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) ? -errno :
+											  0;
 	if (!err) {
-		for (int i = 0; i < 2; i++)
-			setsockopt(pair[i], SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BUFFER },
-				   sizeof(int));
 		send(pair[0], direct->key, sizeof(direct->key), MSG_NOSIGNAL);
 		tunnel.fds[0] = pair[1];
 		tunnel.fds[1] = fd;
+		tunnel.fds[2] = memory;
 		embedded_spawn(&tunnel);
 		close(pair[1]);
 		direct->link = link_new(direct->loop, pair[0], &ops, direct);
 	}
 	close(fd);
-	if (!direct->link)
+	if (memory >= 0)
+		close(memory);
+	if (!direct->link) {
+		unmap_memory(direct);
 		return err ?: -ENOMEM;
+	}
 	link_enlarge(direct->link);
 	link_tell(direct->link, .relay = &(Wire__Relay)WIRE(relay));
 	set_state(direct, DIRECT_CONNECTING);
@@ -241,7 +299,7 @@ static void transmit(void *context, Wire__Relay *relay)
 	if (direct->state == DIRECT_UP && direct->round != direct->channel->round)
 		give_up(direct, "it stalled");
 	if (direct->state == DIRECT_UP && is_news && !is_question) {
-		link_tell(direct->link, .relay = relay);
+		tunnel_send(direct, relay);
 		return;
 	}
 	if (relay->sequence)

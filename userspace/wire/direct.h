@@ -46,6 +46,8 @@ struct direct {
 	/* To the tunnel, or NULL. */
 	struct link *link;
 
+	/* Mapped for as long as there is a link. */
+	struct tunnel_memory *memory;
 	struct event_base *loop;
 	struct channel *channel;
 	/* The owner's, which the channel had. */
