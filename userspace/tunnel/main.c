@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
  * ls-tunnel carries packets between its owner's socket and a TLS connection, each after its length.
- * It exits when either fails. wire/direct.h says what it is for.
+ * It exits when the connection ends, and ends it once the owner has gone and its last packets are
+ * sent. wire/direct.h says what it is for.
  *
  * It is a program of its own so that it is never root, and so that the owner need not load OpenSSL,
  * which takes as long as a short job.
@@ -19,6 +20,8 @@
 #include "tunnel/session.h"
 
 #define NOBODY 65534
+/* How long the tunnel may outlive its owner. */
+#define LINGER_S 1
 /* Well below the 360 GiB that RFC 8446 allows one key of AES-GCM. */
 #define KEY_LIFE_BYTES (64ULL << 30)
 
@@ -42,6 +45,8 @@ struct transit {
 struct tunnel {
 	SSL *tls;
 	u64 written;
+	/* The owner has gone, and then all its packets have been taken. */
+	bool is_orphaned, is_drained;
 	/* What the two sockets are to be polled for. */
 	short owner_events, network_events;
 	struct transit out, in;
@@ -61,12 +66,23 @@ static void wait_for_network(struct tunnel *tunnel, int result)
 	tunnel->network_events |= error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
 }
 
+static void linger(struct tunnel *tunnel)
+{
+	if (!tunnel->is_orphaned)
+		alarm(LINGER_S);
+	tunnel->is_orphaned = true;
+}
+
 static void flush(struct tunnel *tunnel)
 {
 	BIO *buffer = SSL_get_wbio(tunnel->tls);
 
-	if (!BIO_wpending(buffer) || BIO_flush(buffer) > 0)
+	if (!BIO_wpending(buffer) || BIO_flush(buffer) > 0) {
+		/* A close with input unread would reset the connection, and lose what is unsent. */
+		if (tunnel->is_drained)
+			shutdown(SSL_get_rfd(tunnel->tls), SHUT_WR);
 		return;
+	}
 	if (!BIO_should_retry(buffer))
 		exit(EXIT_FAILURE);
 	tunnel->network_events |= POLLOUT;
@@ -78,12 +94,18 @@ static bool take_packet(struct tunnel *tunnel)
 	const struct reference *reference = (const struct reference *)out->own.packet;
 	ssize_t size = recv(TUNNEL_OWNER_FD, out->own.packet, TUNNEL_PACKET_MAX, MSG_DONTWAIT);
 
+	/* A reset is reported before the last packets are read. */
+	if (size < 0 && errno == ECONNRESET)
+		size = recv(TUNNEL_OWNER_FD, out->own.packet, TUNNEL_PACKET_MAX, MSG_DONTWAIT);
 	if (size < 0 && errno == EAGAIN) {
 		tunnel->owner_events |= POLLIN;
 		return false;
 	}
-	if (size <= 0)
-		exit(EXIT_SUCCESS);
+	if (size <= 0) {
+		linger(tunnel);
+		tunnel->is_drained = true;
+		return false;
+	}
 	out->slot = -1;
 	out->size = size;
 	if (size == sizeof(*reference) && reference->tag == TUNNEL_REFERENCE_TAG &&
@@ -150,19 +172,19 @@ static bool pass_inward(struct tunnel *tunnel)
 	reference.value = htole64(tunnel_reference(in->slot, in->size));
 	sent = in->slot < 0 ? send(TUNNEL_OWNER_FD, in->own.packet, in->size, MSG_DONTWAIT) :
 			      send(TUNNEL_OWNER_FD, &reference, sizeof(reference), MSG_DONTWAIT);
-	if (sent < 0 && errno != EAGAIN)
-		exit(EXIT_SUCCESS);
-	if (sent < 0)
+	if (sent < 0 && errno == EAGAIN) {
 		tunnel->owner_events |= POLLOUT;
-	else
-		in->size = in->done = 0;
-	return sent > 0;
+		return false;
+	}
+	in->size = in->done = 0;
+	return true;
 }
 
 static _Noreturn void run(struct tunnel *tunnel)
 {
 	for (;;) {
-		struct pollfd fds[] = { { TUNNEL_OWNER_FD }, { SSL_get_rfd(tunnel->tls) } };
+		struct pollfd fds[] = { { tunnel->is_orphaned ? -1 : TUNNEL_OWNER_FD },
+					{ SSL_get_rfd(tunnel->tls) } };
 		bool has_sent, has_received;
 
 		tunnel->owner_events = tunnel->network_events = 0;
@@ -175,8 +197,10 @@ static _Noreturn void run(struct tunnel *tunnel)
 		fds[0].events = tunnel->owner_events;
 		fds[1].events = tunnel->network_events;
 		poll(fds, ARRAY_SIZE(fds), -1);
-		if ((fds[0].revents | fds[1].revents) & (POLLHUP | POLLERR))
+		if (fds[1].revents & (POLLHUP | POLLERR))
 			exit(EXIT_SUCCESS);
+		if (fds[0].revents & (POLLHUP | POLLERR))
+			linger(tunnel);
 	}
 }
 
@@ -198,6 +222,7 @@ int main(void)
 	prctl(PR_SET_NAME, "ls-tunnel");
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGPIPE);
+	signal(SIGALRM, SIG_DFL);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	if (give_up_privileges() || recv(TUNNEL_OWNER_FD, key, sizeof(key), 0) != sizeof(key))
 		return EXIT_FAILURE;

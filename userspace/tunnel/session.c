@@ -99,8 +99,7 @@ SSL *tls_establish(int fd, const u8 key[TUNNEL_KEY_SIZE])
 	context = make_context(key, listens);
 	if (!context)
 		return NULL;
-	/* OpenSSL takes it for a failure if the handshake's write through our buffer would block.
-	 */
+	/* OpenSSL fails a handshake whose write through our buffer would block. */
 	if (!listens && !await(fd, POLLOUT, clock_ns() + HANDSHAKE_NS))
 		return NULL;
 	if (!listens)
