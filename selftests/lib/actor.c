@@ -2,10 +2,12 @@
 /* actor ROLE [WORD]...: a process for tests to deal with. Each role is a function below. */
 #include <errno.h>
 #include <loadshare.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define TIMEOUT_MS 60000
@@ -63,6 +65,29 @@ static void pour(char **words)
 			usleep(50000);
 		check(err);
 	} while (size);
+	if (getenv("EXIT_WITHOUT_LEAVING"))
+		_exit(EXIT_SUCCESS);
+}
+
+/* crowd COUNT USER: for each line of stdin, COUNT processes call USER's "sink" with 1 MiB each. */
+static void crowd(char **words)
+{
+	static struct loadshare_process *members[64];
+	static char bytes[1 << 20];
+	struct loadshare_message *reply;
+	long count = strtol(words[0], NULL, 10);
+
+	for (int i = 0; i < count; i++)
+		check(loadshare_join_unlisted(NULL, &members[i], TIMEOUT_MS));
+	while (getchar() != EOF) {
+		for (int i = 0; i < count; i++) {
+			check(loadshare_call(members[i], LOADSHARE_NAME("sink", .user = words[1]),
+					     LOADSHARE_DATA(0, LOADSHARE_BYTES, bytes,
+							    sizeof(bytes)),
+					     0, &reply, TIMEOUT_MS));
+			loadshare_message_free(reply);
+		}
+	}
 }
 
 /* drain: is (pipe, out), and writes out what it is sent. The first message names the sender. */
@@ -215,9 +240,14 @@ int main(int argc, char **argv)
 	} roles[] = { { "pour", pour },		  { "drain", drain },
 		      { "answer", answer },	  { "show-types", show_types },
 		      { "ask-types", ask_types }, { "tree", tree },
-		      { "report", report },	  { "logger", logger } };
+		      { "report", report },	  { "logger", logger },
+		      { "crowd", crowd } };
 
 	program = argv[0];
+	/* The library must never cause this signal. */
+	signal(SIGCHLD, _exit);
+	if (getenv("ADOPT_ORPHANS"))
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (size_t i = 0; argc > 1 && i < sizeof(roles) / sizeof(*roles); i++) {
 		if (strcmp(argv[1], roles[i].name) != 0)
 			continue;

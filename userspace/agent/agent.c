@@ -68,7 +68,7 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 	/* member_changed() uses these five, and is called from load_init() on. */
 	cluster_init(cluster, setup->loop, config->name, &ops, agent);
 	peer_cache_init(&agent->peer_cache, cluster, &setup->journal);
-	registry_init(&agent->registry, cluster, &agent->rpc);
+	registry_init(&agent->registry, cluster, config, &agent->rpc);
 	origin_init(&agent->origin, cluster, config, &setup->journal, &agent->shares);
 	workflow_init(&agent->workflow, &agent->origin, &agent->rpc);
 

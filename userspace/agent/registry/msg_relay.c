@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "agent/registry/msg_relay.h"
 
+#include "agent/common/direct_setup.h"
 #include "base/program.h"
 
 /* A node is reported unreachable only after this long, so that a restart goes unnoticed. */
@@ -133,6 +134,19 @@ void msg_relay_send(struct local_process *sender, const Wire__ProcessMsg *msg)
 	}
 }
 
+/* Of two processes, the one whose node's name sorts first dials, and the other listens. */
+static void pass_on(struct local_process *receiver, const struct member *from, Wire__ProcessMsg msg)
+{
+	const struct config *config = receiver->registry->config;
+	int order = strcmp(receiver->address.node, from->name);
+	Wire__DirectPorts ports;
+	struct host_port address;
+
+	msg.direct_host = order < 0 ? direct_setup_host(config, from, &address) : NULL;
+	msg.direct_ports = order > 0 ? direct_setup_ports(config, &ports) : NULL;
+	link_tell(receiver->client->link, .process_msg = &msg);
+}
+
 void msg_relay_receive(struct registry *registry, struct member *from, const Wire__ProcessMsg *msg)
 {
 	struct local_process *receiver = msg->to ? process_table_find(registry, msg->to) : NULL;
@@ -144,7 +158,7 @@ void msg_relay_receive(struct registry *registry, struct member *from, const Wir
 	if (is_foreign && msg->relay && link_backlog(receiver->client->link) > FOREIGN_BACKLOG_MAX)
 		return;
 	if (receiver && track(receiver, msg->from, from, msg, is_foreign))
-		link_tell(receiver->client->link, .process_msg = (Wire__ProcessMsg *)msg);
+		pass_on(receiver, from, *msg);
 	else if (msg->relay && !may_yet_appear(registry, msg))
 		send_gone(from, msg->from, msg->to);
 }

@@ -10,6 +10,7 @@
 #ifndef LOADSHARE_AGENT_REGISTRY_PROCESS_TABLE_H
 #define LOADSHARE_AGENT_REGISTRY_PROCESS_TABLE_H
 
+#include "agent/common/config.h"
 #include "agent/common/job_msg.h"
 #include "agent/common/server.h"
 #include "agent/registry/lookup_cache.h"
@@ -17,6 +18,7 @@
 
 struct registry {
 	struct cluster *cluster;
+	const struct config *config;
 	struct lookup_cache cache;
 	struct local_process *processes;
 	u64 start_ns;

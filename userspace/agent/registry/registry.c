@@ -113,9 +113,11 @@ int handle_register(void *part, struct request *request)
 	return -EINPROGRESS;
 }
 
-void registry_init(struct registry *registry, struct cluster *cluster, struct rpc_client *rpcs)
+void registry_init(struct registry *registry, struct cluster *cluster, const struct config *config,
+		   struct rpc_client *rpcs)
 {
 	*registry = (struct registry){ .cluster = cluster,
+				       .config = config,
 				       .cache = { .cluster = cluster, .rpcs = rpcs },
 				       .start_ns = clock_ns() };
 	watch_timer(&registry->outage_timer, cluster->loop, msg_relay_report_outages, registry);

@@ -5,7 +5,8 @@
 
 #include "agent/registry/process_table.h"
 
-void registry_init(struct registry *registry, struct cluster *cluster, struct rpc_client *rpcs);
+void registry_init(struct registry *registry, struct cluster *cluster, const struct config *config,
+		   struct rpc_client *rpcs);
 /* The processes keep running and rejoin the next agent, so they are not reported as gone. */
 void registry_exit(struct registry *registry);
 

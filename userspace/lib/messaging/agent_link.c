@@ -93,7 +93,10 @@ static void agent_closed(void *context)
 {
 	struct loadshare_process *process = context;
 
-	io_thread_drop_link(process);
+	io_thread_remove_link(process, process->link);
+	link_free(process->link);
+	process->link = NULL;
+	process_wake(process);
 	process->asked_ns = process->asked_ns ?: clock_ns();
 }
 
@@ -148,6 +151,7 @@ static int connect_to_agent(struct loadshare_process *process, struct error *err
 	if (!process->link)
 		return error_set(error, ENOMEM, "out of memory");
 	link_enlarge(process->link);
+	io_thread_add_link(process, process->link);
 	process->link_generation++;
 	send_request(process, REQUEST(.registration = &registration));
 	connections_resume(process);

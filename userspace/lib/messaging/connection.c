@@ -2,6 +2,14 @@
 /* Opening, checking and closing connections. fragment.c handles the data that they carry. */
 #include "lib/messaging/connection.h"
 
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* For all other users together: their share of the tunnels, and the least time between starts. */
+#define FOREIGN_TUNNELS_MAX (TUNNELS_MAX / 4)
+#define FOREIGN_TUNNEL_PAUSE_NS (100 * NSEC_PER_MSEC)
+#define LINGER_NS NSEC_PER_SEC
+
 #define for_each_connection(conn, next, process) HASH_ITER(by_id, (process)->by_id, conn, next)
 
 struct connection *connection_find(const struct loadshare_process *process, u64 conn_id)
@@ -37,8 +45,13 @@ static void transmit(void *context, Wire__Relay *relay)
 {
 	struct connection *conn = context;
 
-	conn->unacknowledged = 0;
+	conn->relayed_acknowledgement = relay->acknowledged;
 	send_msg(conn->process, &conn->remote.address, conn->local_id, conn->remote_id, relay);
+}
+
+static void acknowledge_through_agents(struct connection *conn)
+{
+	transmit(conn, &(Wire__Relay)WIRE(relay, .acknowledged = conn->channel.received));
 }
 
 static void channel_broke(void *context, int err)
@@ -67,8 +80,9 @@ static void note_loss(const struct connection *conn)
 			    conn->remote.index, conn->remote.id);
 }
 
-static void connection_free(struct connection *conn)
+static void connection_free(void *context)
 {
+	struct connection *conn = context;
 	struct loadshare_process *process = conn->process;
 	struct msg_buf *buf, *next;
 
@@ -79,6 +93,8 @@ static void connection_free(struct connection *conn)
 		HASH_DELETE(by_id, process->by_id, conn);
 	/* NOLINTEND(clang-analyzer-unix.Malloc) */
 	note_loss(conn);
+	direct_exit(&conn->direct);
+	watch_stop(&conn->linger);
 	channel_exit(&conn->channel);
 	DL_FOREACH_SAFE(conn->outbox, buf, next)
 		free(buf);
@@ -93,6 +109,91 @@ static void connection_abort(struct connection *conn)
 {
 	send_msg(conn->process, &conn->remote.address, conn->local_id, conn->remote_id, NULL);
 	connection_free(conn);
+}
+
+/*
+ * Retransmits at once whatever an outage has lost, rather than after a timeout. The acknowledgement
+ * also tells a restarted agent of the connection.
+ */
+static void resume(struct connection *conn)
+{
+	conn->unreachable_ns = 0;
+	if (conn->direct.state != DIRECT_UP)
+		channel_resend(&conn->channel);
+	acknowledge_through_agents(conn);
+}
+
+/* Takes a relay from either path. It may free the connection. */
+static void relay_receive(void *context, const Wire__Relay *received)
+{
+	struct connection *conn = context;
+	Wire__Relay relay = wire_sanitize_relay(received);
+
+	/* Only the acknowledgements are taken. The sender will retransmit the event. */
+	if (fragments_must_wait(conn))
+		relay.sequence = 0;
+	channel_receive(&conn->channel, &relay);
+	/* Each request for a direct connection is answered, and the answers must not pile up. */
+	if (conn->is_broken || channel_in_flight(&conn->channel) > 2ULL * IN_FLIGHT_MAX) {
+		connection_abort(conn);
+		return;
+	}
+	if (conn->unreachable_ns)
+		resume(conn);
+	fragments_send(conn);
+	if (conn->process->is_leaving)
+		process_wake(conn->process);
+}
+
+static void direct_changed(void *context)
+{
+	struct connection *conn = context;
+	struct loadshare_process *process = conn->process;
+	struct link *link = conn->direct.link;
+
+	if (conn->direct.state == DIRECT_CONNECTING) {
+		io_thread_add_link(process, link);
+		process->tunnels++;
+		process->foreign_tunnels += !!conn->foreign;
+		if (conn->foreign)
+			process->foreign_tunnel_ns = clock_ns();
+	} else if (conn->direct.state == DIRECT_DOWN && link) {
+		io_thread_remove_link(process, link);
+		link_shut(link);
+		process->tunnels--;
+		process->foreign_tunnels -= !!conn->foreign;
+		if (watch_is_due(&conn->linger))
+			watch_soon(&conn->linger);
+	}
+}
+
+/* A tunnel is an orphan. A program that adopts orphans would get a SIGCHLD and a zombie from it. */
+static bool adopts_orphans(void)
+{
+	int is_subreaper = 0;
+
+	prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+	return is_subreaper || getpid() == 1;
+}
+
+static bool may_start_tunnel(const struct connection *conn)
+{
+	const struct loadshare_process *process = conn->process;
+
+	if (conn->foreign && (process->foreign_tunnels >= FOREIGN_TUNNELS_MAX ||
+			      clock_ns() - process->foreign_tunnel_ns < FOREIGN_TUNNEL_PAUSE_NS))
+		return false;
+	return process->tunnels < TUNNELS_MAX && !adopts_orphans();
+}
+
+/* Only a received event starts a tunnel, and it replaces any that the connection has. */
+static void permit_direct(struct connection *conn, const Wire__ProcessMsg *msg)
+{
+	bool is_allowed = (*msg->direct_host || msg->direct_ports) &&
+			  (conn->direct.link || may_start_tunnel(conn));
+
+	direct_may_dial(&conn->direct, is_allowed ? msg->direct_host : "");
+	direct_may_listen(&conn->direct, is_allowed ? msg->direct_ports : NULL);
 }
 
 /* NULL if memory runs out. */
@@ -131,6 +232,10 @@ static struct connection *connection_new(struct loadshare_process *process,
 	conn->foreign = foreign;
 	full_name_set(&conn->remote, address, "", "");
 	channel_init(&conn->channel, process->loop, &ops, conn);
+	direct_init(&conn->direct, process->loop, &conn->channel);
+	conn->direct.receive = relay_receive;
+	conn->direct.changed = direct_changed;
+	watch_timer(&conn->linger, process->loop, connection_free, conn);
 	HASH_ADD(by_address, process->by_address, remote.address, address_key_size(address), conn);
 	HASH_ADD(by_id, process->by_id, local_id, sizeof(u64), conn);
 	if (!conn->by_address.tbl || !conn->by_id.tbl) {
@@ -139,14 +244,6 @@ static struct connection *connection_new(struct loadshare_process *process,
 	}
 	channel_tell(&conn->channel, FRAGMENTS, .hello = &hello);
 	return conn;
-}
-
-/* Retransmits at once whatever an outage has lost, rather than after a timeout. */
-static void resume(struct connection *conn)
-{
-	conn->unreachable_ns = 0;
-	channel_resend(&conn->channel);
-	channel_acknowledge(&conn->channel);
 }
 
 int connection_open(struct loadshare_process *process, const struct address_key *address,
@@ -228,7 +325,10 @@ static void status_receive(struct connection *conn, const Wire__ProcessMsg *msg)
 		process_wake(conn->process);
 	} else if (!msg->source_id || msg->source_id == conn->remote_id ||
 		   msg->destination_id == conn->local_id) {
-		connection_free(conn);
+		if (conn->direct.state == DIRECT_UP)
+			watch_within(&conn->linger, LINGER_NS);
+		else
+			connection_free(conn);
 	}
 }
 
@@ -242,7 +342,6 @@ void connections_receive(struct loadshare_process *process, const Wire__ProcessM
 {
 	struct address_key address = address_key(msg->from);
 	struct connection *conn = connection_to(process, &address);
-	Wire__Relay relay;
 
 	if (conn && msg->status)
 		status_receive(conn, msg);
@@ -260,20 +359,8 @@ void connections_receive(struct loadshare_process *process, const Wire__ProcessM
 		return;
 	}
 	conn->remote_id = msg->source_id;
-	relay = *msg->relay;
-	/* Only the acknowledgements are taken. The sender will retransmit the event. */
-	if (fragments_must_wait(conn))
-		relay.sequence = 0;
-	channel_receive(&conn->channel, &relay);
-	if (conn->is_broken) {
-		connection_abort(conn);
-		return;
-	}
-	if (conn->unreachable_ns)
-		resume(conn);
-	fragments_send(conn);
-	if (process->is_leaving)
-		process_wake(process);
+	permit_direct(conn, msg);
+	relay_receive(conn, msg->relay);
 }
 
 void connections_resume(struct loadshare_process *process)
@@ -325,8 +412,11 @@ void connections_exit(struct loadshare_process *process)
 
 	for_each_connection(conn, next, process) {
 		/* Otherwise the other end would think that its last messages were lost. */
-		if (conn->unacknowledged)
+		if (conn->direct.acknowledged < conn->channel.received)
 			channel_acknowledge(&conn->channel);
+		/* The close cannot overtake this one, and it needs no tunnel. */
+		if (conn->relayed_acknowledgement < conn->channel.received)
+			acknowledge_through_agents(conn);
 		connection_free(conn);
 	}
 	LL_FOREACH_SAFE(process->foreign_users, foreign, following)

@@ -7,16 +7,21 @@
  * queues and lets small messages share an event. And a message is begun only while the receiver has
  * less than a window unread, which bounds its memory whichever messages it selects.
  *
+ * A connection that has carried enough moves from the agents to a direct connection. Its close
+ * always goes through the agents.
+ *
  * A connection can be freed whenever the lock is dropped, so a waiter keeps only its ID.
  */
 #ifndef LOADSHARE_LIB_MESSAGING_CONNECTION_H
 #define LOADSHARE_LIB_MESSAGING_CONNECTION_H
 
 #include "lib/messaging/msg_buf.h"
-#include "wire/channel.h"
+#include "wire/direct.h"
 
 /* The most calls that a server is believed to have waiting. */
 #define BACKLOG_MAX 1000
+/* The most events with fragments or credit that are unacknowledged. */
+#define IN_FLIGHT_MAX 32
 
 struct connection {
 	struct loadshare_process *process;
@@ -26,6 +31,9 @@ struct connection {
 	/* A ProcessMsg's source_id and destination_id. A mismatch means that one end forgot. */
 	u64 local_id, remote_id;
 	struct channel channel;
+	struct direct direct;
+	/* Due once the other end has closed, while its last events may be on the direct path. */
+	struct watch linger;
 	bool is_established, is_broken;
 	/* NULL if the other end belongs to the process's own user. */
 	struct foreign_user *foreign;
@@ -38,8 +46,8 @@ struct connection {
 	/* Our last event with any fragment, and the last that ended a message or log line. */
 	u64 last_fragment, last_message;
 	struct msg_buf *partial;
-	/* Events received since our last acknowledgement. */
-	u32 unacknowledged;
+	/* Our last acknowledgement that went through the agents. */
+	u64 relayed_acknowledgement;
 
 	/* For choosing a replica: our open calls to it, its backlog, and our latest call. */
 	u32 calls, backlog;

@@ -7,7 +7,6 @@
 #define FOREIGN_WINDOW (128U << 20)
 #define FOREIGN_MAX (1U << 30)
 
-#define IN_FLIGHT_MAX 32
 #define ACKNOWLEDGE_EVERY 8
 /* This leaves room in a packet for the addresses. */
 #define EVENT_BYTES (WIRE_CHUNK_MAX - 1024)
@@ -87,7 +86,7 @@ void fragments_send(struct connection *conn)
 	while (!conn->is_broken && channel_in_flight(&conn->channel) < IN_FLIGHT_MAX &&
 	       (conn->outbox || owes_credit(conn)))
 		send_event(conn);
-	if (conn->unacknowledged >= ACKNOWLEDGE_EVERY)
+	if (conn->channel.received - conn->direct.acknowledged >= ACKNOWLEDGE_EVERY)
 		channel_acknowledge(&conn->channel);
 }
 
@@ -223,7 +222,6 @@ void fragments_deliver(void *context, const Wire__Event *event)
 	struct connection *conn = context;
 	bool is_valid = conn->is_established || hello_receive(conn, event->hello);
 
-	conn->unacknowledged++;
 	if (event->number > conn->remote_read && event->number <= conn->sent) {
 		if (conn->sent - conn->remote_read >= WINDOW)
 			process_wake(conn->process);

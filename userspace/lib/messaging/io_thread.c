@@ -2,7 +2,7 @@
 /*
  * A process's lock and waits, and who runs its event loop. The I/O thread does, so that messages
  * move while the program is busy. But a caller that would only wait for that thread polls the
- * agent's socket itself, which saves a sixth of a round trip.
+ * links itself, which saves a sixth of a round trip.
  */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -19,25 +19,36 @@ static struct timespec timespec_of(u64 ns)
 				  .tv_nsec = (long)(ns % NSEC_PER_SEC) };
 }
 
-static struct pollfd interest_of(const struct loadshare_process *process)
+void io_thread_add_link(struct loadshare_process *process, struct link *link)
 {
-	return process->link ? link_pollfd(process->link) : (struct pollfd){ .fd = -1 };
+	process->io.links[process->io.link_count++] = (struct polled_link){ .link = link };
 }
 
-static void watch_link(struct io_thread *io, struct pollfd wanted)
+void io_thread_remove_link(struct loadshare_process *process, const struct link *link)
 {
-	struct epoll_event event = { .events = wanted.events };
+	struct io_thread *io = &process->io;
 
-	if (wanted.fd == io->watched.fd && wanted.events == io->watched.events)
-		return;
-	/* With no events, a hang-up would still be reported for ever. */
-	event.events = event.events ?: EPOLLONESHOT;
-	if (wanted.fd < 0)
-		epoll_ctl(io->epoll_fd, EPOLL_CTL_DEL, io->watched.fd, NULL);
-	else if (epoll_ctl(io->epoll_fd, io->watched.fd < 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD,
-			   wanted.fd, &event))
-		return;
-	io->watched = wanted;
+	for (size_t i = 0; i < io->link_count; i++) {
+		if (io->links[i].link != link)
+			continue;
+		epoll_ctl(io->links_fd, EPOLL_CTL_DEL, link_pollfd(link).fd, NULL);
+		io->links[i] = io->links[--io->link_count];
+	}
+}
+
+static int set_interest(int epoll_fd, int operation, int fd, u32 events)
+{
+	return epoll_ctl(epoll_fd, operation, fd, &(struct epoll_event){ .events = events });
+}
+
+static void watch_link(struct io_thread *io, struct polled_link *polled)
+{
+	struct pollfd wanted = link_pollfd(polled->link);
+
+	if (wanted.events != polled->events &&
+	    !set_interest(io->links_fd, polled->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, wanted.fd,
+			  wanted.events))
+		polled->events = wanted.events;
 }
 
 void process_lock(struct loadshare_process *process)
@@ -46,20 +57,18 @@ void process_lock(struct loadshare_process *process)
 }
 
 /*
- * Runs before the lock is dropped. Updates the epoll set for the link, and interrupts a
+ * Runs before the lock is dropped. Updates the epoll set of the links, and interrupts a
  * caller that is polling if it has to look again. Returns whether to wake the other callers.
  */
 static bool prepare_unlock(struct loadshare_process *process)
 {
 	struct io_thread *io = &process->io;
-	struct pollfd wanted = interest_of(process);
 	bool needs_wakeup = process->needs_wakeup;
 
-	if (io->reading.events && (needs_wakeup || wanted.events & ~io->reading.events))
+	if (io->has_reader && needs_wakeup)
 		eventfd_write(io->reader_fd, 1);
-	if (io->reading.events)
-		wanted.events = 0;
-	watch_link(io, wanted);
+	for (size_t i = 0; i < io->link_count; i++)
+		watch_link(io, &io->links[i]);
 	process->needs_wakeup = false;
 	return needs_wakeup;
 }
@@ -75,34 +84,33 @@ int process_unlock(struct loadshare_process *process, int err)
 	return err;
 }
 
-void io_thread_drop_link(struct loadshare_process *process)
+static void set_reader(struct io_thread *io, bool has_reader)
 {
-	watch_link(&process->io, (struct pollfd){ .fd = -1 });
-	link_free(process->link);
-	process->link = NULL;
-	process_wake(process);
+	io->has_reader = has_reader;
+	set_interest(io->epoll_fd, EPOLL_CTL_MOD, io->links_fd, has_reader ? 0 : EPOLLIN);
 }
 
-/* Polls the link in place of the thread. False if there is none, or another caller polls it. */
-static bool poll_link(struct loadshare_process *process, u64 deadline_ns)
+/* Polls the links in place of the thread. False if another caller polls them. */
+static bool poll_links(struct loadshare_process *process, u64 deadline_ns)
 {
 	struct io_thread *io = &process->io;
-	struct pollfd fds[] = { interest_of(process), { io->reader_fd, POLLIN } };
+	struct pollfd fds[] = { { io->links_fd, POLLIN }, { io->reader_fd, POLLIN } };
 	struct timespec left = timespec_of(deadline_ns - min(deadline_ns, clock_ns()));
 	eventfd_t count;
 
-	if (io->reading.events || !process->link)
+	if (io->has_reader)
 		return false;
-	io->reading = fds[0];
+	set_reader(io, true);
 	process_unlock(process, 0);
 	ppoll(fds, ARRAY_SIZE(fds), deadline_ns == NO_DEADLINE ? NULL : &left, NULL);
 	process_lock(process);
-	io->reading.events = 0;
 	if (fds[1].revents)
 		eventfd_read(io->reader_fd, &count);
+	if (fds[0].revents)
+		event_base_loop(process->loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
+	set_reader(io, false);
 	if (!fds[0].revents)
 		return true;
-	event_base_loop(process->loop, EVLOOP_ONCE | EVLOOP_NONBLOCK);
 	if (io->is_idle)
 		eventfd_write(io->wake_fd, 1);
 	io->is_idle = false;
@@ -119,7 +127,7 @@ int process_sleep(struct loadshare_process *process, struct deadline deadline, c
 					 fail(ETIMEDOUT, "timed out waiting for %s", what);
 	if (process->needs_wakeup && prepare_unlock(process))
 		pthread_cond_broadcast(&process->changed);
-	if (poll_link(process, deadline.ns))
+	if (poll_links(process, deadline.ns))
 		return 0;
 	prepare_unlock(process);
 	if (deadline.ns == NO_DEADLINE)
@@ -179,9 +187,11 @@ int io_thread_start(struct loadshare_process *process)
 	int err;
 
 	io->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	io->links_fd = epoll_create1(EPOLL_CLOEXEC);
 	io->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	io->reader_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (io->epoll_fd < 0 || io->wake_fd < 0 || io->reader_fd < 0 ||
+	if (io->epoll_fd < 0 || io->links_fd < 0 || io->wake_fd < 0 || io->reader_fd < 0 ||
+	    set_interest(io->epoll_fd, EPOLL_CTL_ADD, io->links_fd, EPOLLIN) ||
 	    epoll_ctl(io->epoll_fd, EPOLL_CTL_ADD, io->wake_fd,
 		      &(struct epoll_event){ .events = EPOLLIN, .data.fd = true }))
 		return fail(errno, "cannot make a descriptor: %m");
@@ -193,7 +203,7 @@ int io_thread_start(struct loadshare_process *process)
 void io_thread_stop(struct loadshare_process *process)
 {
 	struct io_thread *io = &process->io;
-	int fds[] = { io->epoll_fd, io->wake_fd, io->reader_fd };
+	int fds[] = { io->epoll_fd, io->links_fd, io->wake_fd, io->reader_fd };
 
 	if (io->has_thread) {
 		process_lock(process);
@@ -205,4 +215,5 @@ void io_thread_stop(struct loadshare_process *process)
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		if (fds[i] >= 0)
 			close(fds[i]);
+	io->link_count = 0;
 }

@@ -73,7 +73,7 @@ static int join(struct loadshare *handle, const char *index, const char *id, boo
 		.changed = PTHREAD_COND_INITIALIZER,
 		.counts = WIRE(counts),
 		.socket = strdup(handle ? handle->socket : default_socket()),
-		.io = { .epoll_fd = -1, .wake_fd = -1, .reader_fd = -1, .watched.fd = -1 },
+		.io = { .epoll_fd = -1, .wake_fd = -1, .reader_fd = -1, .links_fd = -1 },
 		.ready_fd = -1
 	};
 	err = process->socket ? set_name(process, index, id, is_listed) : fail_for_memory();

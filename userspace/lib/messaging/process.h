@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A process as the library holds it: one link to the agent, and a thread that serves the link. Each
- * file calls only those after it in this list: join, log, registry, messages, children, calls,
- * lookup, agent_link, connection, fragment, msg_buf, io_thread, process.
+ * A process as the library holds it: a link to the agent, one to each tunnel, and a thread that
+ * serves the links. Each file calls only those after it in this list: join, log, registry,
+ * messages, children, calls, lookup, agent_link, connection, fragment, msg_buf, io_thread, process.
  *
  * One lock covers everything, including the event loop. A thread waits outside the loop and without
  * the lock, so a caller can send directly and need not wake the I/O thread. Functions in this
@@ -24,6 +24,8 @@
 /* How long the agent, or another process's node, may be unreachable. */
 #define OUTAGE_MAX_NS (30 * NSEC_PER_SEC)
 #define TICK_MS 200
+/* The most direct connections of a process. Each has an ls-tunnel. */
+#define TUNNELS_MAX 16
 
 /* A loadshare_name with storage for its strings. */
 struct full_name {
@@ -32,13 +34,22 @@ struct full_name {
 	char index[NAME_SIZE], id[NAME_SIZE];
 };
 
+struct polled_link {
+	struct link *link;
+	/* What the epoll set has for it. Zero until it is in the set. */
+	short events;
+};
+
 struct io_thread {
 	pthread_t thread;
 	bool has_thread, is_stopping, has_worked, is_idle;
 	/* The thread's epoll set, and the eventfds that wake it and a polling caller. */
 	int epoll_fd, wake_fd, reader_fd;
-	/* What the thread and that caller each watch the link for. */
-	struct pollfd watched, reading;
+	/* An epoll set of the links. The thread watches it, except while a caller polls it. */
+	int links_fd;
+	bool has_reader;
+	struct polled_link links[1 + TUNNELS_MAX];
+	size_t link_count;
 };
 
 struct loadshare_process {
@@ -73,6 +84,9 @@ struct loadshare_process {
 	struct connection *by_address, *by_id;
 	struct msg_buf *inbox, *log_queue;
 	struct foreign_user *foreign_users;
+	/* All tunnels, those to other users, and when the last of those was started. */
+	u32 tunnels, foreign_tunnels;
+	u64 foreign_tunnel_ns;
 	/* Why some message may not have arrived, or empty. */
 	char loss[TEXT_SIZE];
 	u32 calls_waiting;
@@ -139,7 +153,9 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 /* io_thread.c also has the lock and waits above. The first two are called without the lock. */
 int io_thread_start(struct loadshare_process *process);
 void io_thread_stop(struct loadshare_process *process);
-void io_thread_drop_link(struct loadshare_process *process);
+void io_thread_add_link(struct loadshare_process *process, struct link *link);
+/* Call this before freeing @link. */
+void io_thread_remove_link(struct loadshare_process *process, const struct link *link);
 
 #define REQUEST(...) ((Wire__RegistryRequest)WIRE(registry_request, __VA_ARGS__))
 
