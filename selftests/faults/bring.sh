@@ -15,6 +15,10 @@ there() {
 	ada lsctl run --bring --on n2 "$@"
 }
 
+shows_reason() {
+	ada lsctl jobs --all --json "$1" | grep -q "$2"
+}
+
 test_it_is_off_unless_asked_for() {
 	enter_as_ada /home/ada/off
 	expect_exit 125 'cannot enter /home/ada/off' ada lsctl run --on n2 true
@@ -131,6 +135,7 @@ test_other_directories_links_and_paths_that_the_node_lacks() {
 	expect_equal 'data own /srv/link/work' \
 		"$(there --bring-dir '/srv/data/a b' sh -c 'cat "/srv/data/a b/file" /srv/own; cd "$PWD" && pwd' | xargs)"
 	await prints own ls -A "$disk/srv"
+	((EUID)) || expect_exit 1 'Permission denied|Read-only' there touch /srv/real/beside
 
 	# Where the user may write, the rest of the node's directory is the real one.
 	chmod 1777 "$disk/srv"
@@ -138,6 +143,33 @@ test_other_directories_links_and_paths_that_the_node_lacks() {
 	there sh -c 'echo kept >/srv/left'
 	expect_equal kept "$(<"$disk/srv/left")"
 	await prints $'left\nown' ls -A "$disk/srv"
+	if ((EUID == 0)); then
+		install -d -o 2001 "$disk/srv/real"
+		defer rmdir "$disk/srv/real"
+		expect_exit 125 "/srv/real is another user's" there true
+	fi
+}
+
+test_a_full_disk_fails_the_write() {
+	enter_as_ada /srv/full
+	mount -t tmpfs -o size=64k,mode=777 full /srv/full
+	defer umount -l /srv/full
+	cd /srv/full
+	expect_exit 1 'error writing' there sh -c 'head -c 100k /dev/zero | dd of=file bs=100k iflag=fullblock'
+}
+
+test_a_waiting_job_does_not_take_a_directory_that_has_replaced_its_own() {
+	local id
+
+	enter_as_ada /srv/replaced
+	id=$(ada lsctl submit --bring --on n2 --hold touch ran 2>/dev/null)
+	mv /srv/replaced /srv/former
+	defer rmdir /srv/former
+	enter_as_ada /srv/replaced
+	ada lsctl release "$id"
+	await shows_reason "$id" 'it was replaced'
+	test ! -e ran
+	ada lsctl kill "$id" || true
 }
 
 test_bad_directories_are_refused() {

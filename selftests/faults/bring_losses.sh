@@ -35,6 +35,8 @@ test_no_write_is_lost_to_restarts_a_partition_or_a_cut_tunnel() {
 	local job node
 
 	start
+	# The job takes over this one's mount.
+	ada lsctl run -n --bring --on n2 true
 	spawn "${as_ada[@]}" lsctl run -n --bring --on n2 "${counter[@]}"
 	job=$!
 	await has_tunnel
@@ -86,6 +88,21 @@ test_a_helper_that_dies_fails_even_a_job_that_exits_with_zero() {
 		expect_match 'it lost the files that it brought: sshfs' "$(<"$scratch/errors")"
 		await prints '' helpers_on n1
 	done
+}
+
+test_a_job_can_be_killed_while_its_server_hangs() {
+	local id server
+
+	start
+	id=$(ada lsctl submit --bring --on n2 "${counter[@]}" 2>/dev/null)
+	await_counting
+	server=$(pgrep --ns "$(<"$nodes/n1.pid")" --nslist net -x sftp-server)
+	kill -STOP "$server"
+	ada lsctl kill "$id"
+	await prints 0 running n2
+	await prints '' helpers_on n2
+	kill -CONT "$server" 2>/dev/null || true
+	await prints '' helpers_on n1
 }
 
 test_a_missing_program_is_named() {

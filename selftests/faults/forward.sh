@@ -67,6 +67,18 @@ test_a_job_on_this_machine_gets_the_port_itself() {
 	expect_equal hello "$(get n1 localhost:8000 small)"
 }
 
+test_a_reply_is_whole_though_the_job_ends_with_its_last_write() {
+	own_machines 2
+	head -c 8M /dev/urandom >large
+	client run -n --on n2 --forward 8888 /usr/bin/python3 -c 'import http.server as h
+s = h.HTTPServer(("127.0.0.1", 8888), h.SimpleHTTPRequestHandler)
+open("ready", "w")
+s.handle_request()'
+	await test -e ready
+	on n1 curl -sSf --noproxy '*' --limit-rate 8M http://localhost:8888/large | cmp - large
+	wait $!
+}
+
 test_bad_ports() {
 	local bad
 

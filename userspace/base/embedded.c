@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,7 +52,8 @@ static __attribute__((no_sanitize_address)) int spawn_orphan(void *context)
 		return EXIT_FAILURE;
 	if (!vfork()) { /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 		fexecve(image, arguments, program->environment); /* NOLINT(*.Vfork) */
-		_exit(EXIT_FAILURE);
+		/* The library calls no function that could end its program. */
+		syscall(SYS_exit, EXIT_FAILURE); /* NOLINT(*.Vfork) */
 	}
 	return EXIT_SUCCESS;
 }

@@ -108,18 +108,22 @@ static bool await(const struct keeper *keeper, int fd, int timeout_ms)
 static bool serve_job(const struct keeper *keeper)
 {
 	struct keeper_request request;
+	int timeout_ms = -1;
 	char job[32];
 
-	while (await(keeper, keeper->supervisor, -1) &&
-	       recv(keeper->supervisor, &request, sizeof(request), 0) == sizeof(request)) {
+	while (await(keeper, keeper->supervisor, timeout_ms)) {
+		if (recv(keeper->supervisor, &request, sizeof(request), 0) != sizeof(request))
+			return false;
 		if (request.what == KEEPER_RELEASE)
 			return true;
+		timeout_ms = request.what == KEEPER_HURRY ? request.deadline_ms : -1;
 		format_into(job, "%llu", request.job);
 		if (request.what == KEEPER_ATTACH)
 			packet_send(keeper->relay, job, NULL, 0);
-		serve_request(keeper, request.what == KEEPER_ATTACH);
+		if (request.what != KEEPER_HURRY)
+			serve_request(keeper, request.what == KEEPER_ATTACH);
 	}
-	return false;
+	fail(keeper, "their server does not answer");
 }
 
 static bool take_slot(int listener, u64 kind)

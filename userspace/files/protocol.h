@@ -27,10 +27,13 @@ struct keeper_request {
 		KEEPER_ATTACH,
 		/* Only the first. */
 		KEEPER_REFRESH,
+		/* Give the mount up unless the next request comes within .deadline_ms. */
+		KEEPER_HURRY,
 		/* No process of the job is left, so the mount may serve another. */
 		KEEPER_RELEASE,
 	} what;
 	u64 job;
+	int deadline_ms;
 };
 
 /* Where an idle mount waits. Returns the size of the address. */

@@ -7,6 +7,7 @@
 #include "files/protocol.h"
 
 #define RECONNECT_NS (100 * NSEC_PER_MSEC)
+#define REPORT_NS (2 * NSEC_PER_SEC)
 #define CONNECTION 1
 /* A few hundred round trips through the agents cost more than making a direct connection. */
 #define EVENT_WEIGHT (8 << 10)
@@ -102,6 +103,15 @@ static void agent_closed(void *context)
 
 static const struct link_ops agent_ops = { .receive = agent_receive, .closed = agent_closed };
 
+/* The agents learn from this which job the mount serves, even while all else goes directly. */
+static void report(void *context)
+{
+	struct relay *relay = context;
+
+	transmit(relay, &(Wire__Relay)WIRE(relay));
+	watch_after(&relay->report, REPORT_NS);
+}
+
 static void reconnect(void *context)
 {
 	struct relay *relay = context;
@@ -112,7 +122,7 @@ static void reconnect(void *context)
 		return;
 	}
 	relay->agent = must(link_new(relay->loop, fd, &agent_ops, relay));
-	transmit(relay, &(Wire__Relay)WIRE(relay));
+	report(relay);
 	if (relay->direct.state != DIRECT_UP)
 		channel_resend(&relay->channel);
 }
@@ -120,7 +130,7 @@ static void reconnect(void *context)
 void relay_set_job(struct relay *relay, u64 job)
 {
 	relay->header.job = job;
-	transmit(relay, &(Wire__Relay)WIRE(relay));
+	report(relay);
 }
 
 void relay_carry(struct relay *relay, int fd)
@@ -151,6 +161,7 @@ void relay_init(struct relay *relay, int agent)
 	watchdog_init(&relay->silence, relay->loop, fell_silent, relay);
 	watchdog_reset(&relay->silence, setup->timeout_ms * NSEC_PER_MSEC);
 	watch_timer(&relay->reconnect, relay->loop, reconnect, relay);
+	watch_timer(&relay->report, relay->loop, report, relay);
 	if (agent < 0)
 		reconnect(relay);
 	else

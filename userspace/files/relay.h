@@ -26,7 +26,7 @@ struct relay {
 	/* NULL while no agent is connected. */
 	struct link *agent;
 	u32 reconnects;
-	struct watch reconnect;
+	struct watch reconnect, report;
 	struct watchdog silence;
 	struct channel channel;
 	struct direct direct;

@@ -28,10 +28,10 @@ static int open_directory(const Wire__BroughtDirectory *directory, struct error 
 
 	if (tree < 0 || fstat(tree, &file))
 		return error_set(error, errno, "cannot serve %s: %m", directory->path);
-	if (directory->inode && directory->inode != file.st_ino)
+	if (directory->inode != file.st_ino)
 		return error_set(
 			error, EXDEV,
-			"the agent sees another directory at %s than lsctl does, as it would outside a container",
+			"%s is not the directory that lsctl saw: it was replaced, or lsctl ran in a container or in a job with --bring",
 			directory->path);
 	return tree;
 }

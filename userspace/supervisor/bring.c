@@ -18,6 +18,8 @@
 #define LOST "it lost the files that it brought: "
 /* For the keeper to say why a request has failed. */
 #define REASON_MS 1000
+/* Above the grace of a job that is killed, and below the time that its agent allows it. */
+#define ENDING_MS 7000
 
 extern const char files_image[], files_image_end[];
 
@@ -134,18 +136,34 @@ static int attach(struct bring *bring, Wire__FilesSetup *setup, int fds[KEEPER_F
 }
 
 /* An alias within a brought directory is a link there already. */
-static int mount_alias(struct bring *bring, const Wire__Bring *list,
-		       const Wire__BroughtDirectory *directory, struct error *error)
+static bool needs_alias(const Wire__Bring *list, const Wire__BroughtDirectory *directory)
 {
-	int tree, err;
+	return *directory->alias && is_covered(list, directory->path, NULL) &&
+	       !is_covered(list, directory->alias, NULL);
+}
 
-	if (!*directory->alias || !is_covered(list, directory->path, NULL) ||
-	    is_covered(list, directory->alias, NULL))
-		return 0;
-	tree = open_tree(AT_FDCWD, directory->path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+static int make_mount_points(struct bring *bring, const Wire__Bring *list, struct error *error)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < list->n_directories; i++) {
+		const Wire__BroughtDirectory *directory = list->directories[i];
+
+		if (!directory->is_shared)
+			err = mount_points_make(&bring->points, directory->path, error);
+		if (!err && needs_alias(list, directory))
+			err = mount_points_make(&bring->points, directory->alias, error);
+	}
+	return err;
+}
+
+static int mount_alias(const Wire__BroughtDirectory *directory, struct error *error)
+{
+	int tree = open_tree(AT_FDCWD, directory->path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), err;
+
 	if (tree < 0)
 		return error_set(error, errno, "cannot mount %s: %m", directory->alias);
-	err = mount_points_attach(&bring->points, tree, directory->alias, error);
+	err = mount_at_any_path(tree, directory->alias, error);
 	close(tree);
 	return err;
 }
@@ -156,17 +174,18 @@ static int mount_all(struct bring *bring, const Wire__Bring *list, const int *fd
 {
 	int err;
 
-	if (getuid() && setns(fds[0], CLONE_NEWUSER))
-		return error_set(error, errno, "cannot enter a user namespace: %m");
-	err = namespace_unshare_mounts(error);
 	/* Only a fatal signal ends the wait for a hung mount of this node's. */
 	alarm(MOUNT_TIMEOUT_S);
+	err = make_mount_points(bring, list, error);
+	if (!err && getuid() && setns(fds[0], CLONE_NEWUSER))
+		err = error_set(error, errno, "cannot enter a user namespace: %m");
+	err = err ?: namespace_unshare_mounts(error);
 	for (size_t i = 0; !err && i < list->n_directories; i++)
 		if (!list->directories[i]->is_shared)
-			err = mount_points_attach(&bring->points, *++fds,
-						  list->directories[i]->path, error);
+			err = mount_at_any_path(*++fds, list->directories[i]->path, error);
 	for (size_t i = 0; !err && i < list->n_directories; i++)
-		err = mount_alias(bring, list, list->directories[i], error);
+		if (needs_alias(list, list->directories[i]))
+			err = mount_alias(list->directories[i], error);
 	alarm(0);
 	return err;
 }
@@ -217,6 +236,7 @@ int bring_enter(struct bring *bring, const Wire__Start *start, const struct node
 		return error_prefix(error, err, "cannot bring its files from %s: ", record->origin);
 	bring->is_mounted = bring->is_in_use = true;
 	bring->root = fds[1];
+	bring->timeout_ms = (int)setup.timeout_ms;
 	close(fds[0]);
 	while (--count > 1)
 		close(fds[count]);
@@ -237,14 +257,30 @@ int bring_refresh(struct bring *bring, struct error *error)
 	return error_prefix(error, err, LOST);
 }
 
+static void set_deadline(const struct bring *bring, int deadline_ms)
+{
+	struct keeper_request request = { KEEPER_HURRY, .deadline_ms = deadline_ms };
+
+	if (bring->is_in_use && !bring->is_ending)
+		send(bring->keeper, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void bring_hurry(struct bring *bring)
+{
+	set_deadline(bring, ENDING_MS);
+	bring->is_ending = true;
+}
+
 /*
- * Closing or unmapping a file hands its data to sshfs, which may not wait for the server. But the
- * server takes requests in order, so the answer to a later one shows that it has them all.
+ * Every write has waited for the server, but a job may ignore a failure. An answer now shows that
+ * the mount was never lost.
  */
 int bring_sync(struct bring *bring, struct error *error)
 {
 	struct statfs filesystem;
 
+	/* Later than the relay would give up, and than a pilot job waits for its next command. */
+	set_deadline(bring, 3 * bring->timeout_ms);
 	if (!bring->is_in_use || !fstatfs(bring->root, &filesystem))
 		return 0;
 	error_set(error, errno, "%m");
@@ -260,8 +296,11 @@ void bring_release(struct bring *bring)
 
 	if (!bring->is_in_use)
 		return;
-	/* The names on the way to a current directory would stay cached. */
-	if (!chdir("/"))
+	/*
+	 * The agent may kill the cgroup of a job that it ends, and so the mount. The names on the
+	 * way to a current directory would stay cached.
+	 */
+	if (!bring->is_ending && !chdir("/"))
 		send(bring->keeper, &request, sizeof(request), MSG_NOSIGNAL);
 	close_keeper(bring);
 }

@@ -15,7 +15,9 @@ struct bring {
 
 	/* The keeper and the root are valid only while the directories are in use. */
 	bool is_mounted, is_in_use;
-	int keeper, root;
+	int keeper, root, timeout_ms;
+	/* The job is being ended from outside. */
+	bool is_ending;
 	struct watch keeper_spoke;
 	struct mount_points points;
 };
@@ -32,6 +34,11 @@ int bring_enter(struct bring *bring, const Wire__Start *start, const struct node
 		struct error *error);
 /* Makes the next command see the files as they are now. */
 int bring_refresh(struct bring *bring, struct error *error);
+/*
+ * The job is being ended from outside. If that takes longer than its processes' grace, the mount is
+ * given up, since a process that waits for a hung server cannot be killed.
+ */
+void bring_hurry(struct bring *bring);
 /* Returns once the origin has all that ended processes wrote, or with an error if it never will. */
 int bring_sync(struct bring *bring, struct error *error);
 /* Call it when no process of the job is left. The mount may then serve another job. */

@@ -65,6 +65,7 @@ static void force_state(struct command *command, Wire__Record__State forced_stat
 	if (command->forced_state)
 		return;
 	command->forced_state = forced_state;
+	bring_hurry(&command->bring);
 	copy_text(command->note, why);
 }
 
@@ -283,8 +284,6 @@ static void process_exited(struct command *command, int status)
 	command->ended(command->context);
 	if (command->record.detached)
 		return;
-	bridges_flush(&command->bridges);
-	bridges_exit(&command->bridges);
 	stdio_end_input(&command->stdio, &command->streams);
 	streams_flush_sources(&command->streams);
 	channel_tell(command->channel, EXIT, .number = command->record.status,

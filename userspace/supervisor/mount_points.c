@@ -43,14 +43,14 @@ static int copy_entry(int from, int to, const char *name)
 	return failed;
 }
 
-/* Covers @path with a copy that lacks the entry @except. */
+/* Covers @path with a copy that lacks the entry @except, or all if it cannot be listed. */
 static int cover(const char *path, const char *except)
 {
 	DIR *directory = opendir(path);
-	int copy = directory ? mount_empty(path) : -1, failed = copy < 0;
+	int copy = directory || errno == EACCES ? mount_empty(path) : -1, failed = copy < 0;
 	const struct dirent *entry;
 
-	while (!failed && (entry = readdir(directory)))
+	while (!failed && directory && (entry = readdir(directory)))
 		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
 		    strcmp(entry->d_name, except) != 0)
 			failed = copy_entry(dirfd(directory), copy, entry->d_name);
@@ -64,22 +64,24 @@ static int cover(const char *path, const char *except)
 	return failed;
 }
 
-static int make_directory(const char *path)
+/* Moves *@end on to the end of the next name of @path, and fills in the two. False after the last.
+ */
+static bool next_part(const char *path, const char **end, char part[PATH_MAX],
+		      char parent[PATH_MAX])
 {
-	const char *name = strrchr(path, '/');
-	char parent[PATH_MAX];
-	int error = mkdir(path, MADE_MODE) ? errno : 0;
+	if (!**end)
+		return false;
+	snprintf(parent, PATH_MAX, "%.*s", (int)max(*end - path, 1), path);
+	*end = strchrnul(*end + 1, '/');
+	snprintf(part, PATH_MAX, "%.*s", (int)(*end - path), path);
+	return true;
+}
 
-	if (!error)
-		return 0;
-	format_into(parent, "%.*s", (int)max(name - path, 1), path);
-	/* A job's new files in the parent would be lost with a copy. Another job may have made it.
-	 */
-	if (error != EACCES && !faccessat(AT_FDCWD, parent, W_OK, AT_EACCESS)) {
-		errno = error;
-		return error == EEXIST ? 0 : -1;
-	}
-	return cover(parent, name + 1) ?: mkdir(path, MADE_MODE);
+static bool is_usable(const char *path, bool is_last)
+{
+	struct stat file;
+
+	return !stat(path, &file) && S_ISDIR(file.st_mode) && (is_last || !access(path, X_OK));
 }
 
 /* Returns false if another job has removed it meanwhile. */
@@ -100,37 +102,53 @@ static bool hold(struct mount_points *points, const char *path)
 	return true;
 }
 
-static int ensure_directory(struct mount_points *points, const char *path, bool is_last)
+/* Returns 1 if the user may not make it. */
+static int make_part(struct mount_points *points, const char *part, const char *parent,
+		     bool is_last, struct error *error)
 {
-	struct stat file;
+	struct stat file, above;
 
 	for (int tries = 0; tries < MAKE_TRIES; tries++) {
-		if (stat(path, &file) || !S_ISDIR(file.st_mode) ||
-		    (!is_last && access(path, X_OK))) {
-			if (make_directory(path))
-				return -1;
-		} else if (!is_made_directory(&file) || hold(points, path)) {
+		if (!is_usable(part, is_last) && mkdir(part, MADE_MODE) &&
+		    (errno != EEXIST || access(parent, W_OK)))
+			return errno == EACCES || errno == EROFS || errno == EPERM ?
+				       1 :
+				       error_set(error, errno, "cannot make %s: %m", part);
+		if (lstat(part, &file) || stat(parent, &above))
+			continue;
+		/* Whoever removes a mount point removes the mount, and can put other files there.
+		 */
+		if ((above.st_mode & S_IWOTH) && file.st_uid && file.st_uid != getuid())
+			return error_set(error, EACCES, "%s is another user's on this node", part);
+		if (is_usable(part, is_last) && (!is_made_directory(&file) || hold(points, part)))
 			return 0;
-		}
 	}
-	errno = ENOTDIR;
-	return -1;
+	return error_set(error, ENOTDIR,
+			 "%s is on this node, but not as a directory that you can use", part);
 }
 
-int mount_points_attach(struct mount_points *points, int tree, const char *path,
-			struct error *error)
+int mount_points_make(struct mount_points *points, const char *path, struct error *error)
 {
-	char part[PATH_MAX];
+	char part[PATH_MAX], parent[PATH_MAX];
+	int result = 0;
 
-	for (const char *end = path; *end;) {
-		end = strchrnul(end + 1, '/');
-		format_into(part, "%.*s", (int)(end - path), path);
-		if (ensure_directory(points, part, !*end))
+	for (const char *end = path; !result && next_part(path, &end, part, parent);)
+		result = make_part(points, part, parent, !*end, error);
+	return min(result, 0);
+}
+
+/* The job cannot write to what is made here, where its files would be lost. */
+int mount_at_any_path(int tree, const char *path, struct error *error)
+{
+	char part[PATH_MAX], parent[PATH_MAX];
+
+	for (const char *end = path; next_part(path, &end, part, parent);)
+		if (!is_usable(part, !*end) && mkdir(part, 0555) &&
+		    (cover(parent, strrchr(part, '/') + 1) || mkdir(part, 0555)))
 			return error_set(error, errno, "cannot make %s: %m", part);
-	}
-	return mount_attach(tree, AT_FDCWD, path) ?
-		       error_set(error, errno, "cannot mount on %s: %m", path) :
-		       0;
+	if (mount_attach(tree, AT_FDCWD, path))
+		return error_set(error, errno, "cannot mount on %s: %m", path);
+	return 0;
 }
 
 void mount_points_remove(struct mount_points *points)

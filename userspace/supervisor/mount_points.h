@@ -26,9 +26,12 @@ struct mount_points {
 /* Whether a job has made @directory only to mount on it, or under it. */
 bool is_made_directory(const struct stat *directory);
 
-/* @tree is from open_tree(2). */
-int mount_points_attach(struct mount_points *points, int tree, const char *path,
-			struct error *error);
+/* Makes what the user may make of @path. Call it before entering a user namespace, which hides
+ * owners. */
+int mount_points_make(struct mount_points *points, const char *path, struct error *error);
 void mount_points_remove(struct mount_points *points);
+
+/* Mounts @tree, from open_tree(2), and covers a directory if @path is still missing. */
+int mount_at_any_path(int tree, const char *path, struct error *error);
 
 #endif

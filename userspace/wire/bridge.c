@@ -110,14 +110,6 @@ void bridges_deliver(struct bridges *bridges, const Wire__Event *event)
 		streams_deliver(&bridge->streams, event);
 }
 
-void bridges_flush(struct bridges *bridges)
-{
-	struct bridge *bridge;
-
-	DL_FOREACH(bridges->list, bridge)
-		streams_flush_sources(&bridge->streams);
-}
-
 void bridges_exit(struct bridges *bridges)
 {
 	struct bridge *bridge, *next;

@@ -26,8 +26,6 @@ struct bridges {
 void bridge_open(struct bridges *bridges, u32 connection, int fd);
 /* For an event that has a connection. */
 void bridges_deliver(struct bridges *bridges, const Wire__Event *event);
-/* Sends what the sockets hold now. */
-void bridges_flush(struct bridges *bridges);
 /* Closes the sockets, and does not tell the other end. */
 void bridges_exit(struct bridges *bridges);
 

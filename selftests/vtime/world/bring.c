@@ -24,3 +24,7 @@ int bring_sync(struct bring *bring, struct error *error)
 void bring_release(struct bring *bring)
 {
 }
+
+void bring_hurry(struct bring *bring)
+{
+}

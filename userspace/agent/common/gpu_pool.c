@@ -16,9 +16,10 @@ static bool is_index(const char *name)
 /* By default CUDA counts from its fastest card, which is the PCI order only among like cards. */
 static bool has_known_order(const struct gpu_pool *pool)
 {
-	for_each_card(card, pool) if (card->vendor == GPU_NVIDIA &&
-				      strcmp(card->model, pool->devices->cards.card->model) !=
-					      0) return false;
+	for_each_card(card, pool)
+		if (card->vendor == GPU_NVIDIA &&
+		    strcmp(card->model, pool->devices->cards.card->model) != 0)
+			return false;
 	return true;
 }
 
@@ -27,8 +28,7 @@ static const struct gpu_card *find_card(const struct gpu_pool *pool, const char 
 {
 	const struct gpu_card *found = NULL;
 
-	for_each_card(card, pool)
-	{
+	for_each_card(card, pool) {
 		if (is_index(name) && card->index == strtoull(name, NULL, 10))
 			return card->vendor == pool->devices->cards.card->vendor &&
 					       has_known_order(pool) ?
@@ -92,8 +92,7 @@ static void add_found(struct gpu_pool *pool)
 {
 	char index[16];
 
-	for_each_card(card, pool)
-	{
+	for_each_card(card, pool) {
 		format_into(index, "%u", card->index);
 		if (card->is_missing)
 			say("the GPU at %s is left out, since nvidia-smi does not list it",

@@ -160,7 +160,7 @@ int handle_files(void *part, struct request *request)
 static int start_server(struct files *files, struct origin_job *job, u64 id)
 {
 	const struct config *config = files->origin->config;
-	Wire__Bring *bring = must(wire_copy(&job->spec->constraints->bring->base));
+	Wire__Bring *bring = job->spec->constraints->bring;
 	Wire__FilesMsg header = WIRE(files_msg, .id = id, .from_server = true,
 				     .node = job->node->name, .job = job->key.id,
 				     .directories = bring_hash(bring));
@@ -174,21 +174,17 @@ static int start_server(struct files *files, struct origin_job *job, u64 id)
 	struct files_end *end;
 	int fd;
 
-	/* A job that has waited takes the directories that have those paths by now. */
-	for (size_t i = 0; job->spec->detached && i < bring->n_directories; i++)
-		bring->directories[i]->inode = 0;
 	copy_text(launch.user, job->key.user);
 	copy_text(launch.group, job->spec->group);
 	fd = launcher_spawn(files->local->launcher, &launch, &(struct spool_files){});
-	if (fd >= 0) {
-		end = end_new(files, &header, job->key.user, job->node);
-		end->link = must(link_new(job->node->cluster->loop, fd, &end_ops, end));
-		link_tell(end->link, .files_setup = &setup);
-		job->served_attempt = job->attempt;
-		origin_note_lack(job);
-	}
-	wire__bring__free_unpacked(bring, NULL);
-	return min(fd, 0);
+	if (fd < 0)
+		return fd;
+	end = end_new(files, &header, job->key.user, job->node);
+	end->link = must(link_new(job->node->cluster->loop, fd, &end_ops, end));
+	link_tell(end->link, .files_setup = &setup);
+	job->served_attempt = job->attempt;
+	origin_note_lack(job);
+	return 0;
 }
 
 /* For a mount that has no server here. */

@@ -49,13 +49,19 @@ static void stop_as_job_did(struct loadshare_job *job, int number)
 	channel_tell(&job->channel, SIGNAL, .number = SIGCONT);
 }
 
+/* From the job's background processes, or the rest of a reply on a forwarded connection. */
+static bool has_more_output(const struct loadshare_job *job)
+{
+	return streams_have_sinks(&job->streams) || job->forwards.bridges.count;
+}
+
 /* A job's stop or exit takes effect here only after all its earlier output is written. */
 static void report_after_output(void *context)
 {
 	struct loadshare_job *job = context;
 	int lost = job->streams.error, stop_signal = job->stop_signal;
 
-	if (job->stage == STAGE_LINGERING && !streams_have_sinks(&job->streams))
+	if (job->stage == STAGE_LINGERING && !has_more_output(job))
 		session_finish(&job->session, 0);
 	if (!streams_reached_mark(&job->streams))
 		return;
@@ -118,7 +124,7 @@ static void deliver(void *context, const Wire__Event *event)
 		job_set_fact(job, LOADSHARE_FACT_ENDING, ending);
 		watchdog_stop(&job->session.timeout);
 		streams_close_sources(&job->streams);
-		forwards_stop(&job->forwards);
+		forwards_close_ports(&job->forwards);
 	} else if (event->kind == WIRE__EVENT__KIND__STOPPED && job->follows_stops &&
 		   is_stop_signal(event->number)) {
 		job->stop_signal = (int)event->number;
@@ -155,6 +161,8 @@ static int take_start(struct loadshare_job *job, const Wire__Notice *notice)
 	direct_init(&job->direct, loop, &job->channel);
 	direct_may_dial(&job->direct, notice->direct_host);
 	streams_init(&job->streams, loop, &job->channel, report_after_output, job);
+	job->forwards.closed = report_after_output;
+	job->forwards.context = job;
 	watch_timer(&job->reconnect, loop, reconnect, job);
 	err = job_set_id(job, job->record->job);
 	err = err ?: job_set_fact(job, LOADSHARE_FACT_NODE, job->record->node);
@@ -333,7 +341,7 @@ int loadshare_job_wait(struct loadshare_job *job, const int *forward, int *statu
 	err = run_attached(job, forward);
 	if (job->session.has_timed_out)
 		return err;
-	if (!err && streams_have_sinks(&job->streams)) {
+	if (!err && has_more_output(job)) {
 		job->stage = STAGE_LINGERING;
 		job_revalidate(job);
 	} else {

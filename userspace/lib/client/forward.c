@@ -56,11 +56,10 @@ int forwards_add(struct forwards *forwards, const char *text, struct error *erro
 				 PORT_MAX);
 	if (forwards->count == FORWARDS_MAX)
 		return error_set(error, EINVAL, "a job forwards at most %d ports", FORWARDS_MAX);
-	for_each_forward(other, forwards) if (
-		other->local_port ==
-		forward.local_port) return error_set(error, EINVAL,
-						     "the local port %u is given twice",
-						     forward.local_port);
+	for_each_forward(other, forwards)
+		if (other->local_port == forward.local_port)
+			return error_set(error, EINVAL, "the local port %u is given twice",
+					 forward.local_port);
 	err = open_port(&forward, error);
 	if (err)
 		return err;
@@ -71,14 +70,23 @@ int forwards_add(struct forwards *forwards, const char *text, struct error *erro
 
 static void watch_ports(struct forwards *forwards, void (*change)(struct watch *watch))
 {
-	for_each_forward(forward, forwards) for (size_t i = 0; i < ARRAY_SIZE(forward->fds);
-						 i++) if (forward->fds[i] >= 0)
-		change(&forward->incoming[i]);
+	for_each_forward(forward, forwards)
+		for (size_t i = 0; i < ARRAY_SIZE(forward->fds); i++)
+			if (forward->fds[i] >= 0)
+				change(&forward->incoming[i]);
 }
 
 static void resume(void *context)
 {
 	watch_ports(context, watch_start);
+}
+
+static void bridge_closed(void *context)
+{
+	struct forwards *forwards = context;
+
+	resume(forwards);
+	forwards->closed(forwards->context);
 }
 
 /* Beyond the limit, a connection waits in the kernel's backlog until another closes. */
@@ -111,11 +119,10 @@ int forwards_start(struct forwards *forwards, struct event_base *loop, struct ch
 	forwards->bridges = (struct bridges){ .loop = loop,
 					      .channel = channel,
 					      .is_client = true,
-					      .closed = resume,
+					      .closed = bridge_closed,
 					      .context = forwards };
 	watch_timer(&forwards->resume, loop, resume, forwards);
-	for_each_forward(forward, forwards)
-	{
+	for_each_forward(forward, forwards) {
 		int err = is_same_machine && forward->local_port == forward->port ?
 				  0 :
 				  open_port(forward, error);
@@ -130,9 +137,15 @@ int forwards_start(struct forwards *forwards, struct event_base *loop, struct ch
 	return 0;
 }
 
-void forwards_stop(struct forwards *forwards)
+void forwards_close_ports(struct forwards *forwards)
 {
-	for_each_forward(forward, forwards) close_port(forward);
+	for_each_forward(forward, forwards)
+		close_port(forward);
 	watch_stop(&forwards->resume);
+}
+
+void forwards_exit(struct forwards *forwards)
+{
+	forwards_close_ports(forwards);
 	bridges_exit(&forwards->bridges);
 }

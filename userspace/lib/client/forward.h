@@ -19,6 +19,9 @@ struct forwards {
 	size_t count;
 	struct bridges bridges;
 	u32 last_connection;
+	/* Told when a connection has closed. The owner sets these. */
+	watch_fn *closed;
+	void *context;
 	struct watch resume;
 };
 
@@ -28,7 +31,8 @@ int forwards_add(struct forwards *forwards, const char *text, struct error *erro
 /* With @is_same_machine, a port that would lead to itself is left for the job. */
 int forwards_start(struct forwards *forwards, struct event_base *loop, struct channel *channel,
 		   bool is_same_machine, struct error *error);
-/* Closes the ports and their connections. It may be repeated. */
-void forwards_stop(struct forwards *forwards);
+/* The connections go on. */
+void forwards_close_ports(struct forwards *forwards);
+void forwards_exit(struct forwards *forwards);
 
 #endif

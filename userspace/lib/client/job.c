@@ -50,7 +50,7 @@ void job_disconnect(struct loadshare_job *job)
 	if (job->record) {
 		job_revalidate(job);
 		streams_exit(&job->streams);
-		forwards_stop(&job->forwards);
+		forwards_exit(&job->forwards);
 		direct_exit(&job->direct);
 		channel_exit(&job->channel);
 		watch_stop(&job->reconnect);
