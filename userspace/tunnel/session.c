@@ -11,7 +11,7 @@
 /* AES-GCM, which nearly every CPU has instructions for. */
 #define CIPHER "TLS_AES_128_GCM_SHA256"
 #define IDENTITY "loadshare"
-/* A record is at most 16 KiB. One system call carries several. */
+/* A record is at most 16 KiB. One write carries several. */
 #define BUFFER_SIZE (256 << 10)
 #define HANDSHAKE_NS (3 * NSEC_PER_SEC)
 /* A stranger who connects first uses up one handshake's time, and not the port. */
@@ -44,8 +44,8 @@ static SSL_CTX *make_context(const u8 *key, bool listens)
 		return NULL;
 	/* The listener has no certificate and the dialer trusts none, so only the key will do. */
 	SSL_CTX_set_verify(context, listens ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, NULL);
+	/* With the default buffer. OpenSSL moves all the rest of a larger one for each record. */
 	SSL_CTX_set_read_ahead(context, 1);
-	SSL_CTX_set_default_read_buffer_len(context, BUFFER_SIZE);
 	if (listens)
 		SSL_CTX_set_psk_server_callback(context, give_key);
 	else
