@@ -150,12 +150,12 @@ test_other_directories_links_and_paths_that_the_node_lacks() {
 	fi
 }
 
-test_a_full_disk_fails_the_write() {
+test_a_full_disk_fails_a_job_that_ignores_it() {
 	enter_as_ada /srv/full
 	mount -t tmpfs -o size=64k,mode=777 full /srv/full
 	defer umount -l /srv/full
 	cd /srv/full
-	expect_exit 1 'error writing' there sh -c 'head -c 100k /dev/zero | dd of=file bs=100k iflag=fullblock'
+	expect_exit 255 'a write failed: No space left on device' there sh -c 'head -c 100k /dev/zero >file; true'
 }
 
 test_a_waiting_job_does_not_take_a_directory_that_has_replaced_its_own() {

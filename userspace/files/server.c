@@ -13,12 +13,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/program.h"
 #include "files/namespace.h"
 #include "files/protocol.h"
 
 #define SERVER_PATH "/usr/lib/openssh:/usr/libexec/openssh:/usr/lib/ssh:/usr/libexec/ssh"
 /* For a directory that is on a hung mount. */
 #define START_TIMEOUT_S 10
+
+struct server_log {
+	struct relay *relay;
+	int fd;
+	struct watch watch;
+};
 
 static int open_directory(const Wire__BroughtDirectory *directory, struct error *error)
 {
@@ -58,15 +65,16 @@ static int build_root(const Wire__Bring *bring, struct error *error)
 	return root < 0 ? error_set(error, errno, "cannot make a root for sftp-server: %m") : root;
 }
 
-static _Noreturn void execute_server(int socket)
+static _Noreturn void execute_server(int socket, int errors)
 {
 	/* The job's kernel has applied the job's umask. */
 	umask(0);
 	dup2(socket, STDIN_FILENO);
 	dup2(socket, STDOUT_FILENO);
+	dup2(errors, STDERR_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	setenv("PATH", SERVER_PATH, true);
-	execlp("sftp-server", "sftp-server", "-l", "QUIET", NULL);
+	execlp("sftp-server", "sftp-server", "-e", "-l", "ERROR", NULL);
 	_exit(EXIT_FAILURE);
 }
 
@@ -92,7 +100,7 @@ static int replace_root(int root)
 }
 
 /* It leaves this process unfit for anything else. */
-static int start_confined(const Wire__Bring *bring, struct error *error)
+static int start_confined(const Wire__Bring *bring, int errors, struct error *error)
 {
 	int root = namespace_unshare(error) ?: build_root(bring, error), pair[2];
 	pid_t pid;
@@ -102,7 +110,7 @@ static int start_confined(const Wire__Bring *bring, struct error *error)
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) || (pid = fork()) < 0)
 		return error_set(error, errno, "cannot start sftp-server: %m");
 	if (!pid)
-		execute_server(pair[1]);
+		execute_server(pair[1], errors);
 	close(pair[1]);
 	if (!greet(pair[0]))
 		return error_set(error, ENOENT,
@@ -113,7 +121,7 @@ static int start_confined(const Wire__Bring *bring, struct error *error)
 }
 
 /* The socket leaves the child only if all went well. Otherwise it closes, and the server exits. */
-int file_server_start(const Wire__Bring *bring, struct error *error)
+static int start_in_child(const Wire__Bring *bring, int errors, struct error *error)
 {
 	int pair[2], fds[KEEPER_FDS_MAX], server;
 	pid_t pid;
@@ -122,7 +130,7 @@ int file_server_start(const Wire__Bring *bring, struct error *error)
 		return error_set(error, errno, "cannot start sftp-server: %m");
 	if (!pid) {
 		alarm(START_TIMEOUT_S);
-		server = start_confined(bring, error);
+		server = start_confined(bring, errors, error);
 		packet_send(pair[1], server < 0 ? error->text : "", &server, server >= 0);
 		_exit(EXIT_SUCCESS);
 	}
@@ -130,4 +138,46 @@ int file_server_start(const Wire__Bring *bring, struct error *error)
 	server = packet_receive(pair[0], error->text, fds) ? fds[0] : -EIO;
 	close(pair[0]);
 	return server;
+}
+
+/*
+ * A job's write() returns before the server has the data, and few programs check close(). So a write
+ * that fails here ends the job. The log has: process_write: write "PATH": REASON
+ */
+static void server_logged(void *context)
+{
+	struct server_log *log = context;
+	char text[PIPE_BUF + 1], *line;
+	ssize_t size = read(log->fd, text, PIPE_BUF);
+
+	if (size <= 0) {
+		watch_stop(&log->watch);
+		return;
+	}
+	text[size] = '\0';
+	line = strstr(text, "process_write: ");
+	if (!line)
+		return;
+	line[strcspn(line, "\r\n")] = '\0';
+	relay_close(log->relay, format_text("a write failed%s", strrchr(line, ':')));
+}
+
+void file_server_start(struct relay *relay)
+{
+	struct server_log *log = allocate(struct server_log);
+	struct error error;
+	int errors[2], fd;
+
+	if (pipe2(errors, O_CLOEXEC))
+		fd = error_set(&error, errno, "cannot start sftp-server: %m");
+	else
+		fd = start_in_child(relay->setup->bring, errors[1], &error);
+	relay_init(relay, FILES_FD);
+	if (fd < 0)
+		relay_close(relay, error.text);
+	close(errors[1]);
+	*log = (struct server_log){ .relay = relay, .fd = errors[0] };
+	watch_fd(&log->watch, relay->loop, log->fd, EV_READ, server_logged, log);
+	watch_start(&log->watch);
+	relay_carry(relay, fd);
 }
