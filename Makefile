@@ -16,7 +16,6 @@ Q := $(if $(V),,@)
 .PHONY: all programs examples module guest demo test test-all soak bench lint format clean
 
 all: programs man build/lib/libloadshare.so $(if $(wildcard $(HOST_HEADERS)),build/kmod/host/loadshare.ko)
-programs: build/bin/lsctl build/bin/loadshared
 module: build/kmod/$(KERNEL)/loadshare.ko
 
 guest:
@@ -25,6 +24,8 @@ guest:
 include userspace/build.mk selftests/build.mk selftests/mpi/build.mk tools/bench/build.mk \
 	tools/coverage/build.mk tools/lint.mk tools/packaging/build.mk
 
+programs: build/bin/lsctl build/bin/loadshared \
+	$(addprefix build/slurm/,loadshare-slurm $(SLURM_COMMANDS))
 examples: $(EXAMPLES)
 
 # kbuild writes its objects beside the sources, so each kernel gets a tree of links to them.

@@ -11,7 +11,7 @@ TEST_SCRIPTS := $(addprefix build/,$(wildcard selftests/*/*.sh))
 
 selftests: $(TEST_PROGRAMS) $(TEST_SCRIPTS) $(addprefix build/sanitized/bin/,lsctl loadshared) \
 	build/lib/libloadshare.so $(FUZZERS) programs examples build/prometheus \
-	build/selftests/lib/libnss_slow.so.2
+	build/selftests/lib/libnss_slow.so.2 $(addprefix build/sanitized/slurm/,loadshare-slurm $(SLURM_COMMANDS))
 
 build/kselftest build/prometheus:
 	$(Q)mkdir -p $(@D)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # "make lint": style and static analysis for all code, and strict compilation for the source.
 
-.PHONY: lint-style lint-shell lint-layers lint-cycles lint-tidy lint-types
+.PHONY: lint-style lint-shell lint-python lint-layers lint-cycles lint-tidy lint-types
 
 CODE := kmod bpf userspace selftests tools Documentation/examples .ci
 C_FILES = $(shell find $(CODE) -name '*.[ch]')
@@ -10,7 +10,8 @@ USER_FILES = $(filter-out kmod/% bpf/%,$(filter %.c,$(C_FILES))) kmod/load_state
 
 lint:
 	$(Q)tools/setup
-	$(Q)$(MAKE) $(PARALLEL) lint-style lint-shell lint-layers lint-cycles lint-tidy lint-types
+	$(Q)$(MAKE) $(PARALLEL) lint-style lint-shell lint-python lint-layers lint-cycles lint-tidy \
+		lint-types
 
 format:
 	$(Q)clang-format -i $(C_FILES)
@@ -22,6 +23,10 @@ lint-style:
 lint-shell:
 	$(call say,SHELL,'$(CODE)')
 	$(Q)shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
+
+lint-python:
+	$(call say,PYTHON,'$(CODE)')
+	$(Q)pyflakes3 $(shell find $(CODE) -name '*.py')
 
 lint-layers:
 	$(call say,LAYERS,'kmod bpf userspace')

@@ -40,8 +40,10 @@ objects = $(patsubst %.c,$(1)/obj/%.o,$(2))
 LIBRARY_SOURCES := $(call sources,lib paging job wire) $(SCHEMAS:=.c) \
 	$(addprefix userspace/base/,embedded.c error.c loop.c units.c watchdog.c words.c)
 PART_SOURCES := $(sort $(LIBRARY_SOURCES) kmod/load_state.c kmod/settings.c \
-	$(call sources,base policy plan sim node cluster store supervisor batch) \
+	$(call sources,base policy plan sim node cluster store supervisor batch slurm/parse) \
 	$(filter-out %/main.c,$(call sources,files launcher agent)))
+SLURM_SOURCES := $(filter-out $(PART_SOURCES),$(call sources,slurm))
+SLURM_COMMANDS := sacct salloc sbatch scancel scontrol sinfo squeue srun
 
 # $(1) is the directory and $(2) its own compiler flags.
 define flavour
@@ -60,14 +62,18 @@ $(1)/obj/ls-top: $(call objects,$(1),$(call sources,top) \
 $(1)/obj/ls-launcher: $(1)/obj/userspace/launcher/main.o $(1)/obj/files_image.o $(1)/obj/parts.a
 $(1)/obj/ls-files: $(1)/obj/userspace/files/main.o $(1)/obj/parts.a
 $(1)/bin/loadshared: $(1)/obj/userspace/agent/main.o $(1)/obj/launcher_image.o $(1)/obj/parts.a
-$(1)/obj/ls-launcher: private LIBRARIES := $(LEAN_LIBRARIES)
+$(1)/slurm/loadshare-slurm: $(call objects,$(1),$(SLURM_SOURCES)) $(1)/obj/parts.a
+$(1)/obj/ls-launcher $(1)/slurm/loadshare-slurm: private LIBRARIES := $(LEAN_LIBRARIES)
 $(1)/obj/ls-files: private LIBRARIES := $(LEAN_LIBRARIES) $(if $(2),,-s)
 $(1)/obj/ls-top: private LIBRARIES := $(if $(2),$(LEAN_LIBRARIES),$(CLIENT_LIBRARIES) -s)
 $(1)/bin/lsctl: private LIBRARIES := $(if $(2),$(LEAN_LIBRARIES),$(CLIENT_LIBRARIES))
-$(1)/bin/lsctl $(addprefix $(1)/obj/ls-,launcher files top) $(1)/bin/loadshared:
+$(1)/bin/lsctl $(addprefix $(1)/obj/ls-,launcher files top) $(1)/bin/loadshared $(1)/slurm/loadshare-slurm:
 	$$(call say,LINK,$$@)
 	$(Q)mkdir -p $$(@D)
 	$(Q)$$(CC) $(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
+
+$(addprefix $(1)/slurm/,$(SLURM_COMMANDS)): | $(1)/slurm/loadshare-slurm
+	$(Q)ln -sf loadshare-slurm $$@
 
 $(1)/obj/%_image.o: userspace/base/image.S $(1)/obj/ls-%
 	$(Q)$$(CC) -DIMAGE='"$$(lastword $$^)"' -DBEGIN=$$*_image -DEND=$$*_image_end -c -o $$@ $$<

@@ -44,4 +44,8 @@ test_script() {
 	fuzz script 5000 150
 }
 
+test_slurm() {
+	fuzz slurm 20000 300
+}
+
 run_tests

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # "make install", the man pages and Debian's packages.
 
-.PHONY: man install install-dkms deb test-deb
+.PHONY: man install install-slurm install-dkms deb test-deb
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -14,7 +14,8 @@ ACCOUNT_STACK ?= $(notdir $(firstword \
 COMPLETIONS = $(PREFIX)/share/bash-completion/completions
 
 PACKAGING := tools/packaging
-MAN_PAGES := build/man/man1/lsctl.1 build/man/man5/loadshare.conf.5 build/man/man8/loadshared.8
+MAN_PAGES := build/man/man1/lsctl.1 build/man/man5/loadshare.conf.5 build/man/man8/loadshared.8 \
+	build/man/slurm/loadshare-slurm.1
 
 man: $(MAN_PAGES)
 # Tests that run side by side install them.
@@ -24,6 +25,7 @@ selftests: man
 build/man/man1/lsctl.1: build/bin/lsctl $(addprefix $(PACKAGING)/,man-page.awk completion.bash)
 build/man/man5/loadshare.conf.5: Documentation/administrators/configuration.md
 build/man/man8/loadshared.8: build/bin/loadshared $(PACKAGING)/man-page.awk
+build/man/slurm/loadshare-slurm.1: Documentation/users/slurm.md
 $(MAN_PAGES): $(PACKAGING)/man-page
 	$(call say,MAN,$@)
 	$(Q)rm -rf $(@D) && mkdir -p $(@D)
@@ -63,6 +65,17 @@ ifneq ($(wildcard $(HOST_HEADERS)),)
 	$(Q)$(call put,$(dir $(HOST_HEADERS))extra,build/kmod/host/loadshare.ko)
 	$(Q)$(if $(DESTDIR),,depmod)
 endif
+
+# Apart from "install", since the commands take the place of Slurm's own.
+install-slurm: programs man
+	$(Q)install -D -t "$(DESTDIR)$(PREFIX)/bin" build/slurm/loadshare-slurm
+	$(Q)for name in $(SLURM_COMMANDS); do \
+		ln -sf loadshare-slurm "$(DESTDIR)$(PREFIX)/bin/$$name" || exit; \
+	done
+	$(Q)$(call put,$(PREFIX)/share/man/man1,build/man/slurm/loadshare-slurm.1)
+	$(Q)for name in $(SLURM_COMMANDS); do \
+		ln -sf loadshare-slurm.1 "$(DESTDIR)$(PREFIX)/share/man/man1/$$name.1" || exit; \
+	done
 
 # The module's source, where "dkms install loadshare/$(VERSION)" finds it.
 DKMS_TREE := /usr/src/loadshare-$(VERSION)

@@ -47,6 +47,18 @@ char *format_text(const char *format, ...)
 	return must(text);
 }
 
+void set_variable(const char *name, const char *format, ...)
+{
+	va_list arguments;
+	char *value;
+
+	va_start(arguments, format);
+	if (vasprintf(&value, format, arguments) < 0 || setenv(name, value, 1))
+		must(NULL);
+	va_end(arguments);
+	free(value);
+}
+
 char *printable_copy(const char *text, size_t most)
 {
 	size_t length = strnlen(text, most);

@@ -34,6 +34,8 @@ void *grow_array(void *array, size_t count, size_t item_size) __attribute__((ret
 /* The caller frees it. */
 char *format_text(const char *format, ...) __printf(1, 2);
 
+void set_variable(const char *name, const char *format, ...) __printf(2, 3);
+
 /* A copy without control characters, cut with "..." at @most bytes. The caller frees it. */
 char *printable_copy(const char *text, size_t most);
 

@@ -14,9 +14,10 @@
 #define DEVICE_FD 3
 /*
  * Only the kernel caches, since the keeper can empty that cache. Every file shows as the job's
- * user's, since no other has an id in its namespace. A link's target is looked up on the job's node.
+ * user's, since no other has an id in its namespace. A link's target is looked up on the job's
+ * node.
  */
-#define OPTIONS                                                                                       \
+#define OPTIONS                                                                            \
 	"passive,no_check_root,dir_cache=no,auto_cache,no_rofd_flush,no_contain_symlinks," \
 	"entry_timeout=5,negative_timeout=5,attr_timeout=5,idmap=user,uid=%u,gid=%u"
 

@@ -141,8 +141,8 @@ static int start_in_child(const Wire__Bring *bring, int errors, struct error *er
 }
 
 /*
- * A job's write() returns before the server has the data, and few programs check close(). So a write
- * that fails here ends the job. The log has: process_write: write "PATH": REASON
+ * A job's write() returns before the server has the data, and few programs check close(). So a
+ * write that fails here ends the job. The log has: process_write: write "PATH": REASON
  */
 static void server_logged(void *context)
 {

@@ -42,10 +42,10 @@ static inline bool spec_is_array(const Wire__JobSpec *spec)
 	return spec && spec->array;
 }
 
-/* An id of the last form, from 64 bits that are random or a hash. */
+/* An id of the last form, from random bits or a hash. It is positive as a signed number. */
 static inline u64 job_id_from_bits(u64 bits)
 {
-	return bits | 1ULL << 62;
+	return (bits & INT64_MAX) | 1ULL << 62;
 }
 
 static inline u64 task_id(u64 array, u32 index)

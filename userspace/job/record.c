@@ -48,14 +48,17 @@ static json_t *describe_request(const Wire__JobSpec *spec)
 	const Wire__Parallel *parallel = spec ? spec->parallel : NULL;
 
 	if (!asked)
-		return json_pack("{sn sn sn sn sn}", "ranks", "cpus", "memory", "gpus",
-				 "time_limit");
+		return json_pack("{sn sn sn sn sn sn sn}", "ranks", "cpus", "memory", "gpus",
+				 "time_limit", "directory", "comment");
 	return json_pack(
-		"{so sI sI sI so}", "ranks", parallel ? json_integer(parallel->ranks) : json_null(),
-		"cpus", parallel ? (json_int_t)parallel->ranks * parallel->cpus : asked->cpus,
-		"memory",
+		"{so sI sI sI so so so}", "ranks",
+		parallel ? json_integer(parallel->ranks) : json_null(), "cpus",
+		parallel ? (json_int_t)parallel->ranks * parallel->cpus : asked->cpus, "memory",
 		(json_int_t)(parallel ? parallel->ranks * parallel->memory : asked->memory), "gpus",
-		(json_int_t)asked->gpus, "time_limit", json_time(asked->time_ms));
+		parallel ? (json_int_t)parallel->ranks * parallel->gpus : asked->gpus, "time_limit",
+		json_time(asked->time_ms), "directory",
+		json_text_or_null(spec->constraints->directory), "comment",
+		json_text_or_null(spec->comment));
 }
 
 static json_t *describe_tasks(const Wire__Record *record)
@@ -69,7 +72,7 @@ static json_t *describe_tasks(const Wire__Record *record)
 			 record->tasks_lost, "limit", array->limit);
 }
 
-/* How the job stands to other jobs. */
+/* How the job stands to other jobs, and to its own attempts and parts. */
 static json_t *describe_relations(const Wire__Record *record)
 {
 	const Wire__JobSpec *spec = record->spec ?: &(Wire__JobSpec)WIRE(job_spec);
@@ -84,12 +87,13 @@ static json_t *describe_relations(const Wire__Record *record)
 				  job_id_format(dependency->job, dependency->is_task).text, "kind",
 				  dependency_option(dependency), "met", dependency->is_met));
 	}
-	return json_pack("{si sb so so ss? so}", "priority", spec->priority, "held", spec->is_held,
-			 "dependencies", dependencies, "tasks",
-			 spec->array ? describe_tasks(record) : json_null(), "array",
-			 spec->is_task ? job_id_format(task_array(record->job), false).text : NULL,
-			 "index",
-			 spec->is_task ? json_integer(task_index(record->job)) : json_null());
+	return json_pack(
+		"{si so si sb so so ss? so}", "restarts", spec->restarts, "hosts",
+		json_text_or_null(spec->parallel && *record->node ? spec->parallel->hosts : ""),
+		"priority", spec->priority, "held", spec->is_held, "dependencies", dependencies,
+		"tasks", spec->array ? describe_tasks(record) : json_null(), "array",
+		spec->is_task ? job_id_format(task_array(record->job), false).text : NULL, "index",
+		spec->is_task ? json_integer(task_index(record->job)) : json_null());
 }
 
 json_t *record_to_json(const Wire__Record *record)

@@ -30,4 +30,10 @@ static inline u32 spec_depth(const Wire__JobSpec *spec)
 	return spec && spec->parent ? spec->parent->depth + 1 : 0;
 }
 
+/* @spec may be NULL. */
+static inline bool spec_makes_gang(const Wire__JobSpec *spec)
+{
+	return spec && spec->parallel && !spec->is_gangless;
+}
+
 #endif

@@ -19,6 +19,11 @@
 /* In order of number. */
 #define JOB_STATE_NAMES "queued", "running", "done", "failed", "killed", "lost"
 
+/* Parts of a killed job's note, by which other programs tell its cause. */
+#define NOTE_TIME_LIMIT "it reached its --time limit"
+#define NOTE_OUT_OF_MEMORY " ran out of memory"
+#define NOTE_KILLED_BY "it was killed by "
+
 /* Whether the job has an outcome that another attempt must not replace. */
 static inline bool job_has_result(Wire__Record__State state)
 {

@@ -112,6 +112,12 @@ int loadshare_release(struct loadshare *handle, const struct loadshare_selection
 		      char **json);
 int loadshare_set_priority(struct loadshare *handle, const struct loadshare_selection *jobs,
 			   int priority, char **json);
+/*
+ * The same for submitted jobs that run: each is ended as by a kill, and then waits again with the
+ * same id. With @hold it waits for a release too. Its next run has LOADSHARE_RESTARTS.
+ */
+int loadshare_requeue(struct loadshare *handle, const struct loadshare_selection *jobs, int hold,
+		      char **json);
 /* Both as "lsctl --json" does. After a rerun, loadshare_error() has a warning or is empty. */
 int loadshare_why(struct loadshare *handle, const char *id, char **json);
 int loadshare_rerun(struct loadshare *handle, const char *id, int failed_only, char **json);
@@ -140,7 +146,7 @@ void loadshare_job_free(struct loadshare_job *job);
 
 /*
  * Sets a job option of "lsctl submit" or "lsctl run" by its long name, such as "cpus" or "after".
- * @value is NULL for one that takes none, such as "hold". There are eight more:
+ * @value is NULL for one that takes none, such as "hold". There are eleven more:
  *
  *   terminal     -t
  *   home         starts the job in its user's home directory
@@ -150,6 +156,11 @@ void loadshare_job_free(struct loadshare_job *job);
  *   script-text  takes a script itself, in place of the file of "script"
  *   append       keeps what the files of "output" and "error" have
  *   lsctl        takes its path, for a job with "ranks" whose PATH lacks it
+ *   comment      takes any text, which the job's JSON then has
+ *   nodes        takes a number. As "ranks", but each rank is a node of its own, may have GPUs, and
+ *                is in no gang. The job gets the first node's resources. LOADSHARE_HOSTS has them
+ * all part-of      takes the id of a job with "nodes" that has started in the last few seconds.
+ * This attached job gets that job's resources on the node of "on"
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 

@@ -11,6 +11,7 @@
 
 #include "base/program.h"
 #include "job/revalidate.h"
+#include "job/spec.h"
 #include "supervisor/directory.h"
 #include "supervisor/environment.h"
 #include "supervisor/executable.h"
@@ -120,7 +121,7 @@ static void time_limit_reached(void *context)
 	struct command *command = context;
 
 	command->has_timed_out = !command->forced_state;
-	command_terminate(command, JOB_KILLED, "it reached its --time limit");
+	command_terminate(command, JOB_KILLED, NOTE_TIME_LIMIT);
 }
 
 static void time_limit_is_near(void *context)
@@ -203,7 +204,7 @@ static void decide_outcome(struct command *command, int status)
 		record->status = W_EXITCODE(0, command->forced_state ? SIGTERM : SIGKILL);
 
 	if (is_out_of_memory)
-		add_note(command, "%s ran out of memory",
+		add_note(command, "%s" NOTE_OUT_OF_MEMORY,
 			 command->grant->resources->gang ? "its gang" : "it");
 	/* An attached job's caller has had a failed exec's message on stderr. */
 	if (*command->failure.text && (record->detached || status == W_EXITCODE(125, 0)))
@@ -509,7 +510,7 @@ static int prepare(struct command *command, const Wire__Start *start, Wire__Comm
 		return err;
 	if (!command->record.detached)
 		return stdio_open(&command->stdio, description, &command->streams, error);
-	if (command->record.spec && command->record.spec->parallel)
+	if (spec_makes_gang(command->record.spec))
 		parallel_wrap(description, command->record.spec->parallel);
 	err = logs_open(&command->logs, command->loop, command->spool, start->log_limit, error);
 	/* A file that cannot be opened fails the job in launch(), and does not decline it. */

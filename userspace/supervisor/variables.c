@@ -25,6 +25,12 @@ static void add_identity(struct variables *variables, const struct command *comm
 		add(variables, format_text("LOADSHARE_ARRAY_JOB=%llu", task_array(record->job)));
 		add(variables, format_text("LOADSHARE_ARRAY_INDEX=%u", task_index(record->job)));
 	}
+	if (record->spec && record->spec->restarts)
+		add(variables, format_text("LOADSHARE_RESTARTS=%u", record->spec->restarts));
+	else
+		add(variables, format_text("LOADSHARE_RESTARTS"));
+	if (record->spec && record->spec->parallel && record->spec->is_gangless)
+		add(variables, format_text("LOADSHARE_HOSTS=%s", record->spec->parallel->hosts));
 }
 
 static void add_grant(struct variables *variables, const struct command *command)

@@ -25,8 +25,8 @@ struct tunnel_frame {
 
 /*
  * A large packet is put in a slot if one is free, and the socket carries only a reference to that.
- * It saves a quarter of a stream's CPU time. The reference is a packed Local with only "slot", so
- * it is this byte and then a little-endian tunnel_reference().
+ * That saves two copies. The reference is a packed Local with only "slot", so it is this byte and
+ * then a little-endian tunnel_reference().
  */
 #define TUNNEL_REFERENCE_TAG 0x79
 #define TUNNEL_LARGE (8U << 10)

@@ -13,7 +13,8 @@ static void send_event(struct invention *from, struct loadshare_process *process
 	Wire__Event *event = invent(from, &wire__event__descriptor);
 	static Wire__Hello hello = WIRE(hello, .index = "index", .id = "0");
 	Wire__Relay relay = WIRE(relay, .sequence = known ? known->channel.received + 1 : 1);
-	Wire__ProcessMsg msg = WIRE(process_msg, .from = &sender, .relay = &relay, .source_id = 1);
+	Wire__ProcessMsg msg = WIRE(process_msg, .from = &sender, .relay = &relay, .source_id = 1,
+				    .direct_host = "");
 
 	/* Most have a hello and are in order, or few would reach the code for fragments. */
 	if (next_byte(from) < 240)

@@ -346,8 +346,14 @@ test_join_restarts_the_agent_in_another_cluster() {
 	root 'systemctl stop other'
 }
 
+test_slurms_commands_run_a_job_and_see_its_memory_limit() {
+	expect_equal 0 "$(owner 'sbatch -Q --wait -o out --wrap "srun printenv SLURM_PROCID" && cat out')"
+	expect_equal OUT_OF_MEMORY "$(owner 'sbatch -Q --wait -J big -o out --mem 32M --wrap "tail /dev/zero"
+		sacct -nPX --name big -o state')"
+}
+
 test_remove_ends_jobs_and_purge_leaves_only_the_user() {
-	local all='loadshare loadshare-dkms libloadshare-dev libloadshare0'
+	local all='loadshare loadshare-dkms loadshare-slurm libloadshare-dev libloadshare0'
 
 	owner 'lsctl submit sleep 12345'
 	await root 'pgrep --full --exact "sleep 12345"'

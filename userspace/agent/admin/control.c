@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Kills, signals, holds, releases and reorders jobs. Only an administrator reaches other users'.
+ * Kills, signals, holds, releases, reorders and requeues jobs. Only an administrator reaches other
+ * users'.
  *
  * A client that kills several jobs first has all nodes pause them. Otherwise the end of a running
  * job could start a waiting one, on a node that has yet to hear of the kill.
@@ -103,6 +104,17 @@ static int change_order(const struct control *control, struct origin_job *job)
 	return 0;
 }
 
+static int requeue(const struct control *control, struct origin_job *job)
+{
+	if (!job->spec->detached || !origin_job_is_admitted(job) || !job->node->profile.features ||
+	    (job->entry.killing && !job->spec->is_requeuing))
+		return 0;
+	report(control, job->key.id, job->spec->is_task);
+	job->spec->is_held = control->args->amount;
+	origin_job_requeue(job, control->why);
+	return 1;
+}
+
 /* Returns 1 if the job's entry may have been written, 0 if not, or -errno. */
 static int control_at_origin(const struct control *control, struct origin_job *job)
 {
@@ -112,6 +124,8 @@ static int control_at_origin(const struct control *control, struct origin_job *j
 		workflow_pause(control->jobs->workflow, job);
 	if (action == ACTION(PAUSE) || action == ACTION(SIGNAL))
 		return 0;
+	if (action == ACTION(REQUEUE))
+		return requeue(control, job);
 	if (action != ACTION(KILL) &&
 	    (!job->spec->detached || !origin_job_is_waiting(job) || job->entry.heir))
 		return 0;
@@ -228,7 +242,8 @@ static int control_jobs(const struct job_tables *jobs, struct request *request,
 	/* A name or a state alone means the caller's own jobs, even from an administrator. */
 	if (request->is_admin && (*args->user || args->n_jobs))
 		control.user = *args->user ? args->user : NULL;
-	format_into(control.why, "it was killed by %s", request->user);
+	format_into(control.why, NOTE_KILLED_BY "%s%s", request->user,
+		    args->action == ACTION(REQUEUE) ? "; it was requeued" : "");
 	err = control_origin(&control);
 	if (err || request->answer->cursor)
 		return err;
@@ -244,7 +259,7 @@ int handle_control(void *part, struct request *request)
 	const Wire__ControlArgs *args = request->args;
 	int most = args->action == ACTION(SIGNAL) ? NSIG - 1 : PRIORITY_MAX;
 
-	if ((u32)args->action > ACTION(PRIORITY))
+	if ((u32)args->action > ACTION(REQUEUE))
 		return error_set(&request->error, EOPNOTSUPP,
 				 "the agent does not know this request; upgrade it");
 	if (args->amount > most || args->amount < (args->action == ACTION(SIGNAL) ? 1 : -most))

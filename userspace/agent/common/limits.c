@@ -40,7 +40,8 @@ struct resources limits_charge(const Wire__JobSpec *spec)
 	const Wire__Resources *asked = spec->constraints->resources;
 
 	if (spec->parallel)
-		return (struct resources){ .cpus = spec->parallel->ranks * spec->parallel->cpus };
+		return (struct resources){ .cpus = spec->parallel->ranks * spec->parallel->cpus,
+					   .gpus = spec->parallel->ranks * spec->parallel->gpus };
 	return (struct resources){ .cpus = asked->cpus, .gpus = asked->gpus };
 }
 
@@ -58,7 +59,7 @@ int limits_apply(const struct limits *limits, Wire__JobSpec *spec, struct error 
 	char given[UNITS_TEXT_SIZE], most[UNITS_TEXT_SIZE];
 
 	/* These belong to another job. */
-	if (asked->gang || spec->part_of || spec->step_of)
+	if (asked->gang || spec->part_of || spec->step_of || spec->takes_part_of)
 		return 0;
 	if (limits->max_time_ms && asked->time_ms > limits->max_time_ms)
 		return error_set(error, E2BIG,

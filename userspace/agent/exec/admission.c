@@ -7,6 +7,34 @@
 #include "agent/exec/step.h"
 #include "job/spec.h"
 
+static struct exec_job *find_part(const struct exec *exec, const char *user, u64 parallel_job)
+{
+	for (struct exec_job *job = exec->jobs; job; job = job->hh.next)
+		if (job->state == EXEC_ADMITTED && job->spec->part_of == parallel_job &&
+		    !strcmp(job->key.user, user))
+			return job;
+	return NULL;
+}
+
+/* The parallel job whose part an offered job is to replace, or zero. */
+static u64 replaces_part_of(const Wire__JobMsg *msg, const Wire__JobSpec *spec)
+{
+	return spec->parallel && spec->is_gangless ? msg->job : spec->takes_part_of;
+}
+
+/* Frees the part's resources, and writes them in @spec. */
+static void replace_part(struct exec *exec, const Wire__JobMsg *msg, Wire__JobSpec *spec)
+{
+	struct exec_job *part = find_part(exec, msg->user, replaces_part_of(msg, spec));
+	Wire__Resources *resources = spec->constraints->resources;
+
+	resources->cpus = part->resources->cpus;
+	resources->gpus = part->resources->gpus;
+	resources->memory = part->resources->memory;
+	resources->time_ms = part->resources->time_ms;
+	exec_job_finish(part);
+}
+
 /* For a job that runs inside a gang or another job. */
 static int check_inner_job(const struct exec *exec, const char *user, const Wire__JobSpec *spec,
 			   struct error *why)
@@ -14,7 +42,7 @@ static int check_inner_job(const struct exec *exec, const char *user, const Wire
 	const Wire__Resources *resources = spec->constraints->resources;
 	const struct gang_alloc *gang = gang_alloc_find(exec->gangs, resources->gang, user);
 
-	if (spec->detached || spec->part_of || spec->parallel ||
+	if (spec->detached || spec->part_of || spec->parallel || spec->takes_part_of ||
 	    (spec->step_of && resources->gang) ||
 	    !resources_is_empty(resources_from_wire(resources)))
 		return error_set(
@@ -42,8 +70,12 @@ static int check_job(const struct exec *exec, const char *user, Wire__JobSpec *s
 		return error_set(why, EINVAL, "the user's name is too long");
 	if (spec->step_of || spec->constraints->resources->gang)
 		return check_inner_job(exec, user, spec, why);
+	if (spec->takes_part_of && !find_part(exec, user, spec->takes_part_of))
+		return error_set(
+			why, ENOENT, "nothing is set aside there for the job %s",
+			job_id_format(spec->takes_part_of, task_array(spec->takes_part_of)).text);
 	if (spec->part_of)
-		return gangs_check_node(exec->gangs, why);
+		return spec->is_gangless ? 0 : gangs_check_node(exec->gangs, why);
 	/* An origin of release 0.1.0 knows no limits. */
 	if (!*spec->name) {
 		limits = limits_in_force(exec->local->cluster);
@@ -77,6 +109,8 @@ static bool has_room(struct exec *exec, struct member *from, const Wire__JobMsg 
 	if (resources->gang || spec->step_of)
 		return ledger_allows(&exec->local->ledger, msg->user, 0);
 	/* Its parts have been counted. */
+	if (replaces_part_of(msg, spec))
+		return find_part(exec, msg->user, replaces_part_of(msg, spec));
 	if (spec->parallel)
 		return true;
 	return !gangs_why_closed(exec->gangs, true) &&
@@ -87,15 +121,19 @@ static bool has_room(struct exec *exec, struct member *from, const Wire__JobMsg 
 static struct exec_job *admit(struct exec *exec, struct member *from, const Wire__JobMsg *msg,
 			      Wire__JobSpec *spec, Wire__OfferReply *reply)
 {
-	struct demand demand = demand_of(msg, spec);
+	bool force = msg->offer->force || replaces_part_of(msg, spec);
 	struct local_node *local = exec->local;
 	const struct exec_job *parent = step_parent(exec, spec, msg->user);
 	struct ls_admission admission;
+	struct demand demand;
 	struct exec_job *job;
 
-	if (!msg->offer->force && local_node_free_memory(local) < 0)
+	if (replaces_part_of(msg, spec))
+		replace_part(exec, msg, spec);
+	demand = demand_of(msg, spec);
+	if (!force && local_node_free_memory(local) < 0)
 		return NULL;
-	admission = load_admit(local->load, max(demand.resources.cpus, 1U), msg->offer->force);
+	admission = load_admit(local->load, max(demand.resources.cpus, 1U), force);
 	reply->underloaded = admission.grade == LOADSHARE_UNDERLOADED;
 	if (!admission.token)
 		return NULL;
@@ -104,7 +142,7 @@ static struct exec_job *admit(struct exec *exec, struct member *from, const Wire
 				 (parent && parent->resources->guest);
 	job->token = admission.token;
 	loan_take_claim(job, &demand, 0);
-	if (spec->parallel)
+	if (spec_makes_gang(spec))
 		claim_charge(&job->claim, 0, clock_ns());
 	exec_job_transition(job, EXEC_ADMITTED);
 	if (!spec->part_of)
@@ -132,16 +170,12 @@ static void renew_part(struct exec *exec, struct member *from, const Wire__JobMs
 
 bool exec_release_parts(void *context, const char *user, u64 parallel_job)
 {
-	struct exec_job *job, *next;
-	struct exec *exec = context;
+	struct exec_job *part;
 	bool has_any = false;
 
-	HASH_ITER(hh, exec->jobs, job, next) {
-		if (job->state != EXEC_ADMITTED || job->spec->part_of != parallel_job ||
-		    strcmp(job->key.user, user) != 0)
-			continue;
+	while (parallel_job && (part = find_part(context, user, parallel_job))) {
 		has_any = true;
-		exec_job_finish(job);
+		exec_job_finish(part);
 	}
 	return has_any;
 }

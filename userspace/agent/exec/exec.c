@@ -44,7 +44,7 @@ void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg)
 	} else if (msg->input && job->supervisor) {
 		link_tell(job->supervisor, .relay = msg->input);
 	} else if (is_notice(msg->notice, KILL)) {
-		exec_job_kill(job, msg->notice->text);
+		(msg->notice->temporary ? exec_job_requeue : exec_job_kill)(job, msg->notice->text);
 	} else if (is_notice(msg->notice, CANCEL)) {
 		exec_job_cancel(job);
 	}

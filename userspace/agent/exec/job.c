@@ -154,7 +154,10 @@ static struct journal_entry final_entry(const struct exec_job *job, const Wire__
 	record->peak_memory = max(record->peak_memory, outcome->peak_memory);
 	record->ended_ms = outcome->ended_ms ?: wall_clock_ms();
 	record->note = outcome->state == JOB_UNSTARTED ? job->decline_reason : outcome->note;
-	if (job->kill_reason && !job_has_result(outcome->state)) {
+	if (job->is_requeued) {
+		record->state = JOB_LOST;
+		record->note = job->kill_reason;
+	} else if (job->kill_reason && !job_has_result(outcome->state)) {
 		record->state = JOB_KILLED;
 		record->note = job->kill_reason;
 	}
@@ -304,12 +307,22 @@ void exec_job_signal_supervisor(struct exec_job *job)
 
 void exec_job_kill(struct exec_job *job, const char *why)
 {
-	if (job->kill_reason || job->state == EXEC_CLEANUP)
+	if (!job->is_requeued && (job->kill_reason || job->state == EXEC_CLEANUP))
 		return;
+	job->is_requeued = false;
+	free(job->kill_reason);
 	job->kill_reason = must(strdup(why));
 	/* In the other states it is passed on after the Start. */
 	if (job->state == EXEC_LAUNCHED || job->state == EXEC_RUNNING)
 		exec_job_signal_supervisor(job);
+}
+
+void exec_job_requeue(struct exec_job *job, const char *why)
+{
+	if (job->kill_reason)
+		return;
+	exec_job_kill(job, why);
+	job->is_requeued = job->kill_reason;
 }
 
 void exec_job_cancel(struct exec_job *job)

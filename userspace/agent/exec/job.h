@@ -57,6 +57,8 @@ struct exec_job {
 	/* Names the cgroup of a step's parent, once the parent has ended. */
 	struct launch *parent_launch;
 	char *kill_reason, *decline_reason;
+	/* It is killed only to run again. */
+	bool is_requeued;
 	/* Of the last request to signal it. */
 	u64 signal_nonce;
 	/* The state and wait(2) status that it ended with, if its supervisor or spool has said. */
@@ -105,6 +107,8 @@ void exec_job_cancel(struct exec_job *job);
 void exec_job_lose_supervisor(struct exec_job *job);
 
 void exec_job_kill(struct exec_job *job, const char *why);
+/* The same, but its outcome is "lost" however it ends. A kill overrides that. */
+void exec_job_requeue(struct exec_job *job, const char *why);
 /* Passes a kill or a cancellation on to the supervisor, if there has been one. */
 void exec_job_signal_supervisor(struct exec_job *job);
 /* Starts the lease, and the timer that renews it. */

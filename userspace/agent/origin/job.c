@@ -285,6 +285,7 @@ void origin_job_lose(struct origin_job *job, const char *why)
 	    why);
 	if (record->retries && !job->entry.killing) {
 		record->retries--;
+		job->spec->restarts++;
 		job->placement.avoid_until_ns = job->node ? clock_ns() + RETRY_AVOIDS_NS : 0;
 		job->placement.failed_node = job->node ? job->node->index : 0;
 		format_into(text, "it was lost on %s, and is run again: %s", record->node, why);
@@ -303,7 +304,7 @@ static void inquire(struct origin_job *job)
 	watch_after(&job->lease, lease_ns(job) / LEASE_RENEWALS);
 }
 
-void origin_job_kill(struct origin_job *job, const char *why)
+static void end_attempt(struct origin_job *job, const char *why)
 {
 	bool detached = job->spec->detached;
 	struct error error;
@@ -324,6 +325,18 @@ void origin_job_kill(struct origin_job *job, const char *why)
 	} else {
 		origin_job_finish(job, JOB_KILLED, -ECANCELED, why);
 	}
+}
+
+void origin_job_kill(struct origin_job *job, const char *why)
+{
+	job->spec->is_requeuing = false;
+	end_attempt(job, why);
+}
+
+void origin_job_requeue(struct origin_job *job, const char *why)
+{
+	job->spec->is_requeuing = true;
+	end_attempt(job, why);
 }
 
 void origin_job_warn(struct origin_job *job, const char *warning)

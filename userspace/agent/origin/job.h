@@ -129,6 +129,9 @@ void origin_job_restore(struct origin_job *job, struct member *node);
 void origin_job_lose(struct origin_job *job, const char *why);
 /* This may finish the job at once. */
 void origin_job_kill(struct origin_job *job, const char *why);
+/* For an admitted, detached job: ends this attempt, and queues the job once its node has reported.
+ */
+void origin_job_requeue(struct origin_job *job, const char *why);
 void origin_job_warn(struct origin_job *job, const char *warning);
 
 /* submit.c: origin_job_new() for a client's job. */

@@ -84,7 +84,12 @@ static void receive_report(struct origin_job *job, const Wire__Record *report)
 {
 	Wire__Record *record = &job->entry.record;
 
-	if (report->state == JOB_LOST) {
+	if (job->spec->is_requeuing && job_is_terminal(report->state) &&
+	    !job_has_result(report->state)) {
+		job->spec->is_requeuing = job->entry.killing = false;
+		job->spec->restarts++;
+		origin_job_transition(job, ORIGIN_QUEUED);
+	} else if (report->state == JOB_LOST) {
 		origin_job_lose(job, report->note);
 	} else if (report->state == JOB_UNSTARTED) {
 		receive_decline(job, report->note);
@@ -110,6 +115,7 @@ static void receive_late_report(struct origin_job *job, const Wire__Record *repo
 		record->node = job->silent_node->name;
 		record->started_ms = report->started_ms;
 		record->retries++;
+		job->spec->restarts--;
 		receive_report(job, report);
 		return;
 	}

@@ -67,7 +67,8 @@ void send_start(struct origin_job *job, ProtobufCBinaryData command)
 void send_inquiry(struct origin_job *job, struct member *node)
 {
 	Wire__JournalPosition inquiry = inquiry_of(job);
-	Wire__Notice *kill = NOTICE(KILL, .text = job->entry.record.note);
+	Wire__Notice *kill = NOTICE(KILL, .text = job->entry.record.note,
+				    .temporary = job->spec->is_requeuing);
 
 	job_msg_send(node, job->key.id, job->key.user, job->entry.record.attempt,
 		     .inquiry = &inquiry, .notice = job->entry.killing ? kill : NULL);

@@ -102,6 +102,7 @@ static bool is_sound(const Wire__JobSpec *spec)
 	       (!parallel ||
 		(parallel->ranks && parallel->ranks <= GANG_RANKS_MAX && parallel->cpus &&
 		 parallel->cpus <= LOADSHARE_CPUS_MAX &&
+		 parallel->gpus <= (spec->is_gangless ? GPUS_MAX : 0) &&
 		 resources_is_empty(resources_from_wire(spec->constraints->resources))));
 }
 
@@ -122,7 +123,8 @@ static int check_request(const Wire__JobSpec *spec, struct error *error)
 {
 	if (!spec->command.len || !spec->constraints || spec->is_task || spec->part_of ||
 	    spec->is_notification || (spec->array && !array_is_valid(spec->array)) ||
-	    (spec->step_of && !spec->features))
+	    (spec->step_of && !spec->features) || spec->is_requeuing ||
+	    (spec->takes_part_of && (spec->detached || spec->step_of || !spec->features)))
 		return error_set(error, EINVAL, "the request is garbled");
 	if (spec->command.len > WIRE_COMMAND_MAX)
 		return error_set(error, E2BIG, "the arguments and environment exceed %u MiB",
@@ -209,7 +211,7 @@ int handle_submit(void *part, struct request *request)
 					   spec.command.len);
 		origin->counters.submitted++;
 		origin_job_enqueue(job);
-		if (spec.step_of && job->state == ORIGIN_QUEUED)
+		if ((spec.step_of || spec.takes_part_of) && job->state == ORIGIN_QUEUED)
 			origin_offer_step(job);
 	}
 	return -EINPROGRESS;

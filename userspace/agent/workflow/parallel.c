@@ -48,6 +48,7 @@ const struct origin_job *parallel_waiting_part(const struct origin_job *job, u32
 static struct resources rank_size(const struct origin_job *job)
 {
 	return (struct resources){ .cpus = job->spec->parallel->cpus,
+				   .gpus = job->spec->parallel->gpus,
 				   .memory = job->spec->parallel->memory };
 }
 
@@ -64,6 +65,9 @@ static u32 count_slots(const struct origin_job *job, const struct member *node)
 	if (!node->up || !profile_takes_jobs(&node->profile) ||
 	    !constraints_allow(&job->constraints, node))
 		return 0;
+	if (job->spec->is_gangless)
+		return usable_cpus(node) >= size.cpus &&
+		       resources_cover(node->profile.capacity, size);
 	return min((u64)usable_cpus(node) / size.cpus,
 		   size.memory ? node->profile.capacity.memory / size.memory : ~0ULL);
 }
@@ -88,7 +92,8 @@ bool parallel_lacks_nodes(const struct origin_job *job)
 		if (!part || part->constraints.only ||
 		    constraints_allow(&part->constraints, cluster->members[i]))
 			slots += count_slots(job, cluster->members[i]);
-	return !*job->spec->parallel->nodes && slots < job->spec->parallel->ranks;
+	return (job->spec->is_gangless || !*job->spec->parallel->nodes) &&
+	       slots < job->spec->parallel->ranks;
 }
 
 static struct part *find_part(const struct parallel *parallel, const struct member *node)
@@ -113,6 +118,8 @@ static void plan_named_nodes(struct parallel *parallel)
 			parallel->parts[parallel->count++] = (struct part){ .ranks = 1,
 									    .node = node };
 	}
+	if (parallel->job->spec->is_gangless)
+		return;
 	for (u32 rank = parallel->count; parallel->count && rank < asked->ranks; rank++) {
 		struct part *best = parallel->parts;
 
@@ -130,7 +137,7 @@ static void plan_whole_nodes(struct parallel *parallel)
 	const struct origin_job *job = parallel->job;
 	const struct cluster *cluster = job->origin->cluster;
 
-	for (u32 left = job->spec->parallel->ranks; left;) {
+	for (u32 left = job->spec->parallel->ranks - parallel->count; left;) {
 		struct part best = {};
 
 		for (unsigned int i = 0; i < cluster->member_count; i++) {
@@ -155,11 +162,11 @@ static void submit_part(struct parallel *parallel, struct part *part)
 	const struct origin_job *job = parallel->job;
 	struct resources size = resources_times(rank_size(job), part->ranks);
 	Wire__Constraints constraints = *job->spec->constraints;
-	Wire__JobSpec spec = WIRE(job_spec, .constraints = &constraints,
-				  .summary = job->spec->summary, .name = job->spec->name,
-				  .features = FEATURES, .part_of = job->key.id,
-				  .priority = job->spec->priority,
-				  .priority_is_global = job->spec->priority_is_global);
+	Wire__JobSpec spec =
+		WIRE(job_spec, .constraints = &constraints, .summary = job->spec->summary,
+		     .name = job->spec->name, .features = FEATURES, .part_of = job->key.id,
+		     .is_gangless = job->spec->is_gangless, .priority = job->spec->priority,
+		     .priority_is_global = job->spec->priority_is_global);
 	struct journal_entry entry = { .record = WIRE(record, .job = job_id_from_bits(random_u64()),
 						      .user = job->entry.record.user, .status = -1,
 						      .submitted_ms =
@@ -183,18 +190,25 @@ static void submit_part(struct parallel *parallel, struct part *part)
 	origin_job_enqueue(part->job);
 }
 
+static int compare_nodes(const void *a, const void *b)
+{
+	return strverscmp(((const struct part *)a)->node->name,
+			  ((const struct part *)b)->node->name);
+}
+
 static void make_parts(struct parallel *parallel)
 {
 	const Wire__Parallel *asked = parallel->job->spec->parallel;
 
 	parallel->parts = allocate_array(struct part, asked->ranks);
-	if (*asked->nodes)
-		plan_named_nodes(parallel);
-	else if (asked->exclusive)
+	plan_named_nodes(parallel);
+	if (parallel->job->spec->is_gangless || (asked->exclusive && !*asked->nodes))
 		plan_whole_nodes(parallel);
-	else
+	else if (!*asked->nodes)
 		while (parallel->count < asked->ranks)
 			parallel->parts[parallel->count++].ranks = 1;
+	if (parallel->job->spec->is_gangless)
+		qsort(parallel->parts, parallel->count, sizeof(struct part), compare_nodes);
 	if (parallel->count)
 		submit_part(parallel, parallel->parts);
 }
@@ -271,12 +285,14 @@ static bool is_first_of_user(const struct parallel *parallel)
 	return true;
 }
 
-/* Where its user's CPUs are limited, only the first part can ask for the job's allowance. */
+/* Where its user has a limit, only the first part can ask for the job's allowance. */
 static bool may_have_all(const struct parallel *parallel)
 {
+	const struct limits *limits = &parallel->jobs->origin->limits;
+	bool is_limited = limits->user_cpus || (limits->user_gpus && rank_size(parallel->job).gpus);
+
 	return parallel->count && parallel->parts->job &&
-	       (!parallel->jobs->origin->limits.user_cpus ||
-		origin_job_is_admitted(parallel->parts->job));
+	       (!is_limited || origin_job_is_admitted(parallel->parts->job));
 }
 
 static bool must_begin_again(const struct parallel *parallel)

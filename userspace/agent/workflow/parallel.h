@@ -7,7 +7,10 @@
  * every part is held, the job itself starts on the first of their nodes, with nothing set aside. It
  * runs "lsctl gang alloc", and that gang takes the parts' place.
  *
- * The first part counts for the whole job in its user's limits. If there is a limit on CPUs, the
+ * A gangless job has one part on each of its nodes. The job itself takes the first part's place,
+ * and starts attached jobs that take the others'.
+ *
+ * The first part counts for the whole job in its user's limits. If there is such a limit, the
  * others exist only while that one is held. An origin has parts for one job of each user at a time.
  * policy/queue/ledger.h says why two jobs cannot deadlock. Parts are not stored, and a restarted
  * origin makes new ones.

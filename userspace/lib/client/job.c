@@ -397,13 +397,15 @@ static int prepare_parallel(struct loadshare_job *job)
 {
 	struct error *error = &job->handle->error;
 	Wire__Parallel *parallel = &job->parallel;
+	int err;
 
 	if (!parallel->ranks)
 		return parallel->share || parallel->priority || parallel->exclusive ?
 			       error_set(error, EINVAL,
 					 "--share, --exclusive and --gang-priority need --ranks") :
 			       0;
-	if (job->resources.gpus || job->constraints.policy || job->scheduler)
+	if ((job->resources.gpus && !job->spec.is_gangless) || job->constraints.policy ||
+	    job->scheduler)
 		return error_set(error, EINVAL, "--ranks does not go with --gpus or --policy");
 	if (job->bring.is_asked)
 		return error_set(error, EINVAL, NOT_FOR_GANGS);
@@ -413,12 +415,13 @@ static int prepare_parallel(struct loadshare_job *job)
 	parallel->cpus = job->resources.cpus ?: 1;
 	parallel->memory = job->resources.memory;
 	parallel->nodes = job->constraints.node;
-	job->resources.cpus = job->resources.memory = 0;
+	parallel->gpus = job->resources.gpus;
+	job->resources.cpus = job->resources.gpus = job->resources.memory = 0;
 	job->constraints.node = NULL;
 	job->constraints.any_directory |= parallel->nodes != NULL;
 	job->spec.parallel = parallel;
-	return replace_text(job->handle, &job->constraints.policy, "automaton") ?:
-		       job->handle->check_gang(job);
+	err = replace_text(job->handle, &job->constraints.policy, "automaton");
+	return err || job->spec.is_gangless ? err : job->handle->check_gang(job);
 }
 
 static int submit(struct loadshare_job *job, char *const argv[])

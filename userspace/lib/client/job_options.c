@@ -80,6 +80,12 @@ static int set_count(struct loadshare_job *job, const struct job_option *option,
 	return name_option(job, err, option->name, value);
 }
 
+static int set_nodes(struct loadshare_job *job, const struct job_option *option, const char *value)
+{
+	job->spec.is_gangless = true;
+	return set_count(job, option, value);
+}
+
 static int set_size(struct loadshare_job *job, const struct job_option *option, const char *value)
 {
 	struct error *error = &job->handle->error;
@@ -329,6 +335,10 @@ const struct job_option job_options[] = {
 	{ "script-text", set_text, FIELD(detached.script), .novelty = NEW_TO_BOTH },
 	{ "lsctl", set_text, FIELD(parallel.launcher) },
 	{ "append", NULL, FIELD(detached.appends), .novelty = NEW_TO_BOTH },
+	{ "comment", set_text, FIELD(spec.comment), .novelty = NEW_TO_BOTH },
+	{ "nodes", set_nodes, FIELD(parallel.ranks), .least = 1, .most = GANG_NODES_MAX,
+	  .novelty = NEW_TO_BOTH },
+	{ "part-of", set_id, FIELD(spec.takes_part_of), .novelty = NEW_TO_BOTH },
 	{},
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Kills, signals, holds, releases and reorders jobs. agent/admin/control.c is the other end. */
+/* Kills, signals, holds, reorders and requeues jobs. agent/admin/control.c is the other end. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -133,8 +133,9 @@ static int explain_unchanged(const struct control *control, const Wire__Record *
 {
 	bool is_signal = control->args.action == ACTION(SIGNAL),
 	     is_kill = control->args.action == ACTION(KILL);
-	bool needs_waiting = !is_signal && !is_kill;
-	const char *node = is_signal ? record->node : record->origin;
+	bool needs_running = is_signal || control->args.action == ACTION(REQUEUE);
+	bool needs_waiting = !needs_running && !is_kill;
+	const char *node = needs_running ? record->node : record->origin;
 	struct error *error = &control->handle->error;
 
 	if (!selection_matches(&control->selection, record) ||
@@ -142,9 +143,9 @@ static int explain_unchanged(const struct control *control, const Wire__Record *
 		return 0;
 	if (job_is_terminal(record->state))
 		return error_set(error, EALREADY, "the job %s has ended", record_id(record));
-	if (is_signal && record->state == JOB_QUEUED)
+	if (needs_running && record->state == JOB_QUEUED)
 		return error_set(error, EBUSY, "the job %s has not started", record_id(record));
-	if (needs_waiting && !record->detached)
+	if (!is_signal && !is_kill && !record->detached)
 		return error_set(error, EBUSY, "the job %s was not submitted", record_id(record));
 	if (needs_waiting && record->state == JOB_RUNNING && !spec_is_array(record->spec))
 		return error_set(error, EBUSY, "the job %s has started", record_id(record));
@@ -313,4 +314,10 @@ int loadshare_set_priority(struct loadshare *handle, const struct loadshare_sele
 			   int priority, char **json)
 {
 	return control_jobs(handle, jobs, ACTION(PRIORITY), priority, json);
+}
+
+int loadshare_requeue(struct loadshare *handle, const struct loadshare_selection *jobs, int hold,
+		      char **json)
+{
+	return control_jobs(handle, jobs, ACTION(REQUEUE), hold != 0, json);
 }

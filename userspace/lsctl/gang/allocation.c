@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,18 +13,6 @@
 #define RENEW_MS 1000
 #define BACK_OFF_FIRST_MS 50
 #define BACK_OFF_LAST_MS 2000
-
-void set_variable(const char *name, const char *format, ...)
-{
-	va_list arguments;
-	char *value;
-
-	va_start(arguments, format);
-	if (vasprintf(&value, format, arguments) < 0 || setenv(name, value, 1))
-		must(NULL);
-	va_end(arguments);
-	free(value);
-}
 
 void parse_gang_options(struct invocation *invocation, struct loadshare_gang *gang,
 			const char *letters, const struct option *options,

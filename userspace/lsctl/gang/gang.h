@@ -55,6 +55,4 @@ void allocation_end(struct allocation *allocation);
 /* Runs the command as each rank, or else once beside rank 0, and then ends the allocation. */
 int run_in_gang(struct allocation *allocation, struct invocation *invocation, bool as_ranks);
 
-void set_variable(const char *name, const char *format, ...) __printf(2, 3);
-
 #endif
