@@ -155,7 +155,12 @@ test_a_full_disk_fails_a_job_that_ignores_it() {
 	mount -t tmpfs -o size=64k,mode=777 full /srv/full
 	defer umount -l /srv/full
 	cd /srv/full
-	expect_exit 255 'a write failed: No space left on device' there sh -c 'head -c 100k /dev/zero >file; true'
+	# The job is killed, unless it has exited already.
+	for writes in 'head -c 100k /dev/zero >file' 'head -c 60k /dev/zero >file; dd if=/dev/zero of=last bs=20k count=1'; do
+		rm -f file
+		expect_match 'a write failed: (No space|only a part).* status 1(37|43)$' \
+			"$(there sh -c "$writes; true" 2>&1 || echo " status $?")"
+	done
 }
 
 test_a_waiting_job_does_not_take_a_directory_that_has_replaced_its_own() {

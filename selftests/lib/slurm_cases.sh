@@ -65,9 +65,9 @@ show() {
 	done
 }
 
-# Takes out ids, times, paths and the spaces that pad an id or end a line.
+# Takes out ids, times, paths, the spaces that pad an id or end a line, and a race of Slurm's.
 normalize() {
-	sed -E -e "s|$PWD|DIR|g; s/\b$(hostname -s)\b/HOST/g" \
+	sed -E -e '/^slurmstepd.*failed signal.*No such process$/d' -e "s|$PWD|DIR|g; s/\b$(hostname -s)\b/HOST/g" \
 		-e 's/[0-9]{4}-[0-9-]{5}T[0-9:]{8}/YYYY-MM-DDTHH:MM:SS/g' \
 		-e 's/ +([0-9]{6,})/ \1/g; s/([0-9]{6,}\S*) +/\1 /g; s/[0-9]{6,}/ID/g; s/ +$//; s/^$/[blank]/'
 }

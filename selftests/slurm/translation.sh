@@ -175,6 +175,35 @@ test_jobs_of_several_nodes_from_two_origins_all_finish() {
 	expect_equal 12 "$(wc -l <log)"
 }
 
+test_exclusive_jobs_take_all_the_idle_nodes() {
+	submit -a 0-2 --exclusive -o /dev/null --wrap 'sleep 600'
+	await prints $'n1\nn2\nn3' squeue -h -t R -o %N -S N
+	scancel "$id"
+	await prints '0/12/0/12' sinfo -h -p all -o %C
+}
+
+test_a_singleton_waits_though_a_job_before_it_is_cancelled() {
+	submit -H -J chain --wrap true
+	first=$id
+	submit -J chain -d singleton --wrap true
+	second=$id
+	submit -J chain -d singleton --wrap true
+	scancel "$second"
+	await prints "afterany:$first(unfulfilled)" squeue -h -j "$id,$id" -o %E
+	scancel -n chain
+}
+
+test_a_task_that_reads_no_stdin_does_not_hold_up_a_file() {
+	seq 200000 >big
+	mkfifo pipe
+	expect_equal 200000 "$(batch -n 2 --wrap \
+		'srun sh -c "[ \$SLURM_PROCID = 1 ] && exec cat pipe; wc -l; : >pipe" <big')"
+}
+
+test_an_allocation_is_not_requeued() {
+	expect_exit 1 'is from salloc or srun' salloc sh -c 'scontrol requeue $SLURM_JOB_ID'
+}
+
 test_a_job_of_several_nodes_counts_once_in_the_limits() {
 	lsctl set --all limits.user_cpus 4
 	defer lsctl set --all limits.user_cpus 0

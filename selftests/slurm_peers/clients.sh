@@ -28,8 +28,9 @@ test_dask_jobqueue() {
 
 # Its package lacks the conftest.py that names the cluster and gives the fixtures.
 test_dask_jobqueues_own_slurm_tests() {
-	cp "$clients"/lib/python3.12/site-packages/dask_jobqueue/tests/{__init__,test_slurm}.py .
-	echo 'from distributed.utils_test import cleanup, loop, loop_in_thread' >conftest.py
+	cp -r "$clients"/lib/python3.12/site-packages/dask_jobqueue/tests/{test_slurm.py,slurm_runner} .
+	printf '%s\n' 'import dask_jobqueue' \
+		'from distributed.utils_test import cleanup, loop, loop_in_thread' >conftest.py
 	run_pytest "$(grep -c '^def test_' test_slurm.py)" test_slurm.py
 }
 
@@ -60,6 +61,12 @@ test_snakemake_cancels_its_jobs() {
 }
 
 ip link set lo up
-ip address add 192.0.2.1/32 dev lo
+# One of dask-jobqueue's tests needs these.
+ip -batch - <<-EOF
+	link add eth0 up type veth peer other
+	link set other up
+	address add 192.0.2.1/24 dev eth0 label eth0:scheduler
+	address add 192.0.2.2/24 dev eth0 label eth0:worker
+EOF
 start_lab node.memory=8G
 run_tests

@@ -20,6 +20,7 @@
 #define SERVER_PATH "/usr/lib/openssh:/usr/libexec/openssh:/usr/lib/ssh:/usr/libexec/ssh"
 /* For a directory that is on a hung mount. */
 #define START_TIMEOUT_S 10
+#define LOG_PIPE_SIZE (64 << 10)
 
 struct server_log {
 	struct relay *relay;
@@ -74,7 +75,7 @@ static _Noreturn void execute_server(int socket, int errors)
 	dup2(errors, STDERR_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	setenv("PATH", SERVER_PATH, true);
-	execlp("sftp-server", "sftp-server", "-e", "-l", "ERROR", NULL);
+	execlp("sftp-server", "sftp-server", "-e", "-l", "DEBUG2", NULL);
 	_exit(EXIT_FAILURE);
 }
 
@@ -142,24 +143,32 @@ static int start_in_child(const Wire__Bring *bring, int errors, struct error *er
 
 /*
  * A job's write() returns before the server has the data, and few programs check close(). So a
- * write that fails here ends the job. The log has: process_write: write "PATH": REASON
+ * write that fails here ends the job. A short write is logged only at the level DEBUG2.
  */
+static void check_log_line(struct relay *relay, const char *line)
+{
+	static const char failure[] = "process_write: ",
+			  short_write[] = "debug2: process_write: nothing";
+
+	if (!strncmp(line, failure, strlen(failure)))
+		relay_close(relay, format_text("a write failed%s", strrchr(line, ':')));
+	if (!strncmp(line, short_write, strlen(short_write)))
+		relay_close(relay, "a write failed: only a part of it fitted on the disk");
+}
+
+/* Each line is one write, and this reads all that the pipe holds, so no line is cut. */
 static void server_logged(void *context)
 {
+	static char text[LOG_PIPE_SIZE + 1];
 	struct server_log *log = context;
-	char text[PIPE_BUF + 1], *line;
-	ssize_t size = read(log->fd, text, PIPE_BUF);
+	ssize_t size = read(log->fd, text, LOG_PIPE_SIZE);
+	char *rest = text;
 
-	if (size <= 0) {
+	if (size <= 0)
 		watch_stop(&log->watch);
-		return;
-	}
-	text[size] = '\0';
-	line = strstr(text, "process_write: ");
-	if (!line)
-		return;
-	line[strcspn(line, "\r\n")] = '\0';
-	relay_close(log->relay, format_text("a write failed%s", strrchr(line, ':')));
+	text[max(size, 0L)] = '\0';
+	while (rest)
+		check_log_line(log->relay, strsep(&rest, "\r\n"));
 }
 
 void file_server_start(struct relay *relay)
@@ -176,6 +185,7 @@ void file_server_start(struct relay *relay)
 	if (fd < 0)
 		relay_close(relay, error.text);
 	close(errors[1]);
+	fcntl(errors[0], F_SETPIPE_SZ, LOG_PIPE_SIZE);
 	*log = (struct server_log){ .relay = relay, .fd = errors[0] };
 	watch_fd(&log->watch, relay->loop, log->fd, EV_READ, server_logged, log);
 	watch_start(&log->watch);

@@ -38,7 +38,7 @@ static Wire__JobSpec attached_part_of(const Wire__JobSpec *spec)
 {
 	return (Wire__JobSpec)WIRE(job_spec, .constraints = spec->constraints,
 				   .parent = spec->parent, .step_of = spec->step_of,
-				   .comment = spec->comment,
+				   .comment = spec->comment, .takes_part_of = spec->takes_part_of,
 				   .name = strlen(spec->name ?: "") < JOB_NAME_SIZE ? spec->name :
 										      "");
 }

@@ -157,10 +157,10 @@ void loadshare_job_free(struct loadshare_job *job);
  *   append       keeps what the files of "output" and "error" have
  *   lsctl        takes its path, for a job with "ranks" whose PATH lacks it
  *   comment      takes any text, which the job's JSON then has
- *   nodes        takes a number. As "ranks", but each rank is a node of its own, may have GPUs, and
- *                is in no gang. The job gets the first node's resources. LOADSHARE_HOSTS has them
- * all part-of      takes the id of a job with "nodes" that has started in the last few seconds.
- * This attached job gets that job's resources on the node of "on"
+ *   nodes        takes a number. As "ranks", but each rank is a node of its own, may have GPUs,
+ *                and is in no gang. The job gets the resources on the first of LOADSHARE_HOSTS
+ *   part-of      takes the id of a job with "nodes" that has started in the last few seconds.
+ *                This attached job gets its resources on the node of "on", and ends with it
  */
 int loadshare_job_set(struct loadshare_job *job, const char *option, const char *value);
 

@@ -22,6 +22,14 @@ static void receive_inquiry(struct exec *exec, struct member *from, const Wire__
 	exec_answer_inquiry(exec, from, msg);
 }
 
+static void end_parts(struct exec *exec, const Wire__JobMsg *msg)
+{
+	exec_release_parts(exec, msg->user, msg->job);
+	for (struct exec_job *job = exec->jobs; msg->job && job; job = job->hh.next)
+		if (job->spec->takes_part_of == msg->job && !strcmp(job->key.user, msg->user))
+			exec_job_kill(job, "the job that it was part of has ended");
+}
+
 void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg)
 {
 	struct exec_job *job = job_of(exec, from, msg);
@@ -35,6 +43,8 @@ void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg)
 			loan_renew(job);
 	} else if (is_notice(msg->notice, RECORDED)) {
 		exec_report_recorded(exec, msg);
+	} else if (is_notice(msg->notice, FINISHED)) {
+		end_parts(exec, msg);
 	} else if (!job) {
 		if ((msg->input || (msg->start && !msg->inquiry)) &&
 		    clock_ns() - max(exec->local->since_ns, exec->prolonged_ns) >= ADOPTION_NS)

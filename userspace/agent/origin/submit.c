@@ -137,6 +137,23 @@ static int check_request(const Wire__JobSpec *spec, struct error *error)
 	return 0;
 }
 
+static int check_directory(const struct origin_job *job, struct error *error)
+{
+	const struct cluster *cluster = job->origin->cluster;
+	u32 here = 0;
+
+	if (!job->spec->is_gangless || !job->spec->parallel || !job->constraints.stays_on_machine)
+		return 0;
+	for (unsigned int i = 0; i < cluster->member_count; i++)
+		here += member_shares_machine(cluster->members[i]);
+	if (here >= job->spec->parallel->ranks)
+		return 0;
+	return error_set(
+		error, EXDEV,
+		"a job of several nodes needs a directory that they share; if %s is one, add it to jobs.shared_dirs",
+		job->spec->constraints->directory);
+}
+
 /* Release 0.1.0 knows only ids of 16 digits. Its clients give a job no name. */
 static bool needs_long_id(const struct cluster *cluster, const Wire__JobSpec *spec)
 {
@@ -199,7 +216,7 @@ int handle_submit(void *part, struct request *request)
 	job = origin_job_for_client(origin, request->client, kept, id);
 	job->command.len = spec.command.len;
 
-	err = origin_check_placeable(job, error);
+	err = check_directory(job, error) ?: origin_check_placeable(job, error);
 	if (!err && spec.detached)
 		err = store(job, &spec, error);
 	if (err) {

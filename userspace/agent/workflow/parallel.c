@@ -24,6 +24,7 @@ struct parallel {
 	size_t count;
 	/* The parts after the first have been submitted. */
 	bool has_all;
+	bool is_running;
 	struct parallel *prev, *next;
 };
 
@@ -207,8 +208,7 @@ static void make_parts(struct parallel *parallel)
 	else if (!*asked->nodes)
 		while (parallel->count < asked->ranks)
 			parallel->parts[parallel->count++].ranks = 1;
-	if (parallel->job->spec->is_gangless)
-		qsort(parallel->parts, parallel->count, sizeof(struct part), compare_nodes);
+
 	if (parallel->count)
 		submit_part(parallel, parallel->parts);
 }
@@ -258,6 +258,8 @@ static void set_ready(struct parallel *parallel, bool is_ready)
 
 	if (is_ready == !job->lacks_parts)
 		return;
+	if (is_ready && job->spec->is_gangless)
+		qsort(parallel->parts, parallel->count, sizeof(struct part), compare_nodes);
 	if (is_ready) {
 		if (spec->hosts != protobuf_c_empty_string)
 			free(spec->hosts);
@@ -303,6 +305,33 @@ static bool must_begin_again(const struct parallel *parallel)
 	return parallel->has_all && !may_have_all(parallel);
 }
 
+static bool has_room(const struct origin_job *job, const struct member *node)
+{
+	struct resources size = rank_size(job);
+
+	size.cpus = job->spec->parallel->exclusive ? usable_cpus(node) : size.cpus;
+	return node->fresh && count_slots(job, node) && resources_cover(node->status.spare, size);
+}
+
+/* A part of a gangless job stops waiting for a full node if one that the job lacks has room. */
+static void move_if_blocked(struct parallel *parallel, struct part *part)
+{
+	const struct origin_job *job = parallel->job;
+	const struct cluster *cluster = job->origin->cluster;
+
+	if (!part->job || part->job->state != ORIGIN_QUEUED || has_room(job, part->node) ||
+	    has_word(job->spec->parallel->nodes, part->node->name))
+		return;
+	for (unsigned int i = 0; i < cluster->member_count; i++) {
+		if (find_part(parallel, cluster->members[i]) || !has_room(job, cluster->members[i]))
+			continue;
+		origin_job_finish(part->job, JOB_DONE, 0, "");
+		part->node = cluster->members[i];
+		submit_part(parallel, part);
+		return;
+	}
+}
+
 static void review_job(struct parallel *parallel)
 {
 	struct origin_job *job = parallel->job;
@@ -322,6 +351,8 @@ static void review_job(struct parallel *parallel)
 	for (size_t i = 1; !parallel->has_all && may_have_all(parallel) && i < parallel->count; i++)
 		submit_part(parallel, &parallel->parts[i]);
 	parallel->has_all = may_have_all(parallel);
+	for (size_t i = 0; job->spec->is_gangless && i < parallel->count; i++)
+		move_if_blocked(parallel, &parallel->parts[i]);
 	parallel_waiting_part(job, &held);
 	set_ready(parallel, held == job->spec->parallel->ranks);
 }
@@ -348,12 +379,33 @@ static void review(void *context)
 		watch_within(&jobs->review, REVIEW_NS);
 }
 
+/* The jobs that took its parts count in no limit, so they must not outlast it. */
+static void end_on_each_node(const struct origin_job *job)
+{
+	const char *hosts = job->spec->parallel->hosts;
+	char host[PATH_MAX];
+
+	while (next_word(&hosts, host)) {
+		struct member *node;
+
+		host[strcspn(host, ":")] = '\0';
+		node = cluster_find(job->origin->cluster, host);
+		if (node)
+			job_msg_about(job, node, .notice = NOTICE(FINISHED));
+	}
+}
+
 void parallel_changed(struct parallel_jobs *jobs, struct origin_job *job)
 {
 	if (!job->parallel) {
 		job->parallel = allocate(struct parallel);
 		*job->parallel = (struct parallel){ .jobs = jobs, .job = job };
 		DL_APPEND(jobs->list, job->parallel);
+	}
+	if (job->spec->is_gangless && job->spec->parallel) {
+		if (job->parallel->is_running && job->state != ORIGIN_RUNNING)
+			end_on_each_node(job);
+		job->parallel->is_running = job->state == ORIGIN_RUNNING;
 	}
 	/* If it is lost and runs again, it needs new parts. */
 	if (job->state == ORIGIN_RUNNING) {

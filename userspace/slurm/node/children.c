@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -80,7 +81,7 @@ static void write_line(struct labelled *labelled, size_t length)
 {
 	struct iovec parts[] = { { labelled->label, strlen(labelled->label) },
 				 { labelled->line, length },
-				 { "\n", labelled->line[length - 1] != '\n' } };
+				 { "\n", *labelled->label && labelled->line[length - 1] != '\n' } };
 
 	if (writev(labelled->to, parts, ARRAY_SIZE(parts)) < 0)
 		die("cannot write a task's output: %m");
@@ -96,7 +97,8 @@ static bool copy_lines(struct labelled *labelled, bool is_last)
 	const char *end;
 
 	labelled->length += max(got, 0L);
-	while ((end = memchr(labelled->line, '\n', labelled->length)))
+	while ((end = (*labelled->label ? memchr : memrchr)(labelled->line, '\n',
+							    labelled->length)))
 		write_line(labelled, end + 1 - labelled->line);
 	if (labelled->length == sizeof(labelled->line) ||
 	    (labelled->length && (!got || (got < 0 && is_last))))
@@ -212,12 +214,27 @@ static _Noreturn void write_copies(const int *fds, size_t count)
 	_exit(EXIT_SUCCESS);
 }
 
+/* Readers of a file need not wait for each other. */
+static bool reopen_input(int *fds, size_t count)
+{
+	struct stat file;
+
+	if (fstat(STDIN_FILENO, &file) || !S_ISREG(file.st_mode) || access("/proc/self/fd/0", R_OK))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		fds[i] = open("/proc/self/fd/0", O_RDONLY | O_CLOEXEC);
+		if (lseek(fds[i], lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET) < 0)
+			die("cannot open stdin again: %m");
+	}
+	return true;
+}
+
 int *copy_input(size_t count)
 {
 	int *fds = allocate_array(int, 2 * count), *writers = fds + count, ends[2];
 	bool is_writer;
 
-	if (count == 1)
+	if (count == 1 || reopen_input(fds, count))
 		return fds;
 	for (size_t i = 0; i < count; i++) {
 		make_pipe(ends);

@@ -29,7 +29,7 @@ struct children {
 void children_init(struct children *children, int leader);
 /* As fork(). The child has the signal mask that this process began with. */
 pid_t children_start(struct children *children);
-/* Returns a descriptor whose lines go to @fd, each after @label. */
+/* Returns a descriptor whose lines go to @fd whole, each after @label, which may be empty. */
 int children_label(struct children *children, int fd, const char *label);
 /* Returns the highest exit code. SIGALRM ends them all. */
 int children_wait(struct children *children);

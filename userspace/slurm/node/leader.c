@@ -263,7 +263,9 @@ int leader_main(char **arguments)
 		leader.end_ns = clock_ns() +
 				count_at(leader.request, "minutes") * 60ULL * NSEC_PER_SEC;
 	sigfillset(&all);
-	sigdelset(&all, SIGTSTP);
+	/* srun stops when its job does. */
+	if (json_object_get(leader.request, "step"))
+		sigdelset(&all, SIGTSTP);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &all, &own);
 	launch_set_identity();

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "slurm/node/children.h"
@@ -102,9 +103,13 @@ static int *open_streams(const json_t *step, size_t node, u32 count, struct chil
 		fds[1] = STDOUT_FILENO;
 		fds[2] = STDERR_FILENO;
 		files_open(step, &values, FILES_PER_TASK, fds);
-		for (int i = 1; i < 3 && flag_at(step, "label"); i++)
-			fds[i] = children_label(children, fds[i],
-						brief_text("%*u: ", width, values.task));
+		for (int i = 1; i < 3; i++)
+			if (flag_at(step, "label"))
+				fds[i] = children_label(children, fds[i],
+							brief_text("%*u: ", width, values.task));
+			else if (fds[i] == i && count_at(step, "tasks") > 1 &&
+				 !flag_at(step, "unbuffered"))
+				fds[i] = children_label(children, fds[i], "");
 	}
 	free(inputs);
 	return all;
@@ -124,6 +129,15 @@ static void report_failures(const json_t *step, size_t node, const struct childr
 	}
 }
 
+/* The tasks inherit it, so it is raised only for a step that needs that. */
+static void raise_file_limit(u32 tasks)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur < 16 + 8UL * tasks)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
 int tasks_run(const json_t *step, size_t node, int leader, char **argv)
 {
 	u32 count = count_at(part_of(step, node), "tasks");
@@ -131,6 +145,7 @@ int tasks_run(const json_t *step, size_t node, int leader, char **argv)
 	int *fds, code;
 
 	set_node_variables(step, node);
+	raise_file_limit(count);
 	children_init(&children, leader);
 	/* Only the foreground process group can read a terminal. */
 	children.have_groups = !isatty(STDIN_FILENO);

@@ -3,7 +3,7 @@
  * Runs a step's tasks on one node.
  *
  * A step is its request of steps.h, with its "layout", its files, "input_task" (or -1 for all),
- * "minutes", and the flags "label", "cyclic", "pty" and "end_together".
+ * "minutes", and the flags "label", "unbuffered", "cyclic", "pty" and "end_together".
  */
 #ifndef LOADSHARE_SLURM_NODE_TASKS_H
 #define LOADSHARE_SLURM_NODE_TASKS_H

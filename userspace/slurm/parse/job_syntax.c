@@ -50,10 +50,9 @@ const struct option_syntax salloc_syntax = {
 const struct option_syntax srun_syntax = {
 	.supported =
 		"error/e= exact export= immediate/I? input/i= jobid= kill-on-bad-exit/K? label/l "
-		"mpi= open-mode= output/o= overlap preserve-env/E pty relative/r=",
-	.ignored =
-		"accel-bind= cpu-bind|cpu_bind= disable-status/X external-launcher msg-timeout= "
-		"propagate? quit-on-interrupt resv-ports? slurmd-debug= threads/T= unbuffered/u whole",
+		"mpi= open-mode= output/o= overlap preserve-env/E pty relative/r= unbuffered/u",
+	.ignored = "accel-bind= cpu-bind|cpu_bind= disable-status/X external-launcher msg-timeout= "
+		   "propagate? quit-on-interrupt resv-ports? slurmd-debug= threads/T= whole",
 	.refused =
 		"bcast? bcast-exclude= compress? epilog= het-group= multi-prog no-allocate/Z prolog= "
 		"send-libs? task-epilog= task-prolog= test-only wait/W= x11?",

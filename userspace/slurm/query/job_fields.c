@@ -321,7 +321,9 @@ SHOW(is_batch)
 
 SHOW(may_requeue)
 {
-	return flag_at(JOB->request, "no_requeue") || !flag_at(JOB->record, "detached") ? "0" : "1";
+	if (!JOB->request)
+		return flag_at(JOB->record, "detached") ? "1" : "0";
+	return flag_at(JOB->request, "no_requeue") ? "0" : is_batch(row, NULL);
 }
 
 SHOW(exit_codes)

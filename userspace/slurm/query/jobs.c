@@ -303,6 +303,7 @@ static int compare_ages(const void *first, const void *second)
 struct slurm_jobs jobs_load(const struct job_filter *filter)
 {
 	struct slurm_jobs jobs = {};
+	size_t kept = 0;
 
 	if (!filter->ids)
 		add_all(&jobs, filter);
@@ -310,5 +311,11 @@ struct slurm_jobs jobs_load(const struct job_filter *filter)
 		add_id(&jobs, *id, filter);
 	if (jobs.count)
 		qsort(jobs.job, jobs.count, sizeof(*jobs.job), compare_ages);
+	/* A job may be named twice, or beside its array. */
+	for (size_t i = 0; i < jobs.count; i++)
+		if (!kept || strcmp(text_at(jobs.job[i].record, "id"),
+				    text_at(jobs.job[kept - 1].record, "id")) != 0)
+			jobs.job[kept++] = jobs.job[i];
+	jobs.count = kept;
 	return jobs;
 }

@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "base/words.h"
-#include "slurm/query/jobs.h"
+#include "slurm/query/job_fields.h"
 #include "slurm/query/show.h"
 
 static const struct option_syntax syntax = {
@@ -18,8 +18,8 @@ static void requeue(const char *ids, bool holds)
 		jobs_load(&(struct job_filter){ .ids = ids, .states = STATES_ALL });
 
 	for (size_t i = 0; i < jobs.count; i++)
-		if (flag_at(jobs.job[i].request, "no_requeue"))
-			die("the job %s was submitted with --no-requeue",
+		if (!strcmp(show_field(&jobs.job[i], "Requeue"), "0"))
+			die("the job %s has --no-requeue, or is from salloc or srun",
 			    text_at(jobs.job[i].record, "id"));
 	/* A job that requeues itself must not see this command fail. */
 	signal(SIGTERM, SIG_IGN);

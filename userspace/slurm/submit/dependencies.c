@@ -3,6 +3,9 @@
 
 #include "base/words.h"
 
+/* Those before the newest so many are waited for by these. */
+#define NAMESAKES_MAX 200
+
 static void wait_for_namesakes(struct loadshare_job *job, const char *name)
 {
 	char *json;
@@ -10,17 +13,11 @@ static void wait_for_namesakes(struct loadshare_job *job, const char *name)
 		loadshare_select_jobs(cluster(),
 				      LOADSHARE_SELECTION(.user = own_user(), .name = name), &json),
 		&json);
-	json_t *covered = json_object(), *other, *dependency;
-	size_t i, j;
+	json_t *other;
+	size_t i;
 
-	/* In a chain of such jobs only the last one is needed, since it waits for the rest. */
 	json_array_foreach(others, i, other)
-		json_array_foreach(json_object_get(other, "dependencies"), j, dependency)
-			set_count(covered, text_at(dependency, "id"), 1);
-	json_array_foreach(others, i, other)
-		if (flag_at(other, "detached") &&
-		    (!json_object_get(covered, text_at(other, "id")) ||
-		     !strcmp(text_at(other, "state"), "running")))
+		if (flag_at(other, "detached") && i + NAMESAKES_MAX >= json_array_size(others))
 			check(loadshare_job_set(job, "after-any", text_at(other, "id")));
 }
 

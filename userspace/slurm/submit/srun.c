@@ -31,7 +31,8 @@ static json_t *describe_step(const struct options *options, u32 job_nodes)
 			json_object_del(step, streams[i]);
 	}
 	json_object_update_new(
-		step, json_pack("{si sb sb sb sb sb sb sb}", "input_task",
+		step, json_pack("{sb si sb sb sb sb sb sb sb}", "unbuffered",
+				has_pty || option(options, "unbuffered"), "input_task",
 				has_reader ? (int)read_count(options, "input", 0) :
 				has_pty	   ? 0 :
 					     -1,
