@@ -13,12 +13,13 @@
 #define CLIENT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define DEVICE_FD 3
 /*
- * Only the kernel caches, since the keeper can empty that cache. Every file shows as the job's
- * user's, since no other has an id in its namespace. A link's target is looked up on the job's
- * node.
+ * A write waits for the server. Otherwise a full disk could go unnoticed, and sftp-server would
+ * read small writes faster than it handles them, into a buffer that grows without limit. Only the
+ * kernel caches, since the keeper can empty that cache. Every file shows as the job's user's, since
+ * no other has an id in its namespace. A link's target is looked up on the job's node.
  */
-#define OPTIONS                                                                            \
-	"passive,no_check_root,dir_cache=no,auto_cache,no_rofd_flush,no_contain_symlinks," \
+#define OPTIONS                                                                                       \
+	"passive,sshfs_sync,no_check_root,dir_cache=no,auto_cache,no_rofd_flush,no_contain_symlinks," \
 	"entry_timeout=5,negative_timeout=5,attr_timeout=5,idmap=user,uid=%u,gid=%u"
 
 struct file_client {

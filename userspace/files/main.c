@@ -24,6 +24,17 @@ static const Wire__FilesSetup *receive_setup(void)
 											NULL;
 }
 
+static void start_server(struct relay *relay)
+{
+	struct error error;
+	int fd = file_server_start(relay->setup->bring, &error);
+
+	relay_init(relay, FILES_FD);
+	if (fd < 0)
+		relay_close(relay, error.text);
+	relay_carry(relay, fd);
+}
+
 int main(void)
 {
 	struct relay relay = { .setup = receive_setup(), .keeper = -1 };
@@ -40,7 +51,7 @@ int main(void)
 	keep_freed_memory();
 	relay.loop = must(loop_new(LOOP_ANY_FILES));
 	if (relay.setup->header->from_server)
-		file_server_start(&relay);
+		start_server(&relay);
 	else
 		file_client_start(&relay, FILES_FD);
 	event_base_dispatch(relay.loop);

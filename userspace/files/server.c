@@ -13,20 +13,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/program.h"
 #include "files/namespace.h"
 #include "files/protocol.h"
 
 #define SERVER_PATH "/usr/lib/openssh:/usr/libexec/openssh:/usr/lib/ssh:/usr/libexec/ssh"
 /* For a directory that is on a hung mount. */
 #define START_TIMEOUT_S 10
-#define LOG_PIPE_SIZE (64 << 10)
-
-struct server_log {
-	struct relay *relay;
-	int fd;
-	struct watch watch;
-};
 
 static int open_directory(const Wire__BroughtDirectory *directory, struct error *error)
 {
@@ -66,16 +58,15 @@ static int build_root(const Wire__Bring *bring, struct error *error)
 	return root < 0 ? error_set(error, errno, "cannot make a root for sftp-server: %m") : root;
 }
 
-static _Noreturn void execute_server(int socket, int errors)
+static _Noreturn void execute_server(int socket)
 {
 	/* The job's kernel has applied the job's umask. */
 	umask(0);
 	dup2(socket, STDIN_FILENO);
 	dup2(socket, STDOUT_FILENO);
-	dup2(errors, STDERR_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	setenv("PATH", SERVER_PATH, true);
-	execlp("sftp-server", "sftp-server", "-e", "-l", "DEBUG2", NULL);
+	execlp("sftp-server", "sftp-server", "-l", "QUIET", NULL);
 	_exit(EXIT_FAILURE);
 }
 
@@ -101,7 +92,7 @@ static int replace_root(int root)
 }
 
 /* It leaves this process unfit for anything else. */
-static int start_confined(const Wire__Bring *bring, int errors, struct error *error)
+static int start_confined(const Wire__Bring *bring, struct error *error)
 {
 	int root = namespace_unshare(error) ?: build_root(bring, error), pair[2];
 	pid_t pid;
@@ -111,7 +102,7 @@ static int start_confined(const Wire__Bring *bring, int errors, struct error *er
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) || (pid = fork()) < 0)
 		return error_set(error, errno, "cannot start sftp-server: %m");
 	if (!pid)
-		execute_server(pair[1], errors);
+		execute_server(pair[1]);
 	close(pair[1]);
 	if (!greet(pair[0]))
 		return error_set(error, ENOENT,
@@ -122,7 +113,7 @@ static int start_confined(const Wire__Bring *bring, int errors, struct error *er
 }
 
 /* The socket leaves the child only if all went well. Otherwise it closes, and the server exits. */
-static int start_in_child(const Wire__Bring *bring, int errors, struct error *error)
+int file_server_start(const Wire__Bring *bring, struct error *error)
 {
 	int pair[2], fds[KEEPER_FDS_MAX], server;
 	pid_t pid;
@@ -131,7 +122,7 @@ static int start_in_child(const Wire__Bring *bring, int errors, struct error *er
 		return error_set(error, errno, "cannot start sftp-server: %m");
 	if (!pid) {
 		alarm(START_TIMEOUT_S);
-		server = start_confined(bring, errors, error);
+		server = start_confined(bring, error);
 		packet_send(pair[1], server < 0 ? error->text : "", &server, server >= 0);
 		_exit(EXIT_SUCCESS);
 	}
@@ -139,55 +130,4 @@ static int start_in_child(const Wire__Bring *bring, int errors, struct error *er
 	server = packet_receive(pair[0], error->text, fds) ? fds[0] : -EIO;
 	close(pair[0]);
 	return server;
-}
-
-/*
- * A job's write() returns before the server has the data, and few programs check close(). So a
- * write that fails here ends the job. A short write is logged only at the level DEBUG2.
- */
-static void check_log_line(struct relay *relay, const char *line)
-{
-	static const char failure[] = "process_write: ",
-			  short_write[] = "debug2: process_write: nothing";
-
-	if (!strncmp(line, failure, strlen(failure)))
-		relay_close(relay, format_text("a write failed%s", strrchr(line, ':')));
-	if (!strncmp(line, short_write, strlen(short_write)))
-		relay_close(relay, "a write failed: only a part of it fitted on the disk");
-}
-
-/* Each line is one write, and this reads all that the pipe holds, so no line is cut. */
-static void server_logged(void *context)
-{
-	static char text[LOG_PIPE_SIZE + 1];
-	struct server_log *log = context;
-	ssize_t size = read(log->fd, text, LOG_PIPE_SIZE);
-	char *rest = text;
-
-	if (size <= 0)
-		watch_stop(&log->watch);
-	text[max(size, 0L)] = '\0';
-	while (rest)
-		check_log_line(log->relay, strsep(&rest, "\r\n"));
-}
-
-void file_server_start(struct relay *relay)
-{
-	struct server_log *log = allocate(struct server_log);
-	struct error error;
-	int errors[2], fd;
-
-	if (pipe2(errors, O_CLOEXEC))
-		fd = error_set(&error, errno, "cannot start sftp-server: %m");
-	else
-		fd = start_in_child(relay->setup->bring, errors[1], &error);
-	relay_init(relay, FILES_FD);
-	if (fd < 0)
-		relay_close(relay, error.text);
-	close(errors[1]);
-	fcntl(errors[0], F_SETPIPE_SZ, LOG_PIPE_SIZE);
-	*log = (struct server_log){ .relay = relay, .fd = errors[0] };
-	watch_fd(&log->watch, relay->loop, log->fd, EV_READ, server_logged, log);
-	watch_start(&log->watch);
-	relay_carry(relay, fd);
 }

@@ -3,9 +3,10 @@
 #ifndef LOADSHARE_FILES_SERVER_H
 #define LOADSHARE_FILES_SERVER_H
 
-#include "files/relay.h"
+#include "base/error.h"
+#include "wire/wire.h"
 
-/* Each directory is named by its index, as /0. */
-void file_server_start(struct relay *relay);
+/* Each directory is named by its index, as /0. Returns the server's socket, or -errno. */
+int file_server_start(const Wire__Bring *bring, struct error *error);
 
 #endif

@@ -272,8 +272,8 @@ void bring_hurry(struct bring *bring)
 }
 
 /*
- * Closing a file waits for its writes, but a job may ignore a failure. An answer now shows that the
- * mount was never lost, and so that no write has failed.
+ * Every write has waited for the server, but a job may ignore a failure. An answer now shows that
+ * the mount was never lost.
  */
 int bring_sync(struct bring *bring, struct error *error)
 {
