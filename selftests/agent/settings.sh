@@ -49,7 +49,10 @@ restart_with_default_rule() {
 
 # Release 0.1.0 saved a rule beside its own default, which was "runqueue".
 test_a_saved_rule_outlasts_the_change_of_the_default() {
-	own_cluster 1 load.rule=runqueue
+	# That rule counts this machine's other work, so the node may never be idle.
+	own_cluster
+	configure n1 load.rule=runqueue
+	start_agent n1
 	lsctl set --save load.rule loadavg
 	restart_with_default_rule
 	expect_equal loadavg "$(lsctl get load.rule)"

@@ -169,7 +169,6 @@ test_a_waiting_job_does_not_take_a_directory_that_has_replaced_its_own() {
 	ada lsctl release "$id"
 	await shows_reason "$id" 'it was replaced'
 	test ! -e ran
-	ada lsctl kill "$id" || true
 }
 
 test_bad_directories_are_refused() {

@@ -101,7 +101,7 @@ test_a_job_can_be_killed_while_its_server_hangs() {
 	ada lsctl kill "$id"
 	await prints 0 running n2
 	await prints '' helpers_on n2
-	kill -CONT "$server" 2>/dev/null || true
+	kill -CONT "$server" || is_gone "$server"
 	await prints '' helpers_on n1
 }
 

@@ -20,8 +20,9 @@ finds() {
 
 test_a_healthy_cluster_and_then_a_node_that_is_down() {
 	own_machines 2
-	lsctl doctor >report
+	on n1 lsctl doctor | tee report
 	grep -E '^ok +directory +n1, n2: .* is shared$' report
+	grep -E '^ok +direct +n2: ' report
 	grep -E '^skipped +module +n1, n2: load.module is no$' report
 	expect_equal report "$(ls -A)"
 	stop_agent n2
