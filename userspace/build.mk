@@ -20,15 +20,15 @@ BPF_FLAGS = -target bpf -O2 -g -Wall $(WERROR) -idirafter /usr/include/$(shell $
 
 # Each program names only what it uses, through --as-needed.
 LIBRARIES := -Wl,--as-needed -levent_core -lprotobuf-c -ljansson -linih -lzmq -lbpf -lnl-genl-3 \
-	-levent_extra -lnl-3 -lcap -lsqlite3 -lsystemd -lcsv -lz -lm
+	-levent_extra -lnl-3 -lcap -lsqlite3 -lsystemd -lcsv -lz -lsodium -lm
 # For the two that start or fork for every job, where each shared library costs about 0.1 ms.
 LEAN_LIBRARIES ?= -Wl,-Bstatic -levent_core -lprotobuf-c -ljansson -linih -lcap -lcsv -lz \
-	-lncursesw -ltinfo -Wl,-Bdynamic -Wl,--as-needed -lm
+	-lsodium -lncursesw -ltinfo -Wl,-Bdynamic -Wl,--as-needed -lm
 # lsctl does without the shared C library too, which is an eighth of a short job. So it cannot use
 # the name service. libevent refers to that, in parts that are never called.
 never_called = -Wl,--wrap=$(1),--defsym=__wrap_$(1)=abort
 CLIENT_LIBRARIES ?= -static-pie -levent_core -lprotobuf-c -ljansson -linih -lcap -lcsv -lz -lm \
-	-lncursesw -ltinfo \
+	-lsodium -lncursesw -ltinfo \
 	$(foreach name,getaddrinfo getservbyname getprotobynumber,$(call never_called,$(name)))
 SONAME := libloadshare.so.0
 

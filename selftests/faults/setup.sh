@@ -4,20 +4,7 @@
 # lsctl init, join and invite, between machines that have addresses of their own.
 
 source ../lib/faults.sh
-
-# prepare NODE: writes only the settings that let several agents share this machine.
-prepare() {
-	mkdir -p "$nodes/$1"
-	printf '%s\n' '# Mine.' '[node]' "socket = $nodes/$1.sock" "state_dir = $nodes/$1.state" \
-		'[jobs]' 'allow_root = yes' 'cgroups = no' '[load]' 'source = proc' 'module = no' \
-		>"$nodes/$1/conf"
-	ln -s "$nodes/$1/conf" "$nodes/$1.conf"
-}
-
-# set_up NODE COMMAND [ARGUMENT]...
-set_up() {
-	on "$1" lsctl "$2" --config "$nodes/$1/conf" "${@:3}"
-}
+source ../lib/joining.sh
 
 test_two_commands_make_a_cluster() {
 	own_machines 0
@@ -64,7 +51,7 @@ test_leaving_a_cluster_takes_force_and_loses_nothing() {
 	own_machines 0
 	prepare n1
 	prepare n2
-	set_up n1 init >invitation
+	set_up n1 init --shared-key >invitation
 	set_up n2 init --role client
 	cp "$nodes/n2/cluster.key" old.key
 	cp "$nodes/n2/conf" old.conf
@@ -79,7 +66,7 @@ test_leaving_a_cluster_takes_force_and_loses_nothing() {
 
 	expect_exit 0 'nothing answers at' set_up n2 join --force --role server invitation
 	cmp "$nodes"/n[12]/cluster.key
-	cmp old.key "$nodes"/n2/cluster.key.*
+	cmp old.key "$nodes"/n2/cluster.key.*[0-9]
 	sed -E 's/^(role|key_file)/# &/' old.conf | diff - <(head -n "$(wc -l <old.conf)" "$nodes/n2/conf")
 	loadshared --check --config "$nodes/n2/conf" | grep -x 'node.role = server'
 	set_up n2 join invitation
@@ -90,7 +77,7 @@ test_a_file_that_relies_on_the_default_key() {
 
 	own_machines 0
 	prepare n1
-	word=$(set_up n1 init)
+	word=$(set_up n1 init --shared-key)
 	sed -i 's/^key_file.*/listen = 0.0.0.0/' "$nodes/n1/conf"
 	mkdir -p etc/loadshare
 	mv "$nodes/n1/cluster.key" etc/loadshare
@@ -111,14 +98,14 @@ test_an_invitation_as_it_gets_pasted() {
 	expect_exit 1 'cut short' set_up n2 join <<<"${word%???}"
 	expect_exit 1 'cut short' set_up n2 join <<<"$(fold -w 80 <<<"$word")"
 	expect_exit 1 'cut short' set_up n2 join <<<"${word/192.0.2.1/192.0.2.7}"
-	expect_exit 1 'later release' set_up n2 join <<<"${word/\/1\//\/2\/}"
+	expect_exit 1 'later release' set_up n2 join <<<"${word/\/2\//\/3\/}"
 	expect_exit 1 'no invitation' set_up n2 join </dev/null
 	expect_exit 1 'no invitation' set_up n2 join </dev/zero
 	expect_exit 2 '^lsctl: give the invitation on stdin[^/]*$' set_up n2 join "$word"
 	expect_exit 2 'use server, workstation or client' set_up n2 join --role boss <<<"$word"
 	[[ ! -e $nodes/n2/cluster.key ]]
 	printf '\xef\xbb\xbfHello,\r\n>  "%s" \r\n' "$word" | set_up n2 join
-	cmp "$nodes"/n[12]/cluster.key
+	grep -x 'version = 2' "$nodes/n2/cluster.key"
 }
 
 test_a_machine_with_only_ipv6_or_with_no_address() {

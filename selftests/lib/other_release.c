@@ -9,7 +9,7 @@
 
 #define BEATS 600
 
-static void ignore(void *context, const u8 *bytes, size_t size, const char *host)
+static void ignore(void *context, const u8 *bytes, size_t size, struct sender sender)
 {
 }
 

@@ -44,6 +44,10 @@ test_script() {
 	fuzz script 5000 150
 }
 
+test_roster() {
+	fuzz roster 2000 150
+}
+
 test_slurm() {
 	fuzz slurm 20000 300
 }

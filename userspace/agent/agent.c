@@ -16,6 +16,7 @@ static void member_changed(void *context, struct member *member)
 	msg_relay_member_changed(&agent->registry, member);
 	rename_member_changed(&agent->rename, member);
 	followers_member_changed(&agent->followers, member);
+	exec_member_changed(&agent->exec, member);
 	peer_cache_update(&agent->peer_cache);
 	/* Clients wait for the first measurement, so they never see an unknown load. */
 	if (!agent->serving && agent->cluster.self->status.load.measured) {
@@ -44,7 +45,7 @@ static void init_parts(struct agent *agent, struct agent_setup *setup)
 
 	*agent = (struct agent){
 		.setup = setup,
-		.rpc = { .cluster = cluster },
+		.rpc = { .cluster = cluster, .may_ask = dispatch_may_ask },
 		.users = { .kind = &nss_user_rights, .loop = setup->loop },
 		.local = { .cluster = cluster,
 			   .config = config,
@@ -100,8 +101,8 @@ int agent_init(struct agent *agent, struct agent_setup *setup, struct error *err
 	if (!err && *config->metrics_listen)
 		err = metrics_http_open(&agent->metrics_http, &agent->jobs, error);
 	if (!err && *config->key_file)
-		err = cluster_join(&agent->cluster, &setup->keys, config->listen, config->peers,
-				   error);
+		err = cluster_join(&agent->cluster, &setup->keys, &setup->roster, config->listen,
+				   config->peers, error);
 	if (agent->cluster.transport)
 		peer_cache_greet(&agent->peer_cache);
 	return err;

@@ -18,6 +18,7 @@ struct agent_setup {
 	struct node_info info;
 	int launcher, key_fd;
 	struct keys keys;
+	struct roster roster;
 	struct server server;
 	struct journal journal;
 	struct telemetry *telemetry;
@@ -61,7 +62,8 @@ void agent_exit(struct agent *agent);
 /* startup.c: runs until SIGINT or SIGTERM. With no @launcher_socket, it forks the launcher. */
 int agent_run(struct config *config, const char *launcher_socket, struct error *error);
 
-/* dispatch.c: each of these has a struct agent as its context. */
+/* dispatch.c. The first is for struct rpc_client, and the others have a struct agent as context. */
+bool dispatch_may_ask(const struct member *node, const char *user, Wire__Query__Topic topic);
 server_request_fn dispatch_request;
 void dispatch_peer_message(void *context, struct member *from, Wire__Peer *message);
 

@@ -6,12 +6,19 @@
 #include "agent/registry/msg_relay.h"
 #include "agent/registry/search.h"
 
+/*
+ * A limited node may ask only for its own users, who are never administrators. It is asked only for
+ * those users too, but for queries that are about no user's things, and those marked OVERSEEN.
+ */
 enum access {
 	ANYONE,
 	/* Anyone whose uid has an account, since the request is recorded under the user's name. */
 	ACCOUNT,
 	/* Anyone, but the handler lets only an administrator reach other users' things. */
 	OWN,
+	/* The same, and root's query goes to limited nodes too. It tells them no more than names.
+	 */
+	OVERSEEN,
 	/* Root, the user who started the agent, and node.admin_group. */
 	ADMIN,
 	/* Only the first two. Whoever chooses the key can act as any user. */
@@ -64,15 +71,15 @@ static const struct request_type {
 	{ REQUEST_RESUME, ANYONE, LOCAL, handle_resume, PART(origin) },
 	{ REQUEST_ADOPT, ANYONE, LOCAL, handle_adopt, PART(exec) },
 	{ REQUEST_FILES, ACCOUNT, LOCAL, handle_files, PART(files) },
-	{ QUERY(JOBS), OWN, RPC, handle_jobs, PART(jobs), ARGS(job_selector) },
-	{ QUERY(KILL), OWN, RPC, handle_kill, PART(jobs), ARGS(job_selector) },
-	{ QUERY(CONTROL), OWN, RPC, handle_control, PART(jobs), ARGS(control_args) },
-	{ QUERY(WHY), OWN, RPC, handle_why, PART(origin), ARGS(job_selector) },
+	{ QUERY(JOBS), OVERSEEN, RPC, handle_jobs, PART(jobs), ARGS(job_selector) },
+	{ QUERY(KILL), OVERSEEN, RPC, handle_kill, PART(jobs), ARGS(job_selector) },
+	{ QUERY(CONTROL), OVERSEEN, RPC, handle_control, PART(jobs), ARGS(control_args) },
+	{ QUERY(WHY), OVERSEEN, RPC, handle_why, PART(origin), ARGS(job_selector) },
 	{ QUERY(RERUN), ACCOUNT, RPC, handle_rerun, PART(origin), ARGS(rerun_args) },
-	{ QUERY(USAGE), OWN, RPC, handle_usage, PART(exec), ARGS(usage_args) },
-	{ QUERY(LOGS), OWN, RPC, handle_logs, PART(local), ARGS(logs_args) },
+	{ QUERY(USAGE), OVERSEEN, RPC, handle_usage, PART(exec), ARGS(usage_args) },
+	{ QUERY(LOGS), OVERSEEN, RPC, handle_logs, PART(local), ARGS(logs_args) },
 	{ QUERY(WAIT), ANYONE, LOCAL, handle_wait, PART(followers), ARGS(wait_args) },
-	{ QUERY(SUBSCRIBE), OWN, RPC, handle_subscribe, PART(subscriptions), ARGS(wait_args) },
+	{ QUERY(SUBSCRIBE), OVERSEEN, RPC, handle_subscribe, PART(subscriptions), ARGS(wait_args) },
 	{ QUERY(LEARN), ACCOUNT, LOCAL, handle_learn, PART(local), ARGS(runtime_list) },
 	{ QUERY(RECALL), ACCOUNT, LOCAL, handle_recall, PART(local), ARGS(runtime_list) },
 
@@ -85,7 +92,7 @@ static const struct request_type {
 	{ QUERY(GANG_HOLD), OWN, RPC, handle_gang_hold, PART(gangs) },
 	{ QUERY(GANG_COMMIT), OWN, RPC, handle_gang_commit, PART(gangs) },
 	{ QUERY(GANG_END), OWN, RPC, handle_gang_end, PART(gangs) },
-	{ QUERY(GANG_LIST), OWN, RPC, handle_gang_list, PART(gangs) },
+	{ QUERY(GANG_LIST), OVERSEEN, RPC, handle_gang_list, PART(gangs) },
 	{ QUERY(GANG_JOIN), OWN, LOCAL, handle_gang_join, PART(gangs), ARGS(gang_join_args) },
 	{ QUERY(GANG_PAGING), OWN, RPC, handle_gang_paging, PART(paging), ARGS(job_selector) },
 
@@ -95,7 +102,7 @@ static const struct request_type {
 	{ QUERY(PING), ANYONE, RPC, handle_ping },
 	{ QUERY(STATUS), ANYONE, LOCAL, handle_status, PART(local) },
 	{ QUERY(METRICS), ANYONE, LOCAL, handle_metrics, PART(jobs), ARGS(key_value) },
-	{ QUERY(DOCTOR), OWN, RPC, handle_doctor, PART(local), ARGS(job_selector) },
+	{ QUERY(DOCTOR), OVERSEEN, RPC, handle_doctor, PART(local), ARGS(job_selector) },
 	{ QUERY(GET), ANYONE, LOCAL, handle_get, PART(settings), ARGS(key_value) },
 	{ QUERY(SET), ADMIN, RPC, handle_set, PART(settings), ARGS(key_value), "set " },
 	{ QUERY(SAVE), ADMIN, RPC, handle_save, PART(settings), ARGS(key_value), "save " },
@@ -103,6 +110,7 @@ static const struct request_type {
 	{ QUERY(UNDRAIN), ADMIN, RPC, handle_undrain, PART(local), ARGS(key_value), "undrain" },
 	{ QUERY(FORGET), ADMIN, RPC, handle_forget, PART(cluster), ARGS(key_value), "forget " },
 	{ QUERY(REKEY), ROOT, RPC, handle_rekey, PART(rekey), ARGS(key_value), "rekey: " },
+	{ QUERY(REVOKE), ROOT, RPC, handle_revoke, PART(cluster), ARGS(key_value), "revoke " },
 };
 
 static const struct request_type *find_type(long long id)
@@ -111,6 +119,17 @@ static const struct request_type *find_type(long long id)
 		if (request_types[i].id == id)
 			return &request_types[i];
 	return NULL;
+}
+
+bool dispatch_may_ask(const struct member *node, const char *user, Wire__Query__Topic topic)
+{
+	const struct request_type *type = find_type((u32)topic);
+	enum access access = type ? type->access : OWN;
+
+	if (access == ANYONE || access == ADMIN || access == ROOT || member_serves(node, user))
+		return true;
+	return access == OVERSEEN && !strcmp(user, "root") &&
+	       !member_is_limited(node->cluster->self);
 }
 
 static Wire__JobSpec *spec_of(const Wire__Local *message)
@@ -143,6 +162,10 @@ static int check_access(const struct local_node *local, enum access access, stru
 {
 	int err;
 
+	if (access != ANYONE && request_is_from_limited_node(request) &&
+	    !member_speaks_for(request->from, request->user))
+		return error_set(&request->error, EPERM, "%s does not speak for %s",
+				 request->from->name, request->user);
 	if (access == ACCOUNT && !*request->user)
 		return error_set(&request->error, EPERM,
 				 "uid %u has no account, and users go by name",
@@ -153,8 +176,12 @@ static int check_access(const struct local_node *local, enum access access, stru
 	err = request_find_rights(request, local->config);
 	if (err)
 		return err;
-	if (access == OWN || (access == ADMIN ? request->is_admin : request_is_root(request)))
+	if (access == OWN || access == OVERSEEN ||
+	    (access == ADMIN ? request->is_admin : request_is_root(request)))
 		return 0;
+	if (request_is_from_limited_node(request))
+		return error_set(&request->error, EPERM, "%s is not fully trusted",
+				 request->from->name);
 	return error_set(&request->error, EPERM, "only root%s may; try sudo",
 			 access == ADMIN ? " and node.admin_group" : "");
 }

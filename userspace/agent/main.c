@@ -5,7 +5,7 @@
 #include "agent/agent.h"
 #include "agent/privilege.h"
 #include "base/program.h"
-#include "cluster/key.h"
+#include "cluster/keys/key.h"
 
 static const char usage[] =
 	"Usage: loadshared [--config FILE] [--check] [--launcher SOCKET]\n"

@@ -14,7 +14,7 @@ static void save(void *context)
 {
 	struct peer_cache *cache = context;
 	const struct cluster *cluster = cache->cluster;
-	char list[PEERS_MAX * ADDRESS_SIZE + 1] = "", *end = list, *old;
+	char list[PEERS_MAX * CONTACT_SIZE + 1] = "", *end = list, *old;
 	unsigned int count = 0;
 	struct error error;
 
@@ -23,8 +23,9 @@ static void save(void *context)
 		for (unsigned int i = 1; i < cluster->member_count; i++) {
 			const struct member *member = cluster->members[i];
 
-			if (member->up == up && member_is_listed(member) && count++ < PEERS_MAX)
-				end += sprintf(end, "%s ", member->address);
+			if (member->up == up && member_is_listed(member) &&
+			    !member_is_limited(member) && count++ < PEERS_MAX)
+				end += sprintf(end, "%s ", member_contact(member, member->address));
 		}
 	old = journal_fact(cache->journal, FACT);
 	if (count && (!old || strcmp(old, list) != 0))

@@ -88,7 +88,8 @@ static int open_key(struct agent_setup *setup, struct error *error)
 		return 0;
 	setup->key_fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 	setup->key_fd = setup->key_fd < 0 ? -errno : setup->key_fd;
-	return keys_read(path, &setup->keys, error);
+	return keys_read(path, &setup->keys, error) ?:
+		       roster_open(&setup->roster, path, &setup->keys, true, error);
 }
 
 static int load_telemetry(struct agent_setup *setup, struct error *error)
@@ -134,9 +135,9 @@ int agent_run(struct config *config, const char *launcher_socket, struct error *
 	struct identity identity;
 	int err;
 
-	*setup = (struct agent_setup){ .config = config,
-				       .key_fd = -EBADF,
-				       .journal = JOURNAL_CLOSED };
+	*setup = (struct agent_setup){
+		.config = config, .key_fd = -EBADF, .roster.fd = -EBADF, .journal = JOURNAL_CLOSED
+	};
 	err = privilege_choose(config->user, &identity, error);
 	err = err ?: start_launcher(setup, launcher_socket, &identity, error);
 	if (!err) {
@@ -147,6 +148,7 @@ int agent_run(struct config *config, const char *launcher_socket, struct error *
 
 		faults_exit(&setup->faults);
 		telemetry_free(setup->telemetry);
+		roster_close(&setup->roster);
 		journal_close(&setup->journal);
 		event_base_free(setup->loop);
 		close(setup->launcher);

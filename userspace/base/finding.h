@@ -23,6 +23,7 @@ static inline __printf(4, 5) json_t *finding_new(const char *check, const char *
 
 #define finding_ok(check, ...) finding_new(check, "ok", NULL, __VA_ARGS__)
 #define finding_skipped(check, ...) finding_new(check, "skipped", NULL, __VA_ARGS__)
+#define finding_warning(check, remedy, ...) finding_new(check, "warning", remedy, __VA_ARGS__)
 #define finding_problem(check, remedy, ...) finding_new(check, "problem", remedy, __VA_ARGS__)
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cluster/address.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -35,6 +36,15 @@ int address_read(const char *text, struct host_port *parsed, struct error *why)
 	return error_set(why, EINVAL,
 			 "'%s' is not HOST, HOST:PORT or [IPV6]:PORT with a port from 1 to 65535",
 			 text);
+}
+
+bool host_is_numeric(const char *host)
+{
+	char unscoped[ADDRESS_SIZE];
+	struct in6_addr parsed;
+
+	format_into(unscoped, "%.*s", (int)strcspn(host, "%"), host);
+	return inet_pton(AF_INET, host, &parsed) > 0 || inet_pton(AF_INET6, unscoped, &parsed) > 0;
 }
 
 void address_format(char address[ADDRESS_SIZE], const char *numeric_host, u32 port)

@@ -19,6 +19,8 @@ bool address_parse(const char *text, struct host_port *parsed);
 bool address_parse_for(const char *text, u32 default_port, struct host_port *parsed);
 /* address_parse() with an error message, for what a user wrote. */
 int address_read(const char *text, struct host_port *parsed, struct error *why);
+/* Whether it can be dialled with no lookup, which could block. */
+bool host_is_numeric(const char *host);
 void address_format(char address[ADDRESS_SIZE], const char *numeric_host, u32 port);
 
 #endif

@@ -23,7 +23,8 @@ static void choose_neighbours(struct cluster *cluster)
 
 	for (unsigned int i = 1; i < cluster->member_count; i++) {
 		cluster->members[i]->neighbour = false;
-		if (cluster->members[i]->up)
+		/* A limited member's gossip is not believed, so it would spread none. */
+		if (cluster->members[i]->up && !member_is_limited(cluster->members[i]))
 			up[count++] = cluster->members[i];
 	}
 	qsort(up, count, sizeof(struct member *), compare_distances);
@@ -104,32 +105,29 @@ void cluster_announce(struct cluster *cluster)
 	cluster->ops->member_changed(cluster->context, self);
 }
 
-static bool is_member(void *context, const char *address)
+/* A limited member could claim any address, so it counts only where its own name is sought. */
+static bool is_member(void *context, const char *contact)
 {
+	const char *address = contact_address(contact);
 	const struct cluster *cluster = context;
 
 	for (unsigned int i = 0; i < cluster->member_count; i++) {
 		const struct member *member = cluster->members[i];
 
 		/* An unconfirmed member may have that address on another network. */
-		if (member->up && member->route.confirmed && !strcmp(member->address, address))
+		if (member->up && member->route.confirmed && !strcmp(member->address, address) &&
+		    (!i || !member_is_limited(member) ||
+		     !strcmp(contact, member_contact(member, address))))
 			return true;
 	}
 	return false;
 }
 
-static void greet(void *context, struct dialer *dialer, const char *address)
+int cluster_join(struct cluster *cluster, const struct keys *keys, struct roster *roster,
+		 const char *listen, const char *seeds, struct error *error)
 {
-	ProtobufCBinaryData bytes = peer_pack_with_status(
-		context, (Wire__Peer)WIRE(peer, .greeting = (char *)address), NULL);
-
-	dialer_send(dialer, TRAFFIC_CONTROL, bytes.data, bytes.len);
-}
-
-int cluster_join(struct cluster *cluster, const struct keys *keys, const char *listen,
-		 const char *seeds, struct error *error)
-{
-	static const struct contacts_ops contacts_ops = { .is_member = is_member, .greet = greet };
+	static const struct contacts_ops contacts_ops = { .is_member = is_member,
+							  .greet = trust_greet };
 	struct host_port *listening = &cluster->listening;
 	struct addrinfo *result;
 	int err;
@@ -145,6 +143,8 @@ int cluster_join(struct cluster *cluster, const struct keys *keys, const char *l
 	if (!strcmp(listening->host, "0.0.0.0") || !strcmp(listening->host, "::"))
 		listening->host[0] = '\0';
 
+	cluster->keys = keys;
+	cluster->roster = roster;
 	cluster->transport = transport_new(cluster->loop, keys, cluster->self->address,
 					   cluster_receive, cluster, error);
 	if (!cluster->transport)
@@ -152,8 +152,9 @@ int cluster_join(struct cluster *cluster, const struct keys *keys, const char *l
 	transport_accept_forwarded(cluster->transport, cluster_receive_forwarded);
 	contacts_init(&cluster->contacts, cluster->loop, cluster->transport, seeds, &contacts_ops,
 		      cluster);
+	err = trust_init(cluster, error);
 	cluster_announce(cluster);
-	return 0;
+	return err;
 }
 
 void cluster_init(struct cluster *cluster, struct event_base *loop, const char *name,
@@ -186,5 +187,6 @@ void cluster_exit(struct cluster *cluster)
 		free(member);
 	}
 	free(cluster->members);
+	wire__invite__free_unpacked(cluster->invite, NULL);
 	transport_free(cluster->transport);
 }

@@ -15,6 +15,9 @@
  *
  * A member that cannot be reached directly is reached through gateways, before it would count as
  * down. See route.h. Code outside cluster/ does not see the difference.
+ *
+ * Where nodes have their own keys, a message's sender is the holder of the key that it came from.
+ * trust.h says how keys become members, and limited.h what a node for some users only may do.
  */
 #ifndef LOADSHARE_CLUSTER_CLUSTER_H
 #define LOADSHARE_CLUSTER_CLUSTER_H
@@ -22,8 +25,10 @@
 #include <netinet/in.h>
 #include <uthash.h>
 
+#include "base/words.h"
 #include "cluster/clock.h"
 #include "cluster/contacts.h"
+#include "cluster/keys/roster.h"
 #include "cluster/route.h"
 #include "cluster/status.h"
 #include "policy/partial_view.h"
@@ -49,6 +54,8 @@ struct member {
 
 	/* The rest is for cluster/ alone. */
 	u64 version, incarnation, key_id;
+	/* NULL unless the roster has a member of this name. */
+	const struct roster_node *admitted;
 	Wire__Profile__Health health;
 	/* Values of cluster.changes: at its profile's last change, and at our last gossip to it. */
 	u64 last_change, changes_sent;
@@ -92,6 +99,13 @@ struct cluster {
 
 	/* NULL in a cluster of one. */
 	struct transport *transport;
+	const struct keys *keys;
+	struct roster *roster;
+	/* For trust.c: the id of the first shared key, our own keys, and our Invite or NULL. */
+	u64 shared_key_id;
+	struct key_pairs own;
+	Wire__Invite *invite;
+	u8 inviter[KEY_SIZE];
 	struct contacts contacts;
 	/* The host is empty if we listen on all addresses. */
 	struct host_port listening;
@@ -115,9 +129,10 @@ struct cluster {
 
 void cluster_init(struct cluster *cluster, struct event_base *loop, const char *name,
 		  const struct cluster_ops *ops, void *context);
-/* Opens the port. Without this the cluster is this node alone. */
-int cluster_join(struct cluster *cluster, const struct keys *keys, const char *listen,
-		 const char *seeds, struct error *error);
+/* Opens the port. Without this the cluster is this node alone. @keys and @roster stay the caller's.
+ */
+int cluster_join(struct cluster *cluster, const struct keys *keys, struct roster *roster,
+		 const char *listen, const char *seeds, struct error *error);
 void cluster_exit(struct cluster *cluster);
 
 /* Call after changing this node's profile, or the keys. */
@@ -150,6 +165,53 @@ struct member *cluster_find(const struct cluster *cluster, const char *name);
 struct member **cluster_list(const struct cluster *cluster, unsigned int *count);
 /* For a name from the journal. An unknown one is added, down and unlisted until it appears. */
 struct member *cluster_find_or_add(struct cluster *cluster, const char *name);
+
+static inline bool cluster_has_node_keys(const struct cluster *cluster)
+{
+	return cluster->keys && keys_are_node_keys(cluster->keys);
+}
+
+/* It has no key that is a member's: it is revoked, or is only a name from the journal. */
+static inline bool member_is_shut_out(const struct member *member)
+{
+	return cluster_has_node_keys(member->cluster) && !member->admitted;
+}
+
+/* It speaks for some users only, or for none. That holds too before our own move has finished. */
+static inline bool member_is_limited(const struct member *member)
+{
+	return member->admitted ? !roster_trusts(member->admitted) :
+				  cluster_has_node_keys(member->cluster);
+}
+
+/* A list with commas, for a limited member. */
+static inline const char *member_users(const struct member *member)
+{
+	return member->admitted ? member->admitted->admission->users : "";
+}
+
+static inline bool member_speaks_for(const struct member *member, const char *user)
+{
+	return !member_is_limited(member) || has_word(member_users(member), user);
+}
+
+/* Whether @user's jobs and requests may pass between this node and @member. */
+static inline bool member_serves(const struct member *member, const char *user)
+{
+	const struct member *self = member->cluster->self;
+
+	return member == self || (member_speaks_for(member, user) && member_speaks_for(self, user));
+}
+
+/* For contacts.h: @address, with @name if nodes have keys. It lasts to the end of the statement. */
+struct contact_text {
+	char text[CONTACT_SIZE];
+};
+
+struct contact_text cluster_contact(const struct cluster *cluster, const char *name,
+				    const char *address);
+#define member_contact(member, address) \
+	(cluster_contact((member)->cluster, (member)->name, address).text)
 
 static inline bool member_is_listed(const struct member *member)
 {

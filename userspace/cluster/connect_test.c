@@ -6,12 +6,13 @@
 
 #include "base/program.h"
 
-void connect_test_start(struct connect_test *test, struct transport *transport, const char *address)
+void connect_test_start(struct connect_test *test, struct transport *transport,
+			const struct dialer *dialer, const char *address)
 {
 	char endpoint[ADDRESS_SIZE + 8];
 
 	format_into(endpoint, "inproc://probe-%llx", random_u64());
-	test->socket = transport_client_socket(transport, address);
+	test->socket = dialer_new_socket(dialer);
 	if (!test->socket)
 		return;
 	test->monitor = zmq_socket(transport_context(transport), ZMQ_PAIR);

@@ -23,8 +23,9 @@ struct connect_test {
 	void *socket, *monitor;
 };
 
+/* It uses the keys of @dialer. */
 void connect_test_start(struct connect_test *test, struct transport *transport,
-			const char *address);
+			const struct dialer *dialer, const char *address);
 /* Harmless on a test that is not under way. */
 enum reach connect_test_finish(struct connect_test *test);
 

@@ -18,10 +18,13 @@
 /* For how long the result of a test connection is valid, and how many contacts are tested. */
 #define TEST_VALID_NS (4 * ROUND_NS)
 #define TESTS_MAX 64
+/* So that no node can use up our sockets with the addresses that it claims. */
+#define ADDRESSES_PER_NAME_MAX 12
 
 struct contact {
-	char address[ADDRESS_SIZE];
+	char address[CONTACT_SIZE];
 	struct dialer *dialer;
+	unsigned int greetings;
 	u64 until_ns;
 	/* A seed or a silent member. Other contacts need not answer, and are not tested. */
 	bool is_expected;
@@ -40,6 +43,22 @@ struct seed {
 	struct seed *next;
 };
 
+static bool has_too_many(const struct contacts *contacts, const char *address)
+{
+	size_t length = contact_address(address) - address, count = 0;
+
+	for (const struct contact *other = contacts->table; length && other; other = other->hh.next)
+		count += !strncmp(other->address, address, length);
+	return count >= ADDRESSES_PER_NAME_MAX;
+}
+
+static void greet(struct contacts *contacts, struct contact *contact)
+{
+	if (*contact->address != '@')
+		contacts->ops->greet(contacts->context, contact->dialer, contact->address,
+				     contact->greetings++);
+}
+
 static struct dialer *add_until(struct contacts *contacts, const char *address, u64 until_ns,
 				bool is_expected)
 {
@@ -48,12 +67,14 @@ static struct dialer *add_until(struct contacts *contacts, const char *address, 
 	if (contacts->ops->is_member(contacts->context, address))
 		return NULL;
 	HASH_FIND_STR(contacts->table, address, contact);
+	if (!contact && has_too_many(contacts, address))
+		return NULL;
 	if (!contact) {
 		contact = allocate(struct contact);
 		copy_text(contact->address, address);
-		contact->dialer = dialer_new(contacts->transport, address);
+		contact->dialer = dialer_new(contacts->transport, contact_address(address));
 		HASH_ADD_STR(contacts->table, address, contact);
-		contacts->ops->greet(contacts->context, contact->dialer, address);
+		greet(contacts, contact);
 	}
 	contact->until_ns = max(contact->until_ns, until_ns);
 	contact->is_expected |= is_expected;
@@ -69,6 +90,15 @@ struct dialer *contacts_add(struct contacts *contacts, const char *address, bool
 void contacts_add_briefly(struct contacts *contacts, const char *address)
 {
 	add_until(contacts, address, clock_ns() + BRIEF_LIFE_NS, false);
+}
+
+/* They all have the empty name, which limits their number. */
+struct dialer *contacts_add_silently(struct contacts *contacts, const char *address)
+{
+	char contact[CONTACT_SIZE];
+
+	format_into(contact, "@%s", address);
+	return add_until(contacts, contact, clock_ns() + BRIEF_LIFE_NS, false);
 }
 
 struct dialer *contacts_take(struct contacts *contacts, const char *address)
@@ -111,7 +141,7 @@ static void greet_all(void *context)
 		}
 		collect_test(contact);
 		dialer_refresh(contact->dialer);
-		contacts->ops->greet(contacts->context, contact->dialer, contact->address);
+		greet(contacts, contact);
 	}
 	watch_after(&contacts->round, ROUND_NS);
 }
@@ -179,14 +209,15 @@ bool contacts_diagnose(struct contacts *contacts,
 		    clock_ns() - contact->tested_ns > CONNECT_TEST_NS + TEST_VALID_NS) {
 			contact->tested_ns = clock_ns();
 			contact->reach = REACH_SILENT;
-			connect_test_start(&contact->test, contacts->transport, contact->address);
+			connect_test_start(&contact->test, contacts->transport, contact->dialer,
+					   contact_address(contact->address));
 		}
 		is_done &= !contact->test.socket;
 	}
 	if (!is_done)
 		return false;
 	for (unsigned int i = 0; i < count; i++)
-		visit(context, chosen[i]->address, chosen[i]->reach);
+		visit(context, contact_address(chosen[i]->address), chosen[i]->reach);
 	LL_FOREACH(contacts->seeds, seed)
 		if (seed->failed)
 			visit(context, seed->name.host, REACH_NO_SUCH_NAME);

@@ -8,8 +8,6 @@
 #include "base/program.h"
 #include "cluster/internal.h"
 
-/* Changes that come close together share a message. */
-#define GOSSIP_GAP_NS (100 * NSEC_PER_MSEC)
 #define DIGEST_MISMATCHES_MAX 2
 
 /* A Profile message, with the storage that it points to. */
@@ -23,6 +21,11 @@ struct wire_profile {
 static u64 digest_of(const struct member *member)
 {
 	return member->version ? hash_text(member->name, member->version * 4 + member->health) : 0;
+}
+
+static u64 whole_digest(const struct cluster *cluster)
+{
+	return cluster->digest ^ cluster->roster->digest;
 }
 
 void heartbeat_within(struct cluster *cluster, u64 gap_ns)
@@ -51,7 +54,7 @@ void gossip_compare(struct member *member, u64 digest)
 	struct cluster *cluster = member->cluster;
 
 	/* Digests are expected to differ while a change is still spreading. */
-	if (digest == cluster->digest || clock_ns() - cluster->changed_ns < HEARTBEAT_NS) {
+	if (digest == whole_digest(cluster) || clock_ns() - cluster->changed_ns < HEARTBEAT_NS) {
 		member->digest_mismatches = 0;
 	} else if (++member->digest_mismatches >= DIGEST_MISMATCHES_MAX) {
 		member->digest_mismatches = 0;
@@ -95,6 +98,17 @@ ProtobufCBinaryData peer_pack(struct cluster *cluster, Wire__Peer message)
 	return bytes;
 }
 
+/* The caller frees the array. */
+static void add_new_entries(Wire__Peer *message, const struct member *to)
+{
+	const struct roster_entry *entry = to->cluster->roster->entries;
+
+	message->roster = allocate_array(Wire__Signed *, HASH_COUNT(entry));
+	for (message->n_roster = 0; entry; entry = entry->hh.next)
+		if (entry->change > to->changes_sent)
+			message->roster[message->n_roster++] = entry->message;
+}
+
 ProtobufCBinaryData peer_pack_with_status(struct cluster *cluster, Wire__Peer message,
 					  struct member *to)
 {
@@ -107,7 +121,7 @@ ProtobufCBinaryData peer_pack_with_status(struct cluster *cluster, Wire__Peer me
 	ProtobufCBinaryData bytes;
 
 	status.watching = to && to->watched;
-	status.digest = cluster->digest;
+	status.digest = whole_digest(cluster);
 	status.timing = &timing;
 	message.status = &status;
 	message.profile = describe(cluster->self, &profiles[0]);
@@ -117,10 +131,14 @@ ProtobufCBinaryData peer_pack_with_status(struct cluster *cluster, Wire__Peer me
 		if (cluster->members[i]->last_change > to->changes_sent)
 			message.gossip[message.n_gossip++] = describe(cluster->members[i],
 								      &profiles[i]);
+	if (has_gossip)
+		add_new_entries(&message, to);
 	if (to)
 		to->changes_sent = cluster->changes;
 	bytes = peer_pack(cluster, message);
 	free(message.gossip);
+	if (has_gossip)
+		free(message.roster);
 	free(profiles);
 	return bytes;
 }

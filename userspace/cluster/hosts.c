@@ -77,7 +77,8 @@ void hosts_greet_if_new_network(struct member *member)
 	char host[INET6_ADDRSTRLEN];
 
 	if (is_on_new_network(member, host))
-		contacts_add_briefly(&member->cluster->contacts, member->address);
+		contacts_add_briefly(&member->cluster->contacts,
+				     member_contact(member, member->address));
 }
 
 void hosts_add_own(struct member *member)
@@ -98,11 +99,13 @@ void hosts_add_own(struct member *member)
 	gossip_record(self, self->version + 1, WIRE__PROFILE__HEALTH__UP);
 }
 
-static void greet_at(struct cluster *cluster, const char *address)
+static void greet_at(const struct member *member, const char *address)
 {
+	struct cluster *cluster = member->cluster;
+
 	/* On another private network, the member may have one of our own addresses. */
 	if (could_answer(cluster, address) && !hosts_have_address(cluster->self, address))
-		contacts_add_briefly(&cluster->contacts, address);
+		contacts_add_briefly(&cluster->contacts, member_contact(member, address));
 }
 
 void hosts_greet(struct member *member)
@@ -110,10 +113,10 @@ void hosts_greet(struct member *member)
 	char address[ADDRESS_SIZE];
 
 	if (member->route.path.length || !member->up)
-		greet_at(member->cluster, member->address);
+		greet_at(member, member->address);
 	for (unsigned int i = 0; i < member->hosts.count; i++) {
 		address_at(member, i, address);
 		if (strcmp(address, member->address) != 0)
-			greet_at(member->cluster, address);
+			greet_at(member, address);
 	}
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * What the files of cluster/ share. No file here calls one that is later in this list: network,
- * member, gossip, hosts, route, send, forward, route_search, membership, receive, cluster.
+ * member, limited, gossip, hosts, route, send, forward, route_search, membership, trust, receive,
+ * cluster.
  */
 #ifndef LOADSHARE_CLUSTER_INTERNAL_H
 #define LOADSHARE_CLUSTER_INTERNAL_H
@@ -13,6 +14,8 @@
 /* The oldest rises only when keeping up with older agents is no longer possible. */
 #define PROTOCOL_VERSION 1
 #define PROTOCOL_OLDEST 1
+/* Changes that come close together share a message. */
+#define GOSSIP_GAP_NS (100 * NSEC_PER_MSEC)
 
 /* network.c */
 /* The host of one result of getaddrinfo(). */
@@ -26,15 +29,21 @@ bool address_source(const char *address, char host[INET6_ADDRSTRLEN]);
 bool address_is_on_link(const char *address);
 
 /* member.c */
+/* The same error comes with every heartbeat, so few are logged. Returns whether this one was. */
+bool peer_error_report(struct peer_error *peer_error, const char *topic, const char *remedy);
 /* The dialer for @member's own address. Call this for each message, since idle ones are closed. */
 struct dialer *member_dialer(struct member *member);
+/* Has @dialer use the key that the node @name listens with, which has the id @key_id. */
+void dialer_use_key_of(const struct cluster *cluster, struct dialer *dialer, const char *name,
+		       u64 key_id);
 void member_disconnect(struct member *member);
 void member_set_address(struct member *member, const char *address);
 /* Picks up to @count other members that @fits accepts, from a random start. Returns how many. */
 unsigned int members_pick(const struct cluster *cluster, bool (*fits)(const struct member *member),
 			  struct member **picked, unsigned int count);
 
-/* Any member forwards messages, but one on several networks is the likeliest to be of use. */
+/* Any fully trusted member forwards messages, but one on several networks is the likeliest to be of
+ * use. */
 static inline bool member_is_multihomed(const struct member *member)
 {
 	return member->hosts.count > 1;
@@ -47,7 +56,8 @@ static inline bool member_is_direct(const struct member *member)
 
 static inline bool member_is_direct_gateway(const struct member *member)
 {
-	return member_is_multihomed(member) && member_is_direct(member);
+	return member_is_multihomed(member) && member_is_direct(member) &&
+	       !member_is_limited(member);
 }
 
 /* gossip.c */
@@ -108,6 +118,22 @@ void member_heard(struct member *member, const Wire__Status *status);
  */
 struct member *member_merge(struct cluster *cluster, const Wire__Profile *profile,
 			    const char *host);
+
+/* trust.c */
+int trust_init(struct cluster *cluster, struct error *error);
+/* The contacts' operation. */
+void trust_greet(void *context, struct dialer *dialer, const char *address, unsigned int count);
+/* Whether a message from @key is worth unpacking, as far as its size goes. */
+bool trust_may_read(const struct cluster *cluster, const u8 *key, size_t size);
+/*
+ * Takes the roster entries and the request to join that a message from @key has. Returns whether
+ * that key is then the member's that the message names. Its sender claims to be at @address.
+ */
+bool trust_sender(struct cluster *cluster, const u8 *key, const Wire__Peer *message,
+		  const char *address);
+/* Adds what @message's receiver needs to believe us: the entries about us or, with @all, every one.
+ */
+ProtobufCBinaryData trust_pack(struct cluster *cluster, Wire__Peer message, bool all);
 
 /* receive.c. The context is the cluster. */
 transport_receive_fn cluster_receive;

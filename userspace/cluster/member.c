@@ -3,6 +3,20 @@
 #include "base/program.h"
 #include "cluster/internal.h"
 
+#define LOG_GAP_NS (60 * NSEC_PER_SEC)
+
+bool peer_error_report(struct peer_error *peer_error, const char *topic, const char *remedy)
+{
+	peer_error->topic = topic;
+	peer_error->remedy = remedy;
+	peer_error->heard_ns = clock_ns();
+	if (peer_error->logged_ns && clock_ns() - peer_error->logged_ns < LOG_GAP_NS)
+		return false;
+	peer_error->logged_ns = clock_ns();
+	say("%s; %s", peer_error->what.text, remedy);
+	return true;
+}
+
 struct member *cluster_find(const struct cluster *cluster, const char *name)
 {
 	struct member *member;
@@ -36,15 +50,44 @@ u64 member_silence_ns(const struct member *member)
 	       (member->fresh ? member->heard_ns : max(member->heard_ns, member->watched_since_ns));
 }
 
+struct contact_text cluster_contact(const struct cluster *cluster, const char *name,
+				    const char *address)
+{
+	bool is_named = cluster->keys && cluster->keys->has_node_key;
+	struct contact_text contact;
+
+	format_into(contact.text, "%.*s%s%s", is_named ? NODE_NAME_SIZE - 1 : 0, name,
+		    is_named ? "@" : "", address);
+	return contact;
+}
+
+void dialer_use_key_of(const struct cluster *cluster, struct dialer *dialer, const char *name,
+		       u64 key_id)
+{
+	const struct roster_node *node;
+	const struct member *member;
+
+	if (!cluster->keys->has_node_key ||
+	    (cluster->keys->count && key_id == cluster->shared_key_id)) {
+		dialer_use_key(dialer, key_id);
+		return;
+	}
+	HASH_FIND_STR(cluster->by_name, name, member);
+	node = member ? member->admitted : roster_find_member(cluster->roster, name);
+	dialer_use_node_key(dialer, node ? node->key : NULL);
+}
+
 struct dialer *member_dialer(struct member *member)
 {
 	struct cluster *cluster = member->cluster;
 
 	/* Reuse a contact's connection, which may still be carrying our greeting. */
-	member->dialer = member->dialer ?: contacts_take(&cluster->contacts, member->address);
+	member->dialer = member->dialer ?:
+					  contacts_take(&cluster->contacts,
+							member_contact(member, member->address));
 	member->dialer = member->dialer ?: dialer_new(cluster->transport, member->address);
 	member->sent_ns = clock_ns();
-	dialer_use_key(member->dialer, member->key_id);
+	dialer_use_key_of(cluster, member->dialer, member->name, member->key_id);
 	return member->dialer;
 }
 
@@ -58,7 +101,7 @@ void member_set_address(struct member *member, const char *address)
 {
 	if (!strcmp(address, member->address))
 		return;
-	contacts_remove(&member->cluster->contacts, member->address);
+	contacts_remove(&member->cluster->contacts, member_contact(member, member->address));
 	member_disconnect(member);
 	copy_text(member->address, address);
 	member->route.confirmed = false;

@@ -2,6 +2,7 @@
 /* Adds members and decides whether each is up, from its messages, its silence and gossip. */
 #include "base/program.h"
 #include "cluster/internal.h"
+#include "cluster/limited.h"
 
 void member_update(struct member *member)
 {
@@ -23,9 +24,9 @@ void member_update(struct member *member)
 	route_update(member, was_up);
 	/* Keep greeting the member: when it comes back, its own seeds may all be dead. */
 	if (!member_is_listed(member))
-		contacts_remove(&cluster->contacts, member->address);
+		contacts_remove(&cluster->contacts, member_contact(member, member->address));
 	else if (member->unreachable || (was_up && !member->up && member->watched))
-		contacts_add(&cluster->contacts, member->address, true);
+		contacts_add(&cluster->contacts, member_contact(member, member->address), true);
 	cluster->ops->member_changed(cluster->context, member);
 }
 
@@ -53,6 +54,7 @@ struct member *member_new(struct cluster *cluster, const char *name)
 
 	copy_text(member->name, name);
 	member->cluster = cluster;
+	member->admitted = cluster->roster ? roster_find_member(cluster->roster, name) : NULL;
 	member->health = WIRE__PROFILE__HEALTH__FORGOTTEN;
 	member->profile.role = ROLE_CLIENT;
 	member->index = cluster->member_count++;
@@ -146,12 +148,20 @@ struct member *member_merge(struct cluster *cluster, const Wire__Profile *profil
 					   (u32)WIRE__PROFILE__HEALTH__FORGOTTEN);
 	struct member *member;
 	bool is_newer, is_stale;
+	Wire__Profile restricted;
 
 	HASH_FIND_STR(cluster->by_name, profile->name, member);
 	if (!member && (!*profile->name || strlen(profile->name) >= NODE_NAME_SIZE ||
 			!profile->version || cluster->member_count >= MEMBERS_MAX))
 		return NULL;
+	if (cluster_has_node_keys(cluster) && member != cluster->self &&
+	    !(member ? member->admitted : roster_find_member(cluster->roster, profile->name)))
+		return NULL;
 	member = member ?: member_new(cluster, profile->name);
+	if (member_is_limited(member)) {
+		restricted = limited_profile(*profile);
+		profile = &restricted;
+	}
 	is_newer = profile->version > member->version ||
 		   (profile->version == member->version && health > member->health);
 	/* A member's own profile beats old gossip, unless it comes late from a replaced agent. */

@@ -4,21 +4,7 @@
 
 #include "base/program.h"
 #include "cluster/internal.h"
-
-#define LOG_GAP_NS (60 * NSEC_PER_SEC)
-
-/* The same error comes with every heartbeat, so few are logged. Returns whether this one was. */
-static bool report_peer_error(struct peer_error *peer_error, const char *topic, const char *remedy)
-{
-	peer_error->topic = topic;
-	peer_error->remedy = remedy;
-	peer_error->heard_ns = clock_ns();
-	if (peer_error->logged_ns && clock_ns() - peer_error->logged_ns < LOG_GAP_NS)
-		return false;
-	peer_error->logged_ns = clock_ns();
-	say("%s; %s", peer_error->what.text, remedy);
-	return true;
-}
+#include "cluster/limited.h"
 
 const struct peer_error *cluster_peer_error(const struct cluster *cluster)
 {
@@ -38,8 +24,9 @@ static bool speaks_our_protocol(struct cluster *cluster, const Wire__Peer *messa
 		  message->from, message->oldest, message->version, PROTOCOL_OLDEST,
 		  PROTOCOL_VERSION);
 	/* Greet that node, so that it can report the mismatch too. */
-	if (report_peer_error(&cluster->peer_error, "version", "upgrade the older") && *address)
-		contacts_add(&cluster->contacts, address, false);
+	if (peer_error_report(&cluster->peer_error, "version", "upgrade the older") && *address)
+		contacts_add(&cluster->contacts,
+			     cluster_contact(cluster, message->from, address).text, false);
 	return false;
 }
 
@@ -52,7 +39,7 @@ static bool is_duplicate_name(struct member *member, const Wire__Peer *message, 
 		return false;
 	error_set(&cluster->peer_error.what, EEXIST, "ignoring a second node called %s, at %s",
 		  member->name, address);
-	report_peer_error(&cluster->peer_error, "peers", "give it another node.name");
+	peer_error_report(&cluster->peer_error, "peers", "give it another node.name");
 	return true;
 }
 
@@ -81,12 +68,37 @@ static void answer_greeting(struct cluster *cluster, const Wire__Peer *greeting,
 		gossip_record(member, member->version, WIRE__PROFILE__HEALTH__DOWN);
 		member_update(member);
 	}
-	dialer = contacts_add(&cluster->contacts, address, false);
+	dialer = contacts_add(&cluster->contacts,
+			      cluster_contact(cluster, greeting->from, address).text, false);
 	if (!dialer)
 		return;
-	bytes = peer_pack_with_status(cluster, answer, NULL);
-	dialer_use_key(dialer, greeting->profile->key);
+	bytes = trust_pack(cluster, answer, greeting->invite);
+	dialer_use_key_of(cluster, dialer, greeting->from, greeting->profile->key);
 	dialer_send(dialer, TRAFFIC_CONTROL, bytes.data, bytes.len);
+}
+
+/* A limited member may end only our attempts to reach that member itself. */
+static void stop_greeting(struct cluster *cluster, const char *contact, const char *name)
+{
+	const struct roster_node *node = roster_find_member(cluster->roster, name);
+
+	if (!node || roster_trusts(node) ||
+	    !strcmp(contact, cluster_contact(cluster, name, contact_address(contact)).text))
+		contacts_remove(&cluster->contacts, contact);
+}
+
+/* A limited member is heard only where it says that this very profile of ours is down. */
+static void take_gossip(struct member *from, const Wire__Peer *message)
+{
+	const struct member *self = from->cluster->self;
+
+	for (size_t i = 0; i < message->n_gossip; i++) {
+		const Wire__Profile *profile = message->gossip[i];
+
+		if (!member_is_limited(from) ||
+		    (!strcmp(profile->name, self->name) && profile->version == self->version))
+			member_merge(from->cluster, profile, "");
+	}
 }
 
 static struct member *receive_status(struct cluster *cluster, const Wire__Peer *message,
@@ -94,6 +106,7 @@ static struct member *receive_status(struct cluster *cluster, const Wire__Peer *
 {
 	struct member *member = cluster_find(cluster, message->from);
 	bool was_known = member && member->up && member->incarnation == message->incarnation;
+	Wire__Status status = *message->status;
 
 	if (member && is_duplicate_name(member, message, address))
 		return NULL;
@@ -106,8 +119,8 @@ static struct member *receive_status(struct cluster *cluster, const Wire__Peer *
 		return NULL;
 	}
 	/* We greeted it under another of its addresses. */
-	if (strcmp(message->greeted, address) != 0)
-		contacts_remove(&cluster->contacts, message->greeted);
+	if (*message->greeted && strcmp(contact_address(message->greeted), address) != 0)
+		stop_greeting(cluster, message->greeted, message->from);
 
 	member = member_merge(cluster, message->profile, host);
 	if (!member || member->incarnation != message->incarnation)
@@ -117,12 +130,12 @@ static struct member *receive_status(struct cluster *cluster, const Wire__Peer *
 		member->lag = (struct lag){};
 	}
 	route_heard(member, message, path, address);
-	if (message->status->timing)
-		gang_clock_receive(&cluster->clock, &member->lag, message->status->timing,
-				   clock_ns());
-	member_heard(member, message->status);
-	for (size_t i = 0; i < message->n_gossip; i++)
-		member_merge(cluster, message->gossip[i], "");
+	if (member_is_limited(member))
+		status = limited_status(status);
+	if (status.timing)
+		gang_clock_receive(&cluster->clock, &member->lag, status.timing, clock_ns());
+	member_heard(member, &status);
+	take_gossip(member, message);
 	gossip_compare(member, message->status->digest);
 	if (!was_known || *message->greeted || message->echo)
 		cluster_tell(member);
@@ -145,16 +158,20 @@ static bool accept_forwarded(struct cluster *cluster, const Wire__Peer *message,
 	return false;
 }
 
-static void receive_message(struct cluster *cluster, Wire__Peer *message, const char *host,
+static void receive_message(struct cluster *cluster, Wire__Peer *message, struct sender sender,
 			    const struct path *path)
 {
+	const char *host = sender.host;
 	const Wire__Profile *profile = message->profile;
 	char address[ADDRESS_SIZE] = "";
 	struct member *from;
 
+	if (profile && *profile->host && !host_is_numeric(profile->host))
+		return;
 	if (profile)
 		address_format(address, *profile->host ? profile->host : host, profile->port);
-	if (!speaks_our_protocol(cluster, message, address) ||
+	if (!trust_sender(cluster, sender.key, message, address) ||
+	    !speaks_our_protocol(cluster, message, address) ||
 	    (*message->to && strcmp(message->to, cluster->self->name) != 0) ||
 	    (path->length && !accept_forwarded(cluster, message, path)))
 		return;
@@ -162,60 +179,83 @@ static void receive_message(struct cluster *cluster, Wire__Peer *message, const 
 		from = receive_status(cluster, message, host, address, path);
 	else
 		from = cluster_find(cluster, message->from);
-	if (from && from != cluster->self && from->incarnation == message->incarnation)
+	if (from && from != cluster->self && from->incarnation == message->incarnation &&
+	    (!member_is_limited(from) || limited_may_send(from, message)))
 		cluster->ops->receive(cluster->context, from, message);
 }
 
-static void receive_by_path(struct cluster *cluster, const u8 *bytes, size_t size, const char *host,
-			    const struct path *path)
+static void receive_by_path(struct cluster *cluster, const u8 *bytes, size_t size,
+			    struct sender sender, const struct path *path)
 {
-	Wire__Peer *message = wire_unpack(&wire__peer__descriptor, size, bytes);
+	Wire__Peer *message = trust_may_read(cluster, sender.key, size) ?
+				      wire_unpack(&wire__peer__descriptor, size, bytes) :
+				      NULL;
 
 	if (!message)
 		return;
-	receive_message(cluster, message, host, path);
+	receive_message(cluster, message, sender, path);
 	wire__peer__free_unpacked(message, NULL);
 }
 
-void cluster_receive(void *context, const u8 *bytes, size_t size, const char *host)
+void cluster_receive(void *context, const u8 *bytes, size_t size, struct sender sender)
 {
-	receive_by_path(context, bytes, size, host, &(struct path){});
+	receive_by_path(context, bytes, size, sender, &(struct path){});
 }
 
+/* The gateways are fully trusted, and the first of them has checked the sender's name. */
 static void deliver(struct cluster *cluster, const Wire__Forward *header,
-		    const struct payload *payload)
+		    const struct payload *payload, bool came_by_node_key)
 {
 	struct path back = {};
 	size_t size;
 	const u8 *bytes = payload_bytes(payload, &size);
+	const struct roster_node *first =
+		came_by_node_key ? roster_find_member(cluster->roster, *header->nodes) : NULL;
 
+	if (came_by_node_key && !first)
+		return;
 	for (size_t i = header->at - 1; i > 0; i--) {
 		struct member *gateway = cluster_find(cluster, header->nodes[i]);
 
-		if (!gateway || gateway == cluster->self || !strcmp(gateway->name, *header->nodes))
+		if (!gateway || gateway == cluster->self || member_is_limited(gateway) ||
+		    !strcmp(gateway->name, *header->nodes))
 			return;
 		back.gateways[back.length++] = gateway;
 	}
-	receive_by_path(cluster, bytes, size, header->host, &back);
+	receive_by_path(cluster, bytes, size,
+			(struct sender){ header->host, first ? first->key : NULL }, &back);
+}
+
+/* Only a fully trusted node may say that a message is another's. @node is NULL for the shared key.
+ */
+static bool is_previous_hop(const Wire__Forward *header, const struct roster_node *node)
+{
+	return !node || (!strcmp(header->nodes[header->at - 1], roster_name(node)) &&
+			 (header->at == 1 || roster_trusts(node)));
 }
 
 void cluster_receive_forwarded(void *context, const u8 *bytes, size_t size,
-			       const struct payload *payload, const char *sender_host)
+			       const struct payload *payload, struct sender sender)
 {
-	Wire__Forward *received = wire_unpack(&wire__forward__descriptor, size, bytes);
 	struct cluster *cluster = context;
+	const struct roster_node *node = sender.key ? roster_find(cluster->roster, sender.key) :
+						      NULL;
+	Wire__Forward *received = !sender.key || (node && node->is_member) ?
+					  wire_unpack(&wire__forward__descriptor, size, bytes) :
+					  NULL;
 	Wire__Forward header;
 
 	if (!received)
 		return;
 	header = *received;
 	if (header.at == 1)
-		header.host = (char *)sender_host;
+		header.host = (char *)sender.host;
 	if (header.n_nodes > 2 && header.n_nodes <= PATH_NODES_MAX && header.at &&
-	    header.at < header.n_nodes && !strcmp(header.nodes[header.at], cluster->self->name)) {
+	    header.at < header.n_nodes && !strcmp(header.nodes[header.at], cluster->self->name) &&
+	    is_previous_hop(&header, node)) {
 		if (header.at == header.n_nodes - 1)
-			deliver(cluster, &header, payload);
-		else
+			deliver(cluster, &header, payload, node);
+		else if (!member_is_limited(cluster->self))
 			forward(cluster, header, payload);
 	}
 	wire__forward__free_unpacked(received, NULL);

@@ -98,7 +98,8 @@ static void take_path(struct member *member, const struct path *path)
 	member->cluster->last_gateway = path->gateways[0];
 	/* Otherwise we would greet that address for ever. */
 	if (member->unreachable)
-		contacts_remove(&member->cluster->contacts, member->address);
+		contacts_remove(&member->cluster->contacts,
+				member_contact(member, member->address));
 	hosts_greet(member);
 }
 
@@ -124,7 +125,8 @@ static void confirm_direct(struct member *member, const char *address)
 	member->route.confirmed = true;
 	hosts_add_own(member);
 	/* The first to answer is a seed, and seeds are often gateways. */
-	cluster->last_gateway = cluster->last_gateway ?: member;
+	if (!member_is_limited(member))
+		cluster->last_gateway = cluster->last_gateway ?: member;
 }
 
 void route_heard(struct member *member, const Wire__Peer *message, const struct path *path,

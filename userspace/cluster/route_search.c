@@ -22,7 +22,8 @@ static void probe(struct member *member, struct member *gateway, Wire__Forward__
 
 static bool is_direct_non_gateway(const struct member *member)
 {
-	return member->fresh && member->route.confirmed && !member_is_multihomed(member);
+	return member->fresh && member->route.confirmed && !member_is_multihomed(member) &&
+	       !member_is_limited(member);
 }
 
 static void probe_through_some(struct member *member, bool (*fits)(const struct member *),

@@ -8,6 +8,7 @@
 
 #include "base/program.h"
 #include "cluster/internal.h"
+#include "cluster/limited.h"
 
 /* Up to this size a lookup's answer is control traffic, so it does not wait behind output. */
 #define FEW_ENTRIES 16
@@ -56,7 +57,8 @@ void send_to_next_hop(struct member *next, const Wire__Forward *header,
 	bool is_bulk = header->kind == WIRE__FORWARD__KIND__BULK;
 	ProtobufCBinaryData bytes;
 
-	if (!next || !member_is_direct(next))
+	if (!next || !member_is_direct(next) ||
+	    (member_is_limited(next) && header->at != header->n_nodes - 1))
 		return;
 	/* Watching repairs a link's route. Probes must not start it, or they would multiply. */
 	if (is_bulk || header->kind == WIRE__FORWARD__KIND__CONTROL)
@@ -165,7 +167,7 @@ void cluster_send(struct member *to, Wire__Peer *message)
 	if (to == to->cluster->self) {
 		enqueue(&to->queue, TRAFFIC_CONTROL, peer_pack(to->cluster, *message));
 		watch_soon(&to->cluster->deliver);
-	} else if (to->up) {
+	} else if (to->up && (!member_is_limited(to) || limited_may_receive(to, message))) {
 		send_to_peer(to, *message);
 	}
 }

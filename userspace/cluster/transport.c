@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/program.h"
+#include "cluster/keys/statement.h"
 #include "wire/wire.h"
 
 #define ZAP_ENDPOINT "inproc://zeromq.zap.01"
@@ -17,6 +18,7 @@
 #define REDIAL_AFTER_NS (5 * NSEC_PER_SEC)
 /* Messages to read before the loop's other callbacks run. */
 #define BATCH 64
+#define Z85_SIZE 41
 
 struct key_pair {
 	u8 secret[KEY_SIZE], public[KEY_SIZE];
@@ -28,8 +30,11 @@ struct transport {
 	char address[ADDRESS_SIZE];
 	struct watch router_ready, zap_ready, more, relisten;
 	const struct keys *keys;
-	/* The first is the router's. Both are the same when there is one key. */
-	struct key_pair pairs[2];
+	/* The shared keys, which are the same when there is one; and the node's own. */
+	struct key_pair pairs[2], own;
+	/* What the router was opened with. */
+	struct key_pair listening;
+	transport_refuses_fn *refuses;
 	transport_receive_fn *receive;
 	transport_forwarded_fn *receive_forwarded;
 	void *context;
@@ -39,7 +44,10 @@ struct dialer {
 	struct transport *transport;
 	char endpoint[ADDRESS_SIZE + 8];
 	void *socket[TRAFFIC_CLASSES];
+	/* Zero unless it is to use a shared key. */
 	u64 key_id;
+	bool has_node_key;
+	u8 node_key[KEY_SIZE];
 	u64 dialed_ns;
 };
 
@@ -82,7 +90,22 @@ static void close_frames(zmq_msg_t *frames, size_t count)
 		zmq_msg_close(&frames[i]);
 }
 
-/* CURVE proves that a client holds some key. This handler checks that the key is ours. */
+static bool listens_with_own_key(const struct transport *transport)
+{
+	return transport->keys->has_node_key && transport->listening.id == transport->own.id;
+}
+
+static bool may_connect(const struct transport *transport, const u8 key[KEY_SIZE])
+{
+	if (!listens_with_own_key(transport))
+		return !memcmp(key, transport->listening.public, KEY_SIZE);
+	return !transport->refuses || !transport->refuses(transport->context, key);
+}
+
+/*
+ * CURVE proves that a client holds some key. That becomes the user of its connection, which ZeroMQ
+ * attaches to each message, and which no property that the client sends can replace.
+ */
 static void authenticate(void *context)
 {
 	enum {
@@ -98,14 +121,18 @@ static void authenticate(void *context)
 	while ((count = receive_frames(transport->zap, request, ZAP_FRAMES))) {
 		zmq_msg_t *key = &request[ZAP_CREDENTIAL];
 		bool member = count == ZAP_FRAMES && zmq_msg_size(key) == KEY_SIZE &&
-			      !memcmp(zmq_msg_data(key), transport->pairs[0].public, KEY_SIZE);
+			      may_connect(transport, zmq_msg_data(key));
+		char user[Z85_SIZE] = "";
+
+		if (member)
+			zmq_z85_encode(user, zmq_msg_data(key), KEY_SIZE);
 
 		zmq_msg_send(&request[ZAP_VERSION], transport->zap, ZMQ_SNDMORE);
 		zmq_msg_send(&request[ZAP_ID], transport->zap, ZMQ_SNDMORE);
 		zmq_send(transport->zap, member ? "200" : "400", 3, ZMQ_SNDMORE);
 		/* The status text, the user and the metadata. */
 		zmq_send(transport->zap, "", 0, ZMQ_SNDMORE);
-		zmq_send(transport->zap, "", 0, ZMQ_SNDMORE);
+		zmq_send(transport->zap, user, strlen(user), ZMQ_SNDMORE);
 		zmq_send(transport->zap, "", 0, 0);
 		close_frames(request, ZAP_FRAMES);
 	}
@@ -125,15 +152,20 @@ static void receive_batch(void *context)
 
 	for (unsigned int i = 0; i < BATCH; i++) {
 		size_t count = receive_frames(transport->router, frames, FRAMES);
-		const char *host = zmq_msg_gets(&frames[BODY], "Peer-Address") ?: "";
+		const char *user = zmq_msg_gets(&frames[BODY], "User-Id") ?: "";
+		struct sender sender = { .host = zmq_msg_gets(&frames[BODY], "Peer-Address") ?:
+											       "" };
+		u8 key[KEY_SIZE];
+		bool has_key = strlen(user) == Z85_SIZE - 1 && zmq_z85_decode(key, user);
 		const u8 *bytes = zmq_msg_data(&frames[BODY]);
 		size_t size = zmq_msg_size(&frames[BODY]);
 
-		if (count == BODY + 1)
-			transport->receive(transport->context, bytes, size, host);
-		else if (count == PAYLOAD + 1 && transport->receive_forwarded)
+		sender.key = listens_with_own_key(transport) ? key : NULL;
+		if (has_key && count == BODY + 1)
+			transport->receive(transport->context, bytes, size, sender);
+		else if (has_key && count == PAYLOAD + 1 && transport->receive_forwarded)
 			transport->receive_forwarded(transport->context, bytes, size,
-						     (struct payload *)&frames[PAYLOAD], host);
+						     (struct payload *)&frames[PAYLOAD], sender);
 		close_frames(frames, FRAMES);
 		if (!count)
 			return;
@@ -155,7 +187,7 @@ static void watch_socket(struct watch *watch, struct event_base *loop, void *soc
 
 static struct key_pair pair_of(const u8 key[KEY_SIZE])
 {
-	char secret[41], public[41];
+	char secret[Z85_SIZE], public[Z85_SIZE];
 	struct key_pair pair;
 
 	memcpy(pair.secret, key, KEY_SIZE);
@@ -178,6 +210,15 @@ static void close_router(struct transport *transport)
 	transport->router = NULL;
 }
 
+static const struct key_pair *wanted_pair(const struct transport *transport)
+{
+	const struct keys *keys = transport->keys;
+
+	return keys->has_node_key && (keys->listens_with_node_key || !keys->count) ?
+		       &transport->own :
+		       &transport->pairs[0];
+}
+
 static int open_router(struct transport *transport)
 {
 	void *router = transport->router = zmq_socket(transport->zmq, ZMQ_ROUTER);
@@ -185,10 +226,11 @@ static int open_router(struct transport *transport)
 	char endpoint[ADDRESS_SIZE + 8];
 
 	format_into(endpoint, "tcp://%s", transport->address);
+	transport->listening = *wanted_pair(transport);
 	/* With a domain, a missing handler refuses everyone rather than no one. */
 	if (zmq_setsockopt(router, ZMQ_ZAP_DOMAIN, "loadshare", 9) ||
 	    set_option(router, ZMQ_CURVE_SERVER, 1) ||
-	    zmq_setsockopt(router, ZMQ_CURVE_SECRETKEY, transport->pairs[0].secret, KEY_SIZE) ||
+	    zmq_setsockopt(router, ZMQ_CURVE_SECRETKEY, transport->listening.secret, KEY_SIZE) ||
 	    zmq_setsockopt(router, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
 	    set_option(router, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS) ||
 	    set_option(router, ZMQ_TCP_KEEPALIVE, 1) || set_option(router, ZMQ_BACKLOG, 4096) ||
@@ -212,14 +254,23 @@ static void relisten(void *context)
 u64 transport_update_keys(struct transport *transport)
 {
 	const struct keys *keys = transport->keys;
-	u64 old_id = transport->pairs[0].id;
 
-	transport->pairs[0] = pair_of(keys->key[0]);
-	transport->pairs[1] = pair_of(keys->key[keys->count - 1]);
+	for (unsigned int i = 0; i < ARRAY_SIZE(transport->pairs); i++)
+		transport->pairs[i] = keys->count ? pair_of(keys->key[min(i, keys->count - 1)]) :
+						    (struct key_pair){};
+	if (keys->has_node_key && !transport->own.id)
+		transport->own = pair_of(key_pairs_derive(keys->node_key).curve_secret);
 	/* From the loop, since we may be in the middle of one of the router's messages. */
-	if (transport->router && transport->pairs[0].id != old_id)
+	if (transport->router && wanted_pair(transport)->id != transport->listening.id)
 		watch_after(&transport->relisten, 0);
-	return transport->pairs[0].id;
+	return wanted_pair(transport)->id;
+}
+
+void transport_refuse(struct transport *transport, transport_refuses_fn *refuses, bool closes)
+{
+	transport->refuses = refuses;
+	if (closes)
+		watch_after(&transport->relisten, 0);
 }
 
 struct transport *transport_new(struct event_base *loop, const struct keys *keys,
@@ -267,19 +318,25 @@ void transport_free(struct transport *transport)
 	free(transport);
 }
 
-static void *client_socket(const struct transport *transport, const struct key_pair *pair,
-			   const char *address)
+void *dialer_new_socket(const struct dialer *dialer)
 {
-	void *socket = zmq_socket(transport->zmq, ZMQ_DEALER);
+	const struct transport *transport = dialer->transport;
+	const struct key_pair *pair =
+		dialer->has_node_key ? &transport->own :
+				       &transport->pairs[dialer->key_id == transport->pairs[1].id];
+	bool has_key = pair->id && (dialer->has_node_key || dialer->key_id);
+	void *socket = has_key ? zmq_socket(transport->zmq, ZMQ_DEALER) : NULL;
 	int64_t size_max = 1024;
 
-	if (!socket || zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, pair->public, KEY_SIZE) ||
+	if (!socket ||
+	    zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY,
+			   dialer->has_node_key ? dialer->node_key : pair->public, KEY_SIZE) ||
 	    zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, pair->public, KEY_SIZE) ||
 	    zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, pair->secret, KEY_SIZE) ||
 	    zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &size_max, sizeof(size_max)) ||
 	    set_option(socket, ZMQ_SNDHWM, QUEUE_MESSAGES) ||
 	    set_option(socket, ZMQ_RECONNECT_IVL_MAX, RECONNECT_SLOWEST_MS) ||
-	    set_option(socket, ZMQ_IPV6, !!strchr(address, '['))) {
+	    set_option(socket, ZMQ_IPV6, !!strchr(dialer->endpoint, '['))) {
 		if (socket)
 			zmq_close(socket);
 		return NULL;
@@ -292,17 +349,13 @@ void *transport_context(const struct transport *transport)
 	return transport->zmq;
 }
 
-void *transport_client_socket(const struct transport *transport, const char *address)
-{
-	return client_socket(transport, &transport->pairs[0], address);
-}
-
 static void *dial(const struct dialer *dialer)
 {
-	const struct transport *transport = dialer->transport;
-	const struct key_pair *pair = &transport->pairs[dialer->key_id == transport->pairs[1].id];
-	void *socket = client_socket(transport, pair, dialer->endpoint);
+	void *socket;
 
+	if (!dialer->has_node_key && !(dialer->key_id && dialer->transport->keys->count))
+		return NULL;
+	socket = dialer_new_socket(dialer);
 	if (!socket || zmq_connect(socket, dialer->endpoint)) {
 		say("cannot dial %s: %s", dialer->endpoint, zmq_strerror(errno));
 		zmq_close(socket);
@@ -345,14 +398,28 @@ void dialer_refresh(struct dialer *dialer)
 	if (clock_ns() - dialer->dialed_ns < REDIAL_AFTER_NS)
 		return;
 	disconnect(dialer);
-	dialer->key_id = pairs[dialer->key_id == pairs[0].id].id;
+	if (dialer->key_id)
+		dialer->key_id = pairs[dialer->key_id == pairs[0].id].id;
 }
 
 void dialer_use_key(struct dialer *dialer, u64 id)
 {
+	/* A profile that names no key means the first. */
+	id = id ?: dialer->transport->pairs[0].id;
 	if (dialer->key_id != id)
 		disconnect(dialer);
 	dialer->key_id = id;
+	dialer->has_node_key = false;
+}
+
+void dialer_use_node_key(struct dialer *dialer, const u8 *key)
+{
+	if (!key || !dialer->has_node_key || memcmp(dialer->node_key, key, KEY_SIZE) != 0)
+		disconnect(dialer);
+	dialer->key_id = 0;
+	dialer->has_node_key = key;
+	if (key)
+		memcpy(dialer->node_key, key, KEY_SIZE);
 }
 
 static void free_bytes(void *bytes, void *hint)

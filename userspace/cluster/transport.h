@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Bytes between agents, over ZeroMQ with CURVE. Each agent binds one ROUTER, which only receives,
- * and dials the others with DEALERs, which only send. Both ends use the cluster key, so a machine
- * without the key can neither connect nor pose as a member.
+ * and dials the others with DEALERs, which only send. A connection is between two holders of the
+ * shared key, or between two nodes' own keys. In the second case any key may connect that is not
+ * refused, since a new node has to show who admitted it. Its messages come with its key.
  *
  * Sending never blocks and never fails: what cannot be queued is lost, as is whatever was in flight
  * when a connection broke.
@@ -12,7 +13,7 @@
 
 #include "base/loop.h"
 #include "cluster/address.h"
-#include "cluster/key.h"
+#include "cluster/keys/key.h"
 
 struct transport;
 struct dialer;
@@ -26,10 +27,18 @@ enum traffic_class {
 	TRAFFIC_CLASSES,
 };
 
+/* The other end of the connection that a message came on. */
+struct sender {
+	const char *host;
+	/* NULL for the shared key. */
+	const u8 *key;
+};
+
 typedef void transport_receive_fn(void *context, const u8 *bytes, size_t size,
-				  const char *sender_host);
+				  struct sender sender);
 typedef void transport_forwarded_fn(void *context, const u8 *header, size_t header_size,
-				    const struct payload *payload, const char *sender_host);
+				    const struct payload *payload, struct sender sender);
+typedef bool transport_refuses_fn(void *context, const u8 key[KEY_SIZE]);
 
 /* @address is numeric, as is a dialer's. @keys stay the caller's. This starts threads. */
 struct transport *transport_new(struct event_base *loop, const struct keys *keys,
@@ -37,6 +46,8 @@ struct transport *transport_new(struct event_base *loop, const struct keys *keys
 				struct error *error);
 /* Without this, forwarded messages are dropped, as they are by releases that have no gateways. */
 void transport_accept_forwarded(struct transport *transport, transport_forwarded_fn *receive);
+/* With @closes it closes all connections to us, and those that are not refused are made again. */
+void transport_refuse(struct transport *transport, transport_refuses_fn *refuses, bool closes);
 /* Free the transport's dialers first. */
 void transport_free(struct transport *transport);
 
@@ -45,15 +56,19 @@ u64 transport_update_keys(struct transport *transport);
 /* Identifies a key without revealing it. */
 u64 key_id(const u8 key[KEY_SIZE]);
 
-/* For connect_test.c: ZeroMQ's context, and an unconnected socket with our key, or NULL. */
+/* For connect_test.c: ZeroMQ's context, and an unconnected socket with @dialer's keys, or NULL. */
 void *transport_context(const struct transport *transport);
-void *transport_client_socket(const struct transport *transport, const char *address);
+void *dialer_new_socket(const struct dialer *dialer);
 
 struct dialer *dialer_new(struct transport *transport, const char *address);
 void dialer_free(struct dialer *dialer);
 
-/* The key that the other end listens with. Until told, a dialer tries each of ours in turn. */
+/*
+ * The key that the other end listens with: a shared one by its id, or its own. Until told, a dialer
+ * tries each shared key in turn. If there is none, or after a NULL @key, it drops what it is given.
+ */
 void dialer_use_key(struct dialer *dialer, u64 id);
+void dialer_use_node_key(struct dialer *dialer, const u8 *key);
 
 /* These three free @bytes or @header, which are from malloc(). @payload stays the caller's. */
 void dialer_send(struct dialer *dialer, enum traffic_class class, u8 *bytes, size_t size);

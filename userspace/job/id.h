@@ -15,6 +15,8 @@
 #include "wire/wire.h"
 
 #define JOB_NUMBER_END 1000000000000ULL
+/* A number's first five digits belong to the node that gave it out. */
+#define ID_PREFIX_LAST 99999
 #define TASK_INDEX_BITS 20
 #define TASK_INDEX_MAX 999999U
 #define TASK_MARK (1ULL << 60)

@@ -67,6 +67,10 @@ int loadshare_undrain(struct loadshare *handle, const char *node);
 
 int loadshare_forget(struct loadshare *handle, const char *node);
 int loadshare_rekey(struct loadshare *handle);
+/* As "lsctl rekey --node-keys". */
+int loadshare_use_node_keys(struct loadshare *handle);
+/* After success, loadshare_error() names the members that @node had admitted, or is empty. */
+int loadshare_revoke(struct loadshare *handle, const char *node);
 
 /*
  * As "lsctl --json jobs". @id and @user may be NULL. After success, loadshare_error() names the

@@ -8,9 +8,9 @@ extern const struct command command_automaton, command_batch, command_doctor, co
 	command_each, command_exec, command_forget, command_gang, command_get, command_hold,
 	command_init, command_invite, command_jobs, command_join, command_keygen, command_kill,
 	command_logs, command_metrics, command_nodes, command_place, command_plan, command_priority,
-	command_rekey, command_release, command_rerun, command_rsh, command_run, command_service,
-	command_set, command_sh, command_sim, command_status, command_submit, command_top,
-	command_undrain, command_usage, command_wait, command_why;
+	command_rekey, command_release, command_rerun, command_revoke, command_rsh, command_run,
+	command_service, command_set, command_sh, command_sim, command_status, command_submit,
+	command_top, command_undrain, command_usage, command_wait, command_why;
 
 static const struct {
 	const struct command *command;
@@ -55,6 +55,7 @@ static const struct {
 	{ &command_drain },
 	{ &command_undrain, "resume" },
 	{ &command_forget, "remove" },
+	{ &command_revoke, "ban" },
 	{ &command_rekey },
 	{ &command_keygen },
 };

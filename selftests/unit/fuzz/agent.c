@@ -50,7 +50,7 @@ void *transport_context(const struct transport *transport)
 	return NULL;
 }
 
-void *transport_client_socket(const struct transport *transport, const char *address)
+void *dialer_new_socket(const struct dialer *dialer)
 {
 	return NULL;
 }
@@ -66,6 +66,14 @@ void dialer_free(struct dialer *dialer)
 }
 
 void dialer_refresh(struct dialer *dialer)
+{
+}
+
+void transport_refuse(struct transport *transport, transport_refuses_fn *refuses, bool closes)
+{
+}
+
+void dialer_use_node_key(struct dialer *dialer, const u8 *key)
 {
 }
 
@@ -110,6 +118,37 @@ const u8 *payload_bytes(const struct payload *payload, size_t *size)
 	return payload->bytes;
 }
 
+static struct sender sender_at(const struct cluster *cluster, const char *host)
+{
+	const struct roster_node *peer = roster_find_member(cluster->roster, "n2");
+
+	return (struct sender){ host, peer ? peer->key : NULL };
+}
+
+/* This node has a key of its own, and has admitted n2 for one user. */
+static void limit_peer(struct agent_setup *setup)
+{
+	static Wire__Signed *admissions[2];
+	struct key_pairs own, other;
+
+	setup->keys = (struct keys){ .has_node_key = true };
+	for (size_t i = 0; i < ARRAY_SIZE(admissions); i++) {
+		if (!admissions[i]) {
+			own = key_pairs_derive(setup->keys.node_key);
+			other = key_pairs_derive((u8[KEY_SIZE]){ i });
+			admissions[i] = statement_sign(
+				(Wire__Statement)WIRE(
+					statement, .kind = STATEMENT(ADMIT),
+					.name = i ? "n2" : "n1", .users = i ? "root" : "",
+					.key = key_bytes(other.curve_public),
+					.signing_key = key_bytes(other.signing_public)),
+				&own);
+		}
+		roster_add(&setup->roster, admissions[i], VOUCHER_SOURCE);
+	}
+	setup->roster.unsaved = NULL;
+}
+
 /* With more nodes than an invented list has. The words of gossip can make "root" a member. */
 static void hear_forwarded(struct invention *from, struct cluster *cluster, struct payload payload)
 {
@@ -124,7 +163,8 @@ static void hear_forwarded(struct invention *from, struct cluster *cluster, stru
 	for (size_t i = 0; i < header->n_nodes; i++)
 		nodes[i] = names[i == header->at ? 0 : next_byte(from) % ARRAY_SIZE(names)];
 	bytes = wire_pack(&header->base);
-	cluster_receive_forwarded(cluster, bytes.data, bytes.len, &payload, "127.0.0.3");
+	cluster_receive_forwarded(cluster, bytes.data, bytes.len, &payload,
+				  sender_at(cluster, "127.0.0.3"));
 	free(bytes.data);
 }
 
@@ -167,7 +207,7 @@ static void hear_peer(struct invention *from, struct cluster *cluster)
 	if (message->rpc)
 		wire__query__free_unpacked(message->rpc->query, NULL);
 	if (next_byte(from) < 192)
-		cluster_receive(cluster, bytes.data, bytes.len, "127.0.0.2");
+		cluster_receive(cluster, bytes.data, bytes.len, sender_at(cluster, "127.0.0.2"));
 	else
 		hear_forwarded(from, cluster, (struct payload){ bytes.data, bytes.len });
 	free(bytes.data);
@@ -217,10 +257,16 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	static struct agent agent;
 	static struct invention from;
 	struct config config;
-	struct agent_setup setup = { loop_new(LOOP_MANY_SOCKETS), &config, .launcher = -1,
-				     .key_fd = -EBADF, .keys.count = 1 };
+	struct agent_setup setup = { loop_new(LOOP_MANY_SOCKETS),
+				     &config,
+				     .launcher = -1,
+				     .key_fd = -EBADF,
+				     .keys.count = 1,
+				     .roster.fd = -EBADF };
 	int clients[CLIENTS] = { -1, -1, -1 };
 
+	if (size % 2)
+		limit_peer(&setup);
 	start(&agent, &setup);
 	from.end = (from.bytes = bytes) + size;
 	while (from.bytes < from.end) {
@@ -236,6 +282,7 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	for (int i = 0; i < CLIENTS; i++)
 		close(clients[i]);
 	agent_exit(&agent);
+	roster_close(&setup.roster);
 	journal_close(&setup.journal);
 	event_base_free(setup.loop);
 	config_exit(&config);

@@ -7,7 +7,7 @@
 #include "base/program.h"
 #include "batch/log.h"
 #include "batch/tasks.h"
-#include "cluster/key.h"
+#include "cluster/keys/key.h"
 #include "invent.h"
 #include "sim/trace.h"
 #include "store/spool.h"

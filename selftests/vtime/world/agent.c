@@ -21,6 +21,7 @@ void fake_agent_init(void *unused)
 	struct error error;
 
 	*setup = (struct agent_setup){ .loop = loop_of(current),
+				       .roster.fd = -EBADF,
 				       .config = config,
 				       .launcher = -1,
 				       .key_fd = -EBADF,

@@ -97,14 +97,14 @@ static void receive_first(void *context)
 	struct connection *connection = context;
 	struct transport *transport = listener_at(connection->to);
 	const struct packet *packet = connection->queue;
-	const char *host = connection->sender->node->host;
+	struct sender sender = { .host = connection->sender->node->host };
 
 	if (packet->header.bytes)
 		transport->receive_forwarded(transport->context, packet->header.bytes,
-					     packet->header.size, &packet->payload, host);
+					     packet->header.size, &packet->payload, sender);
 	else
 		transport->receive(transport->context, packet->payload.bytes, packet->payload.size,
-				   host);
+				   sender);
 }
 
 static void deliver_first(void *context)
@@ -303,6 +303,14 @@ u64 transport_update_keys(struct transport *transport)
 	return 1;
 }
 
+void transport_refuse(struct transport *transport, transport_refuses_fn *refuses, bool closes)
+{
+}
+
+void dialer_use_node_key(struct dialer *dialer, const u8 *key)
+{
+}
+
 void dialer_use_key(struct dialer *dialer, u64 id)
 {
 }
@@ -314,7 +322,7 @@ void *transport_context(const struct transport *transport)
 	return NULL;
 }
 
-void *transport_client_socket(const struct transport *transport, const char *address)
+void *dialer_new_socket(const struct dialer *dialer)
 {
 	return NULL;
 }

@@ -228,9 +228,9 @@ test_reload_takes_a_good_file_and_refuses_a_bad_one() {
 test_sandbox_allows_rekeying_and_gangs() {
 	local key id
 
-	key=$(root 'md5sum /etc/loadshare/cluster.key')
+	key=$(root 'md5sum /etc/loadshare/cluster.key.roster')
 	root 'lsctl rekey'
-	expect_no_match "$key" "$(root 'md5sum /etc/loadshare/cluster.key')"
+	expect_no_match "$key" "$(root 'md5sum /etc/loadshare/cluster.key.roster')"
 
 	root 'lsctl set gang.allow_groups owner'
 	id=$(owner 'timeout 60 lsctl gang run --json --ranks 1 sh -c \

@@ -85,4 +85,11 @@ struct rekey {
 request_fn handle_rekey;
 void rekey_exit(struct rekey *rekey);
 
+/* revoke.c */
+request_fn handle_revoke;
+/* What "lsctl rekey" does where nodes have their own keys. */
+int revoke_forgotten(struct cluster *cluster, struct error *error);
+/* At a move from a shared key: revokes the nodes that admitted themselves and are not listed. */
+int revoke_unlisted(struct cluster *cluster, struct error *error);
+
 #endif

@@ -269,6 +269,14 @@ struct peers {
 	json_t *findings;
 };
 
+static bool has_peers_with_keys(const struct cluster *cluster)
+{
+	for (unsigned int i = 1; cluster_has_node_keys(cluster) && i < cluster->member_count; i++)
+		if (cluster->members[i]->up)
+			return true;
+	return false;
+}
+
 static void report_peer(void *context, const char *address, enum reach reach)
 {
 	static const struct {
@@ -300,6 +308,9 @@ static void report_peer(void *context, const char *address, enum reach reach)
 			return;
 		name = member->name;
 	}
+	/* A seed is tried with one node's key after another, so a refusal of one proves nothing. */
+	if (reach == REACH_KEY_REFUSED && !name && has_peers_with_keys(peers->cluster))
+		return;
 	json_array_append_new(peers->findings,
 			      finding_problem(problems[reach].check, problems[reach].remedy,
 					      "%s%s%s %s", name ?: "", name ? " at " : "", address,
@@ -334,6 +345,22 @@ static bool check_peers(struct cluster *cluster, json_t *findings)
 	return true;
 }
 
+/* NULL if there is nothing to say. */
+static json_t *check_trust(const struct cluster *cluster)
+{
+	const struct member *self = cluster->self;
+
+	if (!cluster->transport || self->profile.role == ROLE_SERVER || member_is_limited(self))
+		return NULL;
+	return finding_warning(
+		"trust",
+		cluster_has_node_keys(cluster) ?
+			"revoke it, and have it join again with an invitation from 'sudo lsctl invite --user OWNER'" :
+			"run 'sudo lsctl rekey --node-keys', and then 'lsctl doctor' again",
+		"a %s is fully trusted, so root on it can act as any user on every node",
+		role_name(self->profile.role));
+}
+
 int handle_doctor(void *part, struct request *request)
 {
 	const Wire__JobSelector *args = request->args;
@@ -364,6 +391,7 @@ int handle_doctor(void *part, struct request *request)
 	json_array_append_new(findings, check_gpus_for_jobs(local));
 	json_array_append_new(findings, check_memory(local));
 	json_array_append_new(findings, check_journal(local));
+	json_array_append_new(findings, check_trust(local->cluster));
 	json_array_append_new(findings, check_user(local, user, &rights));
 	report = json_pack("{ss sI sb sb sb so}", "version", VERSION, "time_ms",
 			   (json_int_t)wall_clock_ms(), "takes_jobs",

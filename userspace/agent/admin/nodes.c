@@ -41,6 +41,18 @@ static json_t *describe_gpus(const struct gpu_kind *kind, const struct gpu_holde
 			 "gpu_holders", held);
 }
 
+/* Null for all users. */
+static json_t *describe_users(const struct member *member)
+{
+	json_t *users = member_is_limited(member) ? json_array() : json_null();
+	const char *list = member_users(member);
+	char user[PATH_MAX];
+
+	while (next_word(&list, user))
+		json_array_append_new(users, json_text(user));
+	return users;
+}
+
 static json_t *describe_member(const struct member *member)
 {
 	const struct node_profile *profile = &member->profile;
@@ -75,6 +87,7 @@ static json_t *describe_member(const struct member *member)
 					 "disk_rate", (json_int_t)status->traffic.disk_kib,
 					 "packet_rate", (json_int_t)status->traffic.packets));
 	json_object_update_new(node, describe_gpus(&profile->gpu, status->gpu_holders));
+	json_object_set_new(node, "users", describe_users(member));
 	json_object_set_new(node, "via", via ? json_text(via->name) : json_null());
 	json_object_set_new(node, "lacks_memory", json_boolean(status->lacks_memory));
 	return node;
@@ -182,6 +195,7 @@ int handle_candidates(void *part, struct request *request)
 	asked = *request->query->constraints;
 	asked.policy = (char *)policy_automaton.name;
 	constraints_init(&constraints, &asked, origin->cluster, origin->config);
+	constraints.user = request->user;
 	members = cluster_list(origin->cluster, &count);
 	nodes = json_array();
 	for (unsigned int i = 0; i < count; i++)

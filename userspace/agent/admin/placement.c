@@ -161,6 +161,7 @@ int handle_place(void *part, struct request *request)
 	asked = *request->query->constraints;
 	asked.bring = constraints_settle_bring(&asked, origin->config);
 	constraints_init(&constraints, &asked, origin->cluster, origin->config);
+	constraints.user = request->user;
 	placement = constraints_placement(&constraints, request->user, args->value);
 	placement.suits = has_room;
 	placement.allows = allows;

@@ -1,9 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * One node's steps in a change of key. lib/client/rekey.c takes every node through a step before
- * it begins the next step, so any two nodes always have a key in common.
+ * it begins the next step, so any two nodes always have a key in common. A move from a shared key
+ * to the nodes' own has these steps:
+ *
+ *   check   The node could take the others.
+ *   make    It makes a key and admits itself. The shared key vouches for that.
+ *   ready   It has the admission of every node that is listed.
+ *   switch  It listens with its own key.
+ *   prune   One node revokes any that made a key and has been forgotten since.
+ *   finish  It forgets the shared key.
  */
+#include <sys/file.h>
+
 #include "agent/admin/admin.h"
+#include "base/words.h"
+#include "cluster/trust.h"
 
 /* How long the loop waits for the disk. A slower write is answered when the RPC is repeated. */
 #define WRITE_WAIT_NS (20 * NSEC_PER_MSEC)
@@ -31,6 +43,8 @@ static int finish_write(struct rekey *rekey, struct error *error)
 	if (rekey->result)
 		return error_set(error, -rekey->result, "cannot write %s: %m", rekey->path);
 	*rekey->keys = rekey->written;
+	rekey->cluster->shared_key_id = rekey->keys->count ? key_id(rekey->keys->key[0]) : 0;
+	trust_review(rekey->cluster);
 	cluster_announce(rekey->cluster);
 	return 0;
 }
@@ -82,18 +96,87 @@ static int take_step(const Wire__KeyValue *step, struct keys *keys, struct error
 				 "it has other keys than expected; is another rekey under way?");
 }
 
+static int check_move(const struct rekey *rekey, struct error *error)
+{
+	int fd = rekey->cluster->roster->fd;
+
+	if (rekey->keys->count > 1)
+		return error_set(
+			error, EBUSY,
+			"a change of the shared key is unfinished; run 'lsctl rekey' first");
+	if (fd < 0)
+		return error_set(error, -fd, "cannot write %s" ROSTER_SUFFIX ": %m", rekey->path);
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return error_set(error, EBUSY, "another agent uses %s; give each node a copy",
+				 rekey->path);
+	return 0;
+}
+
+static int check_ready(const struct cluster *cluster, struct error *error)
+{
+	for (unsigned int i = 0; i < cluster->member_count; i++)
+		if (cluster->members[i]->up && !cluster->members[i]->admitted)
+			return error_set(error, EAGAIN, "it has no key of %s, or has two",
+					 cluster->members[i]->name);
+	return roster_save(cluster->roster, cluster->own.curve_public) ?
+		       error_set(error, EIO, "it cannot save its roster") :
+		       0;
+}
+
+static int take_move_step(struct rekey *rekey, const char *step, struct error *error)
+{
+	struct keys keys = *rekey->keys;
+
+	if (keys_are_node_keys(&keys))
+		return 0;
+	if (!strcmp(step, "check"))
+		return check_move(rekey, error);
+	if (!strcmp(step, "make")) {
+		if (!keys.has_node_key)
+			arc4random_buf(keys.node_key, KEY_SIZE);
+		keys.has_node_key = true;
+		return check_move(rekey, error)			?:
+			       change_keys(rekey, &keys, error) ?:
+			       trust_admit_self(rekey->cluster, error);
+	}
+	if (!keys.has_node_key)
+		return error_set(error, EINVAL,
+				 "it has no key of its own yet; run the command again");
+	if (!strcmp(step, "ready"))
+		return check_ready(rekey->cluster, error);
+	if (!strcmp(step, "prune"))
+		return revoke_unlisted(rekey->cluster, error);
+	keys.listens_with_node_key = true;
+	if (!strcmp(step, "finish")) {
+		memset(keys.key, 0, sizeof(keys.key));
+		keys.count = 0;
+	}
+	return change_keys(rekey, &keys, error);
+}
+
 int handle_rekey(void *part, struct request *request)
 {
+	const char *step = ((const Wire__KeyValue *)request->args)->key;
 	struct rekey *rekey = part;
 	int err = finish_write(rekey, &request->error);
 	struct keys keys = *rekey->keys;
 
 	if (err)
 		return err;
-	if (!keys.count)
+	if (!strcmp(step, "renew"))
+		return keys_are_node_keys(&keys) ?
+			       revoke_forgotten(rekey->cluster, &request->error) :
+			       error_set(&request->error, EOPNOTSUPP, "it has a shared key");
+	if (!keys.count && !keys.has_node_key)
 		return error_set(&request->error, EINVAL, "it is in no cluster and has no key");
 	if (rekey->fd < 0)
 		return error_set(&request->error, -rekey->fd, "cannot write %s: %m", rekey->path);
+	if (has_word("check make ready switch prune finish", step))
+		return take_move_step(rekey, step, &request->error);
+	if (keys.has_node_key)
+		return error_set(
+			&request->error, EBUSY,
+			"it is moving to a key of its own; run 'lsctl rekey --node-keys' again");
 	err = take_step(request->args, &keys, &request->error);
 	err = err ?: change_keys(rekey, &keys, &request->error);
 	if (err)

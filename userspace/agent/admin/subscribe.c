@@ -12,6 +12,8 @@
 
 struct subscription {
 	u64 job;
+	/* Whose job it is. A limited node gets and sends notices only of its own users' jobs. */
+	char user[USER_NAME_SIZE];
 	struct subscriptions *subscriptions;
 	/* Indices of members. */
 	unsigned int *nodes, node_count;
@@ -50,13 +52,13 @@ static struct subscription *find(const struct subscriptions *subscriptions, u64 
 	return subscription;
 }
 
-static void notify(const struct subscription *subscription, Wire__Notice *notice)
+static void notify(struct subscription *subscription, Wire__Notice *notice)
 {
 	struct member **members = subscription->subscriptions->cluster->members;
 
 	for (unsigned int i = 0; i < subscription->node_count; i++)
-		job_msg_send(members[subscription->nodes[i]], subscription->job, "", 0,
-			     .notice = notice);
+		job_msg_send(members[subscription->nodes[i]], subscription->job, subscription->user,
+			     0, .notice = notice);
 }
 
 static void entry_changed(void *context, u64 job)
@@ -172,6 +174,7 @@ static struct subscription *add(struct subscriptions *subscriptions, u64 job,
 struct entry_search {
 	const Wire__WaitArgs *seen;
 	u64 serial;
+	char user[USER_NAME_SIZE];
 };
 
 /* The origin is in charge of a queued job, and the execution node of a running one. */
@@ -185,6 +188,7 @@ static bool find_entry_as_seen(void *context, const struct journal_entry *entry)
 	    (record->state == search->seen->state && record->attempt == search->seen->attempt &&
 	     record->from_origin == (record->state == JOB_QUEUED)))
 		search->serial = entry->serial;
+	copy_text(search->user, record->user);
 	return !search->serial;
 }
 
@@ -199,9 +203,10 @@ int handle_subscribe(void *part, struct request *request)
 	int err = journal_each(subscriptions->journal, &filter, find_entry_as_seen, &search,
 			       &request->error);
 
-	if (err || !search.serial)
+	if (err || !search.serial || !member_serves(request->from, search.user))
 		return err ?: error_set(&request->error, ESTALE, "the job has changed");
 	subscription = add(subscriptions, args->job, request->from);
+	copy_text(subscription->user, search.user);
 	if (args->state == JOB_RUNNING && args->n_position == LOG_STREAMS)
 		return follow_log(subscription, search.serial, request);
 	return 0;

@@ -8,7 +8,7 @@
 #include "base/program.h"
 #include "base/spelling.h"
 #include "base/units.h"
-#include "cluster/key.h"
+#include "cluster/keys/key.h"
 #include "node/cpus.h"
 #include "policy/policy.h"
 #include "store/host_name.h"

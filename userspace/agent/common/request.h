@@ -40,12 +40,18 @@ struct request {
  */
 typedef int request_fn(void *part, struct request *request);
 
+/* A limited node's users are administrators at most on that node itself. */
+static inline bool request_is_from_limited_node(const struct request *request)
+{
+	return request->from->index && member_is_limited(request->from);
+}
+
 /* Once the rights are known. */
 static inline bool request_is_root(const struct request *request)
 {
 	const struct user_rights *rights = &request->rights;
 
-	return rights->has_account &&
+	return rights->has_account && !request_is_from_limited_node(request) &&
 	       (!rights->account.uid || rights->account.uid == request->owner);
 }
 
@@ -55,7 +61,8 @@ static inline int request_find_rights(struct request *request, const struct conf
 	int err = user_rights_get(request->users, config, request->user, &request->rights,
 				  &request->pending, &request->error);
 
-	request->is_admin = !err && (request_is_root(request) || request->rights.in_admin_group);
+	request->is_admin = !err && !request_is_from_limited_node(request) &&
+			    (request_is_root(request) || request->rights.in_admin_group);
 	return err;
 }
 

@@ -79,6 +79,11 @@ static void finish_if_answered(struct rpc *rpc)
 	wire__local__free_unpacked(finished.request, NULL);
 }
 
+static bool may_ask(const struct rpc *rpc, const struct member *node)
+{
+	return rpc->rpcs->may_ask(node, rpc->user, rpc->query->topic);
+}
+
 static void ask(void *context)
 {
 	struct rpc *rpc = context;
@@ -89,6 +94,14 @@ static void ask(void *context)
 	for (unsigned int i = rpc->count; i--;) {
 		struct member *node = rpc->nodes[i];
 
+		if (!may_ask(rpc, node)) {
+			format_into(text, "%s does not speak for %s",
+				    member_speaks_for(node, rpc->user) ? "this node" : node->name,
+				    rpc->user);
+			take_answer(rpc, i,
+				    (Wire__Answer)WIRE(answer, .error = EPERM, .text = text));
+			continue;
+		}
 		if (node->up &&
 		    waited_ns < (rpc->refreshes && node->fresh ? REFRESH_NS : TIMEOUT_NS)) {
 			cluster_tell(node, .rpc = &message);
@@ -136,12 +149,14 @@ static bool is_for_gang(const Wire__Query *query)
 	return query->spec && query->spec->n_parts;
 }
 
-static bool is_addressed(const Wire__Query *query, const struct member *node)
+static bool is_addressed(const struct rpc *rpc, const struct member *node)
 {
+	const Wire__Query *query = rpc->query;
+
 	if (is_for_gang(query))
 		return gang_spec_part(query->spec, node->name);
 	if (query->everywhere)
-		return member_is_listed(node);
+		return member_is_listed(node) && may_ask(rpc, node);
 	return *query->node ? !strcmp(query->node, node->name) : node == node->cluster->self;
 }
 
@@ -174,7 +189,7 @@ void rpc_forward(struct rpc_client *rpcs, struct client *client, const Wire__Que
 	}
 	rpc = rpc_new(rpcs, client, query);
 	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (is_addressed(query, cluster->members[i]))
+		if (is_addressed(rpc, cluster->members[i]))
 			address_to(rpc, cluster->members[i]);
 	ask(rpc);
 }
@@ -189,9 +204,13 @@ struct rpc *rpc_ask(struct rpc_client *rpcs, const char *user, const Wire__Query
 	rpc->take = take;
 	rpc->context = context;
 	for (unsigned int i = 0; i < cluster->member_count; i++)
-		if (cluster->members[i]->up && is_addressed(query, cluster->members[i]))
+		if (cluster->members[i]->up && is_addressed(rpc, cluster->members[i]))
 			address_to(rpc, cluster->members[i]);
-	ask(rpc);
+	/* A refusal must come from the loop, as any answer does. */
+	if (rpc->count && !may_ask(rpc, rpc->nodes[0]))
+		watch_after(&rpc->repeat, REPEAT_NS);
+	else
+		ask(rpc);
 	return rpc;
 }
 
@@ -222,15 +241,22 @@ static void extend(struct rpc *rpc)
 
 void rpc_receive_answer(struct rpc_client *rpcs, struct member *from, const Wire__Rpc *message)
 {
+	Wire__Answer answer;
 	struct rpc *rpc;
 
 	DL_SEARCH_SCALAR(rpcs->calls, rpc, id, message->id);
-	if (rpc && message->is_delayed)
+	/* A limited node must not keep an administrator's query to all nodes open. */
+	if (rpc && message->is_delayed && !member_is_limited(from))
 		extend(rpc);
 	if (!rpc || !message->answer)
 		return;
+	answer = *message->answer;
+	/* Nor must its error fail another user's query to all nodes, so it counts as missing. */
+	if ((answer.error || *answer.error_name) && rpc->query->everywhere &&
+	    !member_speaks_for(from, rpc->user))
+		answer = (Wire__Answer)WIRE(answer, .error = EHOSTDOWN, .text = answer.text);
 	for (unsigned int i = rpc->count; i--;)
 		if (rpc->nodes[i] == from)
-			take_answer(rpc, i, *message->answer);
+			take_answer(rpc, i, answer);
 	finish_if_answered(rpc);
 }

@@ -11,6 +11,8 @@
 struct rpc_client {
 	struct cluster *cluster;
 	struct rpc *calls;
+	/* From the table of requests: whether @user's query of that topic may go to @node. */
+	bool (*may_ask)(const struct member *node, const char *user, Wire__Query__Topic topic);
 };
 
 typedef void rpc_answer_fn(void *context, const Wire__Answer *answer);

@@ -68,6 +68,11 @@ static int check_job(const struct exec *exec, const char *user, Wire__JobSpec *s
 		return error_set(why, EPERM, "it is a client and takes no jobs");
 	if (strlen(user) >= USER_NAME_SIZE)
 		return error_set(why, EINVAL, "the user's name is too long");
+	/* Only an array's tasks are offered. A parallel job's resources are counted in its parts.
+	 */
+	if (spec->array || (spec_makes_gang(spec) &&
+			    !resources_is_empty(resources_from_wire(spec->constraints->resources))))
+		return error_set(why, EINVAL, "the offer is garbled");
 	if (spec->step_of || spec->constraints->resources->gang)
 		return check_inner_job(exec, user, spec, why);
 	if (spec->takes_part_of && !find_part(exec, user, spec->takes_part_of))

@@ -62,6 +62,18 @@ void exec_receive(struct exec *exec, struct member *from, Wire__JobMsg *msg)
 		receive_inquiry(exec, from, msg);
 }
 
+/* Their streams may be on direct connections, which would last until the lease ends. */
+void exec_member_changed(struct exec *exec, const struct member *member)
+{
+	struct exec_job *job, *next;
+
+	if (!member->index || !member_is_shut_out(member))
+		return;
+	HASH_ITER(hh, exec->jobs, job, next)
+		if (job->origin == member && !job->spec->detached)
+			exec_job_cancel(job);
+}
+
 void exec_init(struct exec *exec, struct local_node *local, struct gangs *gangs)
 {
 	*exec = (struct exec){ .local = local, .gangs = gangs };

@@ -50,6 +50,8 @@ struct exec {
 };
 
 void exec_init(struct exec *exec, struct local_node *local, struct gangs *gangs);
+/* Ends the attached jobs of an origin that is revoked. */
+void exec_member_changed(struct exec *exec, const struct member *member);
 /* The jobs run on, for the next agent to adopt. */
 void exec_exit(struct exec *exec);
 /* Handles the parts of @msg that are for an execution node. */

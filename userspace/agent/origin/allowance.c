@@ -40,14 +40,16 @@ bool can_allocate(const struct member *node)
 }
 
 /* With no server, the other nodes stand in. */
-static struct member *find_allocator(const struct cluster *cluster, u64 user)
+static struct member *find_allocator(const struct cluster *cluster,
+				     const struct allowance *allowance)
 {
 	struct member *best = cluster->self;
+	u64 user = allowance->key;
 
 	for (unsigned int i = 1; i < cluster->member_count; i++) {
 		struct member *node = cluster->members[i];
 
-		if (node->up && node->profile.features &&
+		if (node->up && node->profile.features && member_serves(node, allowance->user) &&
 		    (ORDER(can_allocate(node), can_allocate(best)) ?:
 			     ORDER(hash_text(node->name, user), hash_text(best->name, user))) > 0)
 			best = node;
@@ -186,7 +188,7 @@ static void find_wanted(const struct allowances *allowances, const struct allowa
 static void tell(struct allowances *allowances, struct allowance *allowance,
 		 const u32 wanted[LIMITED])
 {
-	struct member *allocator = find_allocator(allowances->cluster, allowance->key);
+	struct member *allocator = find_allocator(allowances->cluster, allowance);
 	Wire__Allowance request = WIRE(allowance, .has_started = allowance->has_started,
 				       .allowed = allowance->allowed, .n_allowed = LIMITED,
 				       .held = allowance->told_held, .n_held = LIMITED,

@@ -103,7 +103,8 @@ static void form_groups(struct cluster_view *view)
 	for (unsigned int rank = 0; rank < count; rank++) {
 		struct node_view seen = placer->nodes[members[rank]->index].view;
 
-		seen.rank = rank;
+		/* The lowest rank is the coordinator, whom every user's jobs ask. */
+		seen.rank = member_is_limited(members[rank]) ? ~0U : rank;
 		seen.group = group_of(rank, count, view->group_size);
 		placer_update(placer, members[rank]->index, seen);
 	}

@@ -194,10 +194,16 @@ static struct resources largest_job(const struct member *node)
 	return most;
 }
 
+static bool serves_user(const struct constraints *constraints, const struct member *node)
+{
+	return !constraints->user || member_serves(node, constraints->user);
+}
+
 static bool is_candidate(const struct constraints *constraints, const struct member *node)
 {
 	return (!constraints->only || node == constraints->only) && member_is_listed(node) &&
-	       node->profile.role != ROLE_CLIENT && node->profile.features >= constraints->features;
+	       node->profile.role != ROLE_CLIENT &&
+	       node->profile.features >= constraints->features && serves_user(constraints, node);
 }
 
 static bool is_wanted(const struct constraints *constraints, const struct member *node)
@@ -230,6 +236,8 @@ const char *constraints_why_not(const struct constraints *constraints, const str
 		return "is not the job's node";
 	if (node->profile.role == ROLE_CLIENT)
 		return "is a client, and takes no jobs";
+	if (!serves_user(constraints, node))
+		return "is limited to other users, or this node is";
 	if (!is_candidate(constraints, node))
 		return "has an older loadshare, which lacks one of the job's options";
 	if (!is_wanted(constraints, node))
@@ -367,6 +375,16 @@ int constraints_explain(const struct constraints *constraints, struct error *err
 				 constraints->first_reason, constraints->excluded_count);
 	if (constraints->excluded_count)
 		return error_set(error, EHOSTUNREACH, "%s", constraints->first_reason);
+	if (only && !serves_user(constraints, only))
+		return error_set(error, EPERM, "%s does not speak for %s",
+				 member_speaks_for(only, constraints->user) ? "this node" :
+									      only->name,
+				 constraints->user);
+	if (!only && constraints->user &&
+	    !member_speaks_for(constraints->cluster->self, constraints->user) &&
+	    !takes_jobs(constraints->cluster->self))
+		return error_set(error, EPERM, "this node does not speak for %s",
+				 constraints->user);
 	if (explain_features(constraints, error))
 		return -EOPNOTSUPP;
 	if (constraints_check_requirement(constraints, error))

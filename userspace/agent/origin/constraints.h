@@ -24,8 +24,9 @@ struct constraints {
 	/* If .only is a scheduler's suggestion: the policy that takes over should that fail. */
 	const struct policy *fallback;
 	struct resources resources;
-	/* Of the job's spec. The caller sets it. */
+	/* Of the job's spec, and its user or NULL. The caller sets them. */
 	u32 features;
+	const char *user;
 	bool stays_on_machine;
 	/* The node must check that its directory of that path is the caller's own. */
 	bool verify_directory;

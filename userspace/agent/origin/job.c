@@ -399,6 +399,11 @@ static u64 node_silence_ns(struct origin_job *job)
 
 	if (!origin_job_is_admitted(job) || job->node == job->origin->cluster->self)
 		return 0;
+	/* A node that has joined again for other users says nothing more of this job. */
+	if (job->node->admitted && !member_speaks_for(job->node, job->key.user))
+		return (wall_clock_ms() -
+			min(wall_clock_ms(), (u64)job->node->admitted->admission->time_ms)) *
+		       NSEC_PER_MSEC;
 	silence_ns = min(member_silence_ns(job->node), cluster_listened_ns(job->origin->cluster));
 	/* A job that is run again cannot be taken back, as the report that it is lost can. */
 	if (!job->entry.record.retries || job->entry.killing)
@@ -487,6 +492,7 @@ struct origin_job *origin_job_new(struct origin *origin, Wire__JobSpec *spec,
 
 	constraints_init(&job->constraints, spec->constraints, origin->cluster, origin->config);
 	job->constraints.features = spec->features;
+	job->constraints.user = job->key.user;
 	origin_job_describe(job);
 	job->queued.sequence = place_in_queue(job);
 	watch_timer(&job->timeout, origin->cluster->loop, timed_out, job);

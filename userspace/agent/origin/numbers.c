@@ -2,10 +2,11 @@
 #include "agent/origin/numbers.h"
 
 #include "base/program.h"
+#include "job/id.h"
 
 #define FACT "job_numbers"
 #define PREFIX_FIRST 10000
-#define PREFIXES 90000
+#define PREFIXES (ID_PREFIX_LAST + 1 - PREFIX_FIRST)
 #define COUNT_FIRST 10
 /* With the prefix this stays under JOB_NUMBER_END. */
 #define COUNT_LAST 9999999

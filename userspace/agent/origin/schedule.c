@@ -126,7 +126,7 @@ static struct origin_job *find_unplaceable(const struct origin *origin)
 /* An agent that has just started may not have heard yet that the node is back. */
 static bool must_inquire(const struct origin_job *job)
 {
-	return job->silent_node &&
+	return job->silent_node && member_serves(job->silent_node, job->key.user) &&
 	       (job->silent_node->up || clock_ns() - job->origin->since_ns < ADOPTION_NS);
 }
 

@@ -35,6 +35,57 @@ static bool is_whole(const Wire__Handover *message)
 	       !strcmp(record->user, message->user) && strlen(record->user) < USER_NAME_SIZE;
 }
 
+struct owner_search {
+	const char *user;
+	bool has_other;
+};
+
+static bool find_other_owner(void *context, const struct journal_entry *entry)
+{
+	struct owner_search *search = context;
+
+	search->has_other = strcmp(entry->record.user, search->user) != 0;
+	return !search->has_other;
+}
+
+/* Tasks are stored by id alone, so the id must not be another user's, or a trusted node's to give.
+ */
+static bool has_others_id(const struct origin *origin, const Wire__Handover *message)
+{
+	struct journal_filter filter = { .job = task_array(message->job) ?: message->job,
+					 .ended_too = true };
+	struct owner_search search = { .user = message->user };
+	u64 prefix = filter.job;
+	struct error error;
+
+	while (prefix < JOB_NUMBER_END && prefix > ID_PREFIX_LAST)
+		prefix /= 10;
+	for (unsigned int i = 0; i < origin->cluster->member_count; i++)
+		if (origin->cluster->members[i]->profile.id_prefix == prefix)
+			return true;
+	return !filter.job ||
+	       journal_each(origin->journal, &filter, find_other_owner, &search, &error) ||
+	       search.has_other;
+}
+
+/* A limited node's job gets the checks that a client's does. */
+static int check_limited(const struct origin *origin, const Wire__Handover *message,
+			 struct error *error)
+{
+	Wire__JobSpec *spec = message->record->spec;
+
+	if (spec->part_of || spec->step_of || spec->takes_part_of || spec->constraints->bring ||
+	    spec->constraints->resources->gang || spec->is_requeuing ||
+	    (spec->array ? message->job >= JOB_NUMBER_END : message->n_tasks) ||
+	    (*message->silent_node && !cluster_find(origin->cluster, message->silent_node)) ||
+	    (message->request && !spec->array != !message->request->array))
+		return error_set(error, EINVAL, "the request is garbled");
+	if (has_others_id(origin, message))
+		return error_set(error, EEXIST,
+				 "the job's id is another node's, or another user's");
+	return origin_check_spec(origin, message->user, spec, error);
+}
+
 static int check_ask(const struct origin *origin, const Wire__Handover *ask, struct error *error)
 {
 	const struct node_profile *profile = &origin->cluster->self->profile;
@@ -53,7 +104,8 @@ void takeovers_answer_ask(struct takeovers *takeovers, struct member *from,
 	struct journal *journal = takeovers->origin->journal;
 	struct error why;
 
-	if (check_ask(takeovers->origin, ask, &why)) {
+	if (check_ask(takeovers->origin, ask, &why) ||
+	    (member_is_limited(from) && check_limited(takeovers->origin, ask, &why))) {
 		reply(ask, from, REFUSED, .why = why.text);
 		return;
 	}
@@ -158,6 +210,8 @@ void takeovers_take(struct takeovers *takeovers, struct member *from, const Wire
 		job = NULL;
 	}
 	taken = job ? 1 : has_taken(origin->journal, from, give, &error);
+	if (!taken && member_is_limited(from) && check_limited(origin, give, &error))
+		return;
 	if (taken < 0 || (!taken && add_job(origin, from, give, &error)))
 		return;
 	if (job && give->killing)

@@ -192,13 +192,16 @@ static void conclude(struct tracked_job *job)
 static void take_records(void *context, const Wire__Answer *answer)
 {
 	struct tracked_job *job = context;
+	/* Root's query goes to limited nodes too, which must not decide what root's jobs do. */
+	bool is_believed = member_serves(
+		cluster_find_or_add(job->tracker->origin->cluster, answer->node), job->key.user);
 
 	job->has_missed_node |= answer->error;
 	job->has_heard_node |= !answer->error && !strcmp(answer->node, job->lost_on);
-	for (size_t i = 0; i < answer->n_records; i++) {
+	for (size_t i = 0; is_believed && i < answer->n_records; i++) {
 		const Wire__Record *record = answer->records[i];
 
-		if (record->detached &&
+		if (record->detached && record->job == job->key.id &&
 		    (!job->record || record_precedence(record) > record_precedence(job->record)))
 			set_record(job, record);
 	}

@@ -65,7 +65,7 @@ static int step(struct rekey *rekey, char *node, char *name, char *value)
 	do {
 		rekey->started = false;
 		err = session_ask(rekey->handle, &query, &args, intersect_ids, rekey);
-	} while (err == -EHOSTDOWN && --tries && !poll(NULL, 0, STEP_PAUSE_MS));
+	} while ((err == -EHOSTDOWN || err == -EAGAIN) && --tries && !poll(NULL, 0, STEP_PAUSE_MS));
 	return err;
 }
 
@@ -96,17 +96,47 @@ static int change_key(struct rekey *rekey)
 	return err;
 }
 
-int loadshare_rekey(struct loadshare *handle)
+/* agent/admin/rekey.c has the steps. */
+static int move_to_node_keys(struct rekey *rekey)
+{
+	char *node = NULL;
+	int err = step(rekey, NULL, "make", "") ?: step(rekey, NULL, "ready", "");
+
+	while (!err && (node = argz_next(rekey->names, rekey->names_size, node)))
+		err = step(rekey, node, "switch", "");
+	err = err ?: step(rekey, "", "prune", "") ?: step(rekey, NULL, "finish", "");
+	if (err)
+		append_into(rekey->handle->error.text,
+			    ". The cluster still works, and the command can be run again");
+	return err;
+}
+
+/* @first is the step that lists the nodes. */
+static int on_all_nodes(struct loadshare *handle, char *first, int (*change)(struct rekey *rekey))
 {
 	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__REKEY, .everywhere = true);
-	Wire__KeyValue args = WIRE(key_value, .key = "list");
+	Wire__KeyValue args = WIRE(key_value, .key = first);
 	struct rekey rekey = { .handle = handle };
 	int err = session_ask(handle, &query, &args, add_node, &rekey);
 
 	if (err == -EHOSTDOWN)
 		append_into(handle->error.text,
 			    ", or leave it without the new key with 'lsctl forget'");
-	err = err ?: change_key(&rekey);
+	err = err ?: change(&rekey);
 	free(rekey.names);
 	return err;
+}
+
+int loadshare_rekey(struct loadshare *handle)
+{
+	Wire__Query query = WIRE(query, .topic = WIRE__QUERY__TOPIC__REKEY);
+	int err = session_query(handle, &query, &(Wire__KeyValue)WIRE(key_value, .key = "renew"),
+				NULL);
+
+	return err == -EOPNOTSUPP ? on_all_nodes(handle, "list", change_key) : err;
+}
+
+int loadshare_use_node_keys(struct loadshare *handle)
+{
+	return on_all_nodes(handle, "check", move_to_node_keys);
 }

@@ -68,6 +68,19 @@ int loadshare_undrain(struct loadshare *handle, const char *node)
 	return ask(handle, TOPIC(UNDRAIN), node, NULL, NULL, NULL);
 }
 
+int loadshare_revoke(struct loadshare *handle, const char *node)
+{
+	char *admitted = NULL;
+	int err = ask(handle, TOPIC(REVOKE), NULL, node, NULL, &admitted);
+
+	if (!err)
+		format_into(handle->error.text, "%s%s",
+			    *admitted ? "these nodes, which it admitted, stay members: " : "",
+			    admitted);
+	free(admitted);
+	return err;
+}
+
 int loadshare_forget(struct loadshare *handle, const char *node)
 {
 	return ask(handle, TOPIC(FORGET), NULL, node, NULL, NULL);

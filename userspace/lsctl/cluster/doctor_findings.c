@@ -5,9 +5,9 @@
 #define NAMES_SHOWN 6
 
 /* In the order of the report. */
-static const char *const checks[] = { "agent",	"module",  "bpf",   "cgroups",	"gpus",
-				      "memory", "journal", "peers", "key",	"version",
-				      "clock",	"user",	   "jobs",  "directory" };
+static const char *const checks[] = { "agent",	 "module",  "bpf",   "cgroups", "gpus",
+				      "memory",	 "journal", "peers", "key",	"trust",
+				      "version", "clock",   "user",  "jobs",	"directory" };
 
 static void insert_sorted(json_t *names, const char *name)
 {

@@ -12,7 +12,7 @@ const struct command command_forget = {
 	.name = "forget",
 	.synopsis = "NODE",
 	.summary = "Take a node that is down off every node's list",
-	.help = "It can join again while it has the key. To shut it out, rekey afterwards.\n",
+	.help = "It is listed again if it comes back. To shut it out, use 'lsctl revoke'.\n",
 	.example = "sudo lsctl forget n3",
 	.run = run,
 };

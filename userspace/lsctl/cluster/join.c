@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "cluster/keys/roster.h"
 #include "lsctl/cluster/setup.h"
 
 #define TIMEOUT_NS (15 * NSEC_PER_SEC)
@@ -31,49 +32,106 @@ enum key_file {
 	HAS_ANOTHER_KEY
 };
 
-static int compare_key(const struct setup *setup, const u8 key[KEY_SIZE], struct error *error)
+/* A key that was never admitted is of no use, and a member of the inviter's cluster keeps its own.
+ */
+static int compare_node_key(const struct setup *setup, const struct keys *old,
+			    const Wire__Statement *terms, struct error *error)
+{
+	const struct roster_node *own;
+	struct roster roster;
+	int found = roster_open(&roster, setup->key_file, old, false, error);
+
+	own = roster_find(&roster, key_pairs_derive(old->node_key).curve_public);
+	if (!found && !own && *old->invite)
+		found = HAS_ANOTHER_KEY;
+	else if (own && own->is_member && roster_find(&roster, terms->issuer.data) &&
+		 !strcmp(own->admission->users, terms->users))
+		found = HAS_THAT_KEY;
+	else if (!own && key_is(terms->issuer, key_pairs_derive(old->node_key).curve_public))
+		found = HAS_THAT_KEY;
+	roster_close(&roster);
+	return found;
+}
+
+static int compare_key(const struct setup *setup, const struct invitation *invitation,
+		       const Wire__Statement *terms, struct error *error)
 {
 	struct keys old;
-	int err = keys_read(setup->key_file, &old, error);
+	int err = keys_read(setup->key_file, &old, error), found = 0;
 
 	if (err == -ENOENT)
 		return HAS_NO_KEY;
 	if (err == -EACCES)
 		return err;
-	if (!err && !memcmp(old.key[0], key, KEY_SIZE))
+	if (!err && !terms && old.count && !memcmp(old.key[0], invitation->key, KEY_SIZE))
 		return HAS_THAT_KEY;
-	if (!setup->force)
-		return error_set(
-			error, EEXIST,
-			"%s has another key than the invitation; use --force to leave that cluster",
-			setup->key_file);
-	return HAS_ANOTHER_KEY;
+	if (setup->force)
+		return HAS_ANOTHER_KEY;
+	if (!err && terms && keys_are_node_keys(&old))
+		found = compare_node_key(setup, &old, terms, error);
+	return found ?:
+		       error_set(
+			       error, EEXIST,
+			       "%s has another key than the invitation; use --force to leave that cluster",
+			       setup->key_file);
+}
+
+/* Moves a key file and its roster. */
+static int move_key(const char *from, const char *to)
+{
+	char old[PATH_MAX + 16], new[PATH_MAX + 16];
+
+	format_into(old, "%s" ROSTER_SUFFIX, from);
+	format_into(new, "%s" ROSTER_SUFFIX, to);
+	return rename(from, to) || (rename(old, new) && errno != ENOENT);
 }
 
 /* The old key file is renamed, never deleted. */
-static int replace_key(const struct setup *setup, const u8 key[KEY_SIZE], const char *peers,
+static int replace_key(const struct setup *setup, const struct keys *keys, const char *peers,
 		       struct error *error)
 {
 	char backup[PATH_MAX];
 	int err;
 
 	format_into(backup, "%s.%llu", setup->key_file, wall_clock_ms());
-	if (rename(setup->key_file, backup))
+	if (move_key(setup->key_file, backup))
 		return error_set(error, errno, "cannot move %s: %m", setup->key_file);
-	err = setup_write(setup, key, peers, error);
-	if (!err || rename(backup, setup->key_file))
+	err = setup_write(setup, keys, peers, error);
+	if (!err || move_key(backup, setup->key_file))
 		say("the old key is now %s", backup);
 	return err;
 }
 
+/* @terms is NULL for a shared key. */
+static int take_terms(struct setup *setup, const Wire__Statement *terms, struct error *error)
+{
+	if (terms && terms->expires_ms && wall_clock_ms() >= terms->expires_ms)
+		return error_set(
+			error, EINVAL,
+			"the invitation has expired; get another with 'sudo lsctl invite'");
+	if (!terms || !*terms->users)
+		return 0;
+	if (setup->role && !strcmp(setup->role, "server"))
+		return error_set(
+			error, EINVAL,
+			"the invitation is for some users only, so this node cannot be a server");
+	setup->role = setup->role ?: setup->is_client ? NULL : "workstation";
+	return 0;
+}
+
 static int configure(struct setup *setup, struct invitation *invitation, struct error *error)
 {
-	int found = compare_key(setup, invitation->key, error), err;
+	Wire__Statement *terms = invite_terms(invitation->invite);
+	int found = take_terms(setup, terms, error) ?: compare_key(setup, invitation, terms, error),
+	    err;
+	struct keys keys;
 	bool answers, has_ipv4 = false;
 	char *peers;
 
+	wire__statement__free_unpacked(terms, NULL);
 	if (found < 0)
 		return found;
+	invitation_accept(invitation, &keys);
 	answers = invitation_keep_reachable(invitation);
 	peers = invitation_peers(invitation, " ");
 	if (!answers)
@@ -84,10 +142,9 @@ static int configure(struct setup *setup, struct invitation *invitation, struct 
 	if (!has_ipv4)
 		setup_listen_on_ipv6(setup);
 	if (found == HAS_ANOTHER_KEY)
-		err = replace_key(setup, invitation->key, peers, error);
+		err = replace_key(setup, &keys, peers, error);
 	else
-		err = setup_write(setup, found == HAS_NO_KEY ? invitation->key : NULL, peers,
-				  error);
+		err = setup_write(setup, found == HAS_NO_KEY ? &keys : NULL, peers, error);
 	free(peers);
 	return err;
 }
@@ -131,7 +188,7 @@ static int run(struct invocation *invocation)
 		if (strstr(*word, INVITATION_PREFIX))
 			bad_usage(
 				invocation,
-				"give the invitation on stdin. Other users can read a command line, so change the key with 'lsctl rekey' if any may have");
+				"give the invitation on stdin. Other users can read a command line, so cancel it with 'lsctl rekey' if any may have");
 	setup_parse_options(&setup, invocation, options);
 	path = operands(invocation, 0, 1)[0];
 	result = setup_read(&setup, &error) ?: read_invitation(path, &invitation, &error);
@@ -153,7 +210,7 @@ const struct command command_join = {
 	.help = "It reads the invitation from FILE or stdin, writes the key and the\n"
 		"configuration, has systemd start the agent, and waits until that meets another.\n"
 		"Other settings in the file stay as they are.\n\n" SETUP_HELP
-		"  --force        leave the cluster that it is in now\n",
+		"  --force        leave the cluster that it is in now, and make a new key\n",
 	.example = "sudo lsctl join --role workstation",
 	.run = run,
 };

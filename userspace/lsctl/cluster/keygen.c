@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cluster/key.h"
+#include "cluster/keys/key.h"
 #include "lsctl/common/command.h"
 
 static int run(struct invocation *invocation)
 {
 	struct error error;
 	const char *path;
-	u8 key[KEY_SIZE];
+	struct keys keys = { .count = 1 };
 
 	parse_options(invocation, NULL);
 	path = operands(invocation, 1, 1)[0];
-	arc4random_buf(key, sizeof(key));
-	if (key_create(path, key, &error)) {
+	arc4random_buf(keys.key[0], KEY_SIZE);
+	if (key_create(path, &keys, &error)) {
 		say("%s", error.text);
 		return EXIT_FAILURE;
 	}
@@ -23,9 +23,9 @@ static int run(struct invocation *invocation)
 const struct command command_keygen = {
 	.name = "keygen",
 	.synopsis = "FILE",
-	.summary = "Write a new cluster key",
+	.summary = "Write a key for all nodes to share",
 	.help = "Only its owner can read FILE, and it is never overwritten. Copy it to every\n"
-		"node. 'lsctl init' and 'lsctl join' do all that for you.\n",
+		"node. 'lsctl init' and 'lsctl join' give each node its own key instead.\n",
 	.example = "sudo lsctl keygen /etc/loadshare/cluster.key",
 	.run = run,
 };

@@ -19,9 +19,16 @@ static void show_remarks(const json_t *node)
 {
 	const char *note = *text_at(node, "drain_reason") ? "drain_reason" : "suspect";
 	const char *separator = "  # ";
-	json_t *holder;
+	json_t *holder, *user;
 	size_t i;
 
+	json_array_foreach(json_object_get(node, "users"), i, user) {
+		char *name = printable_copy(json_string_value(user) ?: "", USER_NAME_SIZE);
+
+		printf("%s%s", i ? ", " : "  # only for ", name);
+		separator = "; ";
+		free(name);
+	}
 	if (*text_at(node, note)) {
 		printf("%s%s", separator, text_of(node, note));
 		separator = "; ";

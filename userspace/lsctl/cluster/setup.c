@@ -15,6 +15,31 @@
 
 #define UNIT "loadshare.service"
 
+static void add_user(struct setup *setup, const struct invocation *invocation)
+{
+	if (count_words(optarg) != 1 || strpbrk(optarg, ", \t\n") ||
+	    strlen(optarg) >= USER_NAME_SIZE)
+		bad_usage(invocation, "--user takes one name; repeat it for several");
+	if (!strcmp(optarg, "root"))
+		bad_usage(invocation, "--user root would limit nothing; leave out --user");
+	if (strlen(setup->users) + 1 + strlen(optarg) >= USERS_SIZE)
+		bad_usage(invocation, "the users' names have at most %d bytes together",
+			  USERS_SIZE - 1);
+	append_into(setup->users, "%s%s", *setup->users ? "," : "", optarg);
+}
+
+static void set_expiry(struct setup *setup, const struct invocation *invocation)
+{
+	struct error why;
+	u64 ms;
+
+	if (parse_duration(optarg, &ms, &why))
+		bad_usage(invocation, "--expires %s: %s", optarg, why.text);
+	if (!ms)
+		bad_usage(invocation, "--expires %s: expected more than zero", optarg);
+	setup->expires_ms = wall_clock_ms() + ms;
+}
+
 static void parse_option(struct setup *setup, const struct invocation *invocation, int option)
 {
 	static const char *const roles[] = { ROLE_NAMES, NULL };
@@ -22,6 +47,14 @@ static void parse_option(struct setup *setup, const struct invocation *invocatio
 
 	if (option == OPTION_FORCE) {
 		setup->force = true;
+	} else if (option == OPTION_SHARED_KEY) {
+		setup->shares_key = true;
+	} else if (option == OPTION_USER) {
+		add_user(setup, invocation);
+	} else if (option == OPTION_ONCE) {
+		setup->once = true;
+	} else if (option == OPTION_EXPIRES) {
+		set_expiry(setup, invocation);
 	} else if (option == OPTION_CONFIG) {
 		store_once(invocation, &setup->config);
 	} else if (option == OPTION_ROLE) {
@@ -62,6 +95,7 @@ static int read_entry(void *context, const char *key, const char *value, struct 
 	if (!strcmp(key, "cluster.key_file"))
 		copy_text(setup->key_file, value);
 	setup->has_confine_gpus |= !strcmp(key, "jobs.confine_gpus");
+	setup->is_client |= !strcmp(key, "node.role") && !strcmp(value, "client");
 	/* The agent uses the default key file in this case, wherever its configuration is. */
 	if (!*setup->key_file && *value && has_word("cluster.listen cluster.peers", key) &&
 	    !access(DEFAULT_KEY_FILE, F_OK))
@@ -107,7 +141,8 @@ void setup_listen_on_ipv6(struct setup *setup)
 	address_parse(setup->listen, &setup->listening);
 }
 
-int setup_write(const struct setup *setup, const u8 *key, const char *peers, struct error *error)
+int setup_write(const struct setup *setup, const struct keys *keys, const char *peers,
+		struct error *error)
 {
 	const struct inifile_change changes[] = {
 		{ "node.name", setup->name },
@@ -124,11 +159,11 @@ int setup_write(const struct setup *setup, const u8 *key, const char *peers, str
 	umask(022);
 	if (!setup->config && mkdir(dirname(directory), 0755) && errno != EEXIST)
 		return error_set(error, errno, "cannot create %s: %m", directory);
-	err = key ? key_create(setup->key_file, key, error) : 0;
+	err = keys ? key_create(setup->key_file, keys, error) : 0;
 	if (err)
 		return err;
 	err = inifile_edit(config_path(setup), changes, ARRAY_SIZE(changes), error);
-	if (err && key)
+	if (err && keys)
 		unlink(setup->key_file);
 	return err;
 }
@@ -169,16 +204,23 @@ int setup_find_addresses(const struct setup *setup, struct invitation *invitatio
 		"this machine has no address that others could reach; connect it to a network");
 }
 
-void print_invitation(const struct invocation *invocation, const struct invitation *invitation)
+void print_invitation(const struct invocation *invocation, struct setup *setup,
+		      const struct keys *keys, struct invitation *invitation)
 {
-	char *word = invitation_format(invitation);
+	char *word;
 
+	invitation_make(invitation, keys,
+			(Wire__Statement)WIRE(statement, .users = setup->users, .once = setup->once,
+					      .expires_ms = setup->expires_ms));
+	word = invitation_format(invitation);
 	if (invocation->json) {
 		print_json(stdout, json_pack("{ss}", "invitation", word));
 	} else {
-		fputs("On each other machine, run 'sudo lsctl join' and paste this line.\n"
-		      "Keep it secret: whoever has it can run jobs as any user of the cluster.\n",
-		      stderr);
+		fprintf(stderr,
+			"On %s other machine, run 'sudo lsctl join' and paste this line.\n"
+			"Keep it secret: whoever has it can run jobs as %s.\n",
+			setup->once ? "the" : "each",
+			*setup->users ? setup->users : "any user of the cluster");
 		puts(word);
 	}
 	free(word);

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "cluster/invitation.h"
+#include "lsctl/cluster/invitation.h"
 #include "lsctl/common/command.h"
 #include "wire/wire.h"
 
@@ -21,7 +21,11 @@ enum {
 	OPTION_ROLE,
 	OPTION_NAME,
 	OPTION_LISTEN,
-	OPTION_FORCE
+	OPTION_FORCE,
+	OPTION_SHARED_KEY,
+	OPTION_USER,
+	OPTION_ONCE,
+	OPTION_EXPIRES,
 };
 
 /* clang-format off */
@@ -37,12 +41,16 @@ enum {
 struct setup {
 	/* The options, or NULL. */
 	const char *config, *role, *name, *listen;
-	bool force;
+	bool force, shares_key;
+	/* The terms of an invitation. */
+	char users[USERS_SIZE];
+	bool once;
+	u64 expires_ms;
 
 	/* From the options, the present configuration file, and the defaults. */
 	char key_file[PATH_MAX];
 	struct host_port listening;
-	bool has_listen, has_confine_gpus;
+	bool has_listen, has_confine_gpus, is_client;
 };
 
 /* Exits on bad usage. */
@@ -53,8 +61,9 @@ int setup_read(struct setup *setup, struct error *error);
 /* For a machine that has only IPv6, unless it was told where to listen. */
 void setup_listen_on_ipv6(struct setup *setup);
 
-/* @key is NULL if the key file is right already. @peers is NULL for a new cluster. */
-int setup_write(const struct setup *setup, const u8 *key, const char *peers, struct error *error);
+/* @keys is NULL if the key file is right already. @peers is NULL for a new cluster. */
+int setup_write(const struct setup *setup, const struct keys *keys, const char *peers,
+		struct error *error);
 
 /* Restarts the agent if systemd runs it, and returns 1. If not, says what to do and returns 0. */
 int setup_start(const struct setup *setup, struct error *error);
@@ -62,7 +71,9 @@ int setup_start(const struct setup *setup, struct error *error);
 /* Adds this machine's addresses to @invitation, and fails if it has none. */
 int setup_find_addresses(const struct setup *setup, struct invitation *invitation,
 			 struct error *error);
-void print_invitation(const struct invocation *invocation, const struct invitation *invitation);
+/* Makes it from @keys and the terms, and prints it. */
+void print_invitation(const struct invocation *invocation, struct setup *setup,
+		      const struct keys *keys, struct invitation *invitation);
 
 /* Reports @error if @err, and returns the status to exit with. */
 int setup_finish(int err, const struct error *error);

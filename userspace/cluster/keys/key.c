@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cluster/key.h"
+#include "cluster/keys/key.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "base/inifile.h"
+#include "base/words.h"
 
-#define FORMAT_VERSION "1"
+#define SHARED_VERSION "1"
+#define NODE_VERSION "2"
 
 void key_format(const u8 key[KEY_SIZE], char text[KEY_TEXT_SIZE])
 {
@@ -27,20 +29,39 @@ int key_parse(const char *text, u8 key[KEY_SIZE], struct error *why)
 	return 0;
 }
 
+static void append_key(char *text, size_t size, const char *name, const u8 key[KEY_SIZE])
+{
+	char digits[KEY_TEXT_SIZE];
+
+	key_format(key, digits);
+	snprintf(text + strlen(text), size - strlen(text), "%s = %s\n", name, digits);
+}
+
 int keys_write(int fd, const struct keys *keys)
 {
-	char first[KEY_TEXT_SIZE], second[KEY_TEXT_SIZE] = "", text[512];
+	char text[INVITE_TEXT_SIZE + 512];
 	struct stat old;
 	int length;
 
-	key_format(keys->key[0], first);
-	if (keys->count > 1)
-		key_format(keys->key[1], second);
-	length = snprintf(
-		text, sizeof(text),
-		"# A loadshare cluster key. Whoever reads it can run jobs as any user of the cluster.\n"
-		"version = " FORMAT_VERSION "\nkey = %s\n%s%s%s",
-		first, *second ? "other_key = " : "", second, *second ? "\n" : "");
+	if (keys->has_node_key)
+		copy_text(
+			text,
+			"# This node's loadshare key. Copy it to no other.\nversion = " NODE_VERSION
+			"\n");
+	else
+		copy_text(
+			text,
+			"# A loadshare cluster key. Whoever reads it can run jobs as any user of the cluster.\n"
+			"version = " SHARED_VERSION "\n");
+	for (unsigned int i = 0; i < keys->count; i++)
+		append_key(text, sizeof(text), i ? "other_key" : "key", keys->key[i]);
+	if (keys->has_node_key)
+		append_key(text, sizeof(text), "node_key", keys->node_key);
+	if (keys->count && keys->listens_with_node_key)
+		append_into(text, "listens_with = node_key\n");
+	if (*keys->invite)
+		append_into(text, "invite = %s\n", keys->invite);
+	length = (int)strlen(text);
 	/* Blank lines cover a longer file's end, in case the power fails before it is cut off. */
 	memset(text + length, '\n', sizeof(text) - length);
 	errno = EIO;
@@ -51,10 +72,9 @@ int keys_write(int fd, const struct keys *keys)
 	return 0;
 }
 
-int key_create(const char *path, const u8 key[KEY_SIZE], struct error *error)
+int key_create(const char *path, const struct keys *keys, struct error *error)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), err;
-	struct keys keys = { .count = 1 };
 
 	if (fd < 0 && errno == EEXIST)
 		return error_set(
@@ -64,8 +84,7 @@ int key_create(const char *path, const u8 key[KEY_SIZE], struct error *error)
 	if (fd < 0)
 		return error_set(error, errno, "cannot create %s: %m", path);
 
-	memcpy(keys.key[0], key, KEY_SIZE);
-	err = fchmod(fd, 0600) ? -errno : keys_write(fd, &keys);
+	err = fchmod(fd, 0600) ? -errno : keys_write(fd, keys);
 	if (err) {
 		error_set(error, -err, "cannot write %s: %m", path);
 		unlink(path);
@@ -76,8 +95,24 @@ int key_create(const char *path, const u8 key[KEY_SIZE], struct error *error)
 
 struct key_file {
 	struct keys *keys;
-	bool has_version, has_key;
+	bool has_version, has_key, is_for_one_node;
 };
+
+static int take_node_entry(struct keys *keys, const char *name, const char *value,
+			   struct error *why)
+{
+	if (!strcmp(name, "node_key")) {
+		keys->has_node_key = true;
+		return key_parse(value, keys->node_key, why);
+	}
+	if (!strcmp(name, "listens_with")) {
+		keys->listens_with_node_key = true;
+		return strcmp(value, "node_key") ? error_set(why, EINVAL, "expected node_key") : 0;
+	}
+	return copy_text(keys->invite, value) < INVITE_TEXT_SIZE ?
+		       0 :
+		       error_set(why, EINVAL, "it is too long");
+}
 
 static int take_entry(void *context, const char *name, const char *value, struct error *why)
 {
@@ -85,10 +120,15 @@ static int take_entry(void *context, const char *name, const char *value, struct
 
 	if (!strcmp(name, "version")) {
 		file->has_version = true;
-		if (strcmp(value, FORMAT_VERSION) != 0)
-			return error_set(why, EINVAL, "this release reads version " FORMAT_VERSION);
+		file->is_for_one_node = !strcmp(value, NODE_VERSION);
+		if (!file->is_for_one_node && strcmp(value, SHARED_VERSION) != 0)
+			return error_set(why, EINVAL,
+					 "this release reads versions " SHARED_VERSION
+					 " and " NODE_VERSION);
 		return 0;
 	}
+	if (file->is_for_one_node && has_word("node_key listens_with invite", name))
+		return take_node_entry(file->keys, name, value, why);
 	if (!strcmp(name, "other_key")) {
 		file->keys->count = 2;
 		return key_parse(value, file->keys->key[1], why);
@@ -106,7 +146,7 @@ int keys_read(const char *path, struct keys *keys, struct error *error)
 	struct stat status;
 	int err;
 
-	keys->count = 1;
+	memset(keys, 0, sizeof(*keys));
 	if (!file)
 		return error_set(
 			error, errno,
@@ -119,9 +159,14 @@ int keys_read(const char *path, struct keys *keys, struct error *error)
 		err = inifile_read(file, path, take_entry, &contents, error);
 	fclose(file);
 
-	if (!err && !(contents.has_version && contents.has_key))
+	keys->count = contents.has_key ? max(keys->count, 1U) : 0;
+	keys->listens_with_node_key |= !keys->count;
+	if (!err && !(contents.has_version &&
+		      (contents.is_for_one_node ? keys->has_node_key : contents.has_key)))
 		return error_set(error, EINVAL,
 				 "%s has no %s line, so it is not a whole cluster key", path,
-				 contents.has_version ? "key" : "version");
+				 !contents.has_version	  ? "version" :
+				 contents.is_for_one_node ? "node_key" :
+							    "key");
 	return err;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cluster/invitation.h"
+#include "lsctl/cluster/invitation.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -12,7 +12,6 @@
 #include "base/program.h"
 #include "base/words.h"
 
-#define FORMAT_VERSION "1"
 #define LINE_SIZE 4096
 #define LINES_MAX 1000
 #define CONNECT_S 2
@@ -99,6 +98,60 @@ char *invitation_peers(const struct invitation *invitation, const char *separato
 	return must(text);
 }
 
+static void store_invite(char text[INVITE_TEXT_SIZE], Wire__Invite invite)
+{
+	char *word = message_to_text(&invite.base);
+
+	snprintf(text, INVITE_TEXT_SIZE, "%s", word);
+	free(word);
+}
+
+void invitation_make(struct invitation *invitation, const struct keys *keys, Wire__Statement terms)
+{
+	struct key_pairs own, invited;
+	Wire__Signed *message;
+
+	if (keys->count) {
+		memcpy(invitation->key, keys->key[0], KEY_SIZE);
+		return;
+	}
+	arc4random_buf(invitation->key, KEY_SIZE);
+	own = key_pairs_derive(keys->node_key);
+	invited = key_pairs_derive(invitation->key);
+	terms.kind = STATEMENT(INVITE);
+	terms.signing_key = key_bytes(invited.signing_public);
+	message = statement_sign(terms, &own);
+	store_invite(invitation->invite, (Wire__Invite)WIRE(invite, .invite = message,
+							    .secret = key_bytes(invitation->key)));
+	wire__signed__free_unpacked(message, NULL);
+}
+
+void invitation_accept(const struct invitation *invitation, struct keys *keys)
+{
+	struct key_pairs own, invited;
+	Wire__Signed *request;
+	Wire__Invite *invite;
+
+	*keys = (struct keys){ .count = !*invitation->invite, .has_node_key = *invitation->invite };
+	if (keys->count) {
+		memcpy(keys->key[0], invitation->key, KEY_SIZE);
+		return;
+	}
+	arc4random_buf(keys->node_key, KEY_SIZE);
+	own = key_pairs_derive(keys->node_key);
+	invited = key_pairs_derive(invitation->key);
+	invite = must(message_from_text(&wire__invite__descriptor, invitation->invite));
+	request =
+		statement_sign((Wire__Statement)WIRE(statement, .kind = STATEMENT(REQUEST),
+						     .key = key_bytes(own.curve_public),
+						     .signing_key = key_bytes(own.signing_public)),
+			       &invited);
+	store_invite(keys->invite,
+		     (Wire__Invite)WIRE(invite, .invite = invite->invite, .request = request));
+	wire__signed__free_unpacked(request, NULL);
+	wire__invite__free_unpacked(invite, NULL);
+}
+
 static u32 checksum(const char *key, const char *peers)
 {
 	return crc32(crc32(0, (const u8 *)key, strlen(key)), (const u8 *)peers, strlen(peers));
@@ -107,22 +160,40 @@ static u32 checksum(const char *key, const char *peers)
 char *invitation_format(const struct invitation *invitation)
 {
 	char key[KEY_TEXT_SIZE], *peers = invitation_peers(invitation, ","), *word;
+	const char *secret = *invitation->invite ? invitation->invite : key;
 
 	key_format(invitation->key, key);
-	word = format_text(INVITATION_PREFIX FORMAT_VERSION "/%s/%s/%08x", key, peers,
-			   checksum(key, peers));
+	word = format_text(INVITATION_PREFIX "%d/%s/%s/%08x", *invitation->invite ? 2 : 1, secret,
+			   peers, checksum(secret, peers));
 	free(peers);
 	return word;
 }
 
-static bool parse_fields(char *rest, struct invitation *invitation)
+/* The room that is left over is for the request that takes the secret's place. */
+static bool parse_invite(const char *text, struct invitation *invitation)
+{
+	Wire__Invite *invite = message_from_text(&wire__invite__descriptor, text);
+	Wire__Statement *terms = invite_terms(text);
+	bool is_whole = terms && invite->secret.len == KEY_SIZE &&
+			strlen(text) < INVITE_TEXT_SIZE - 512;
+
+	if (is_whole) {
+		memcpy(invitation->key, invite->secret.data, KEY_SIZE);
+		copy_text(invitation->invite, text);
+	}
+	wire__statement__free_unpacked(terms, NULL);
+	wire__invite__free_unpacked(invite, NULL);
+	return is_whole;
+}
+
+static bool parse_fields(char *rest, bool has_invite, struct invitation *invitation)
 {
 	const char *key = strsep(&rest, "/"), *peers = strsep(&rest, "/");
 	char word[PATH_MAX];
 	struct error why;
 
 	if (!rest || strtoul(rest, NULL, 16) != checksum(key, peers) ||
-	    key_parse(key, invitation->key, &why))
+	    (has_invite ? !parse_invite(key, invitation) : key_parse(key, invitation->key, &why)))
 		return false;
 	for (invitation->count = 0; next_word(&peers, word); invitation->count++)
 		if (invitation->count == INVITATION_ADDRESSES ||
@@ -135,10 +206,11 @@ static int parse(char *rest, struct invitation *invitation, struct error *error)
 {
 	const char *version = strsep(&rest, "/");
 
-	if (rest && strcmp(version, FORMAT_VERSION) != 0)
+	*invitation->invite = '\0';
+	if (rest && !has_word("1 2", version))
 		return error_set(error, EINVAL,
 				 "the invitation is of a later release; upgrade this machine");
-	if (!rest || !parse_fields(rest, invitation))
+	if (!rest || !parse_fields(rest, *version == '2', invitation))
 		return error_set(
 			error, EINVAL,
 			"the invitation is cut short or changed; copy it again, as one line");
