@@ -4,8 +4,8 @@
  *
  * The leader begins with {"variables": {...}}, the job's SLURM_ variables. It then takes:
  *
- *   {"step": REQUEST}            It answers as node/steps.h says, once there is room. From then on
- * it may send {"signal": N}. The step ends with the connection.
+ *   {"step": REQUEST}            It answers as node/steps.h says, once there is room. It may
+ *                                then send {"signal": N}. The step ends with the connection.
  *   {"signal": N, "to": WHOM}    WHOM is "steps", "script" or "all". It answers with {}.
  *   {"owns": true}               The job ends with this connection.
  *   {"exit": N}                  The job is then to exit with N.
