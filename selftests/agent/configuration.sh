@@ -88,7 +88,9 @@ test_the_key_file() {
 	grep -v '^key' good >key
 	expect_refusal "$conf" 'has no key line'
 	sed 's/^version.*/version = 2/' good >key
-	expect_refusal "$conf" 'reads version 1'
+	expect_refusal "$conf" 'has no node_key line'
+	sed 's/^version.*/version = 3/' good >key
+	expect_refusal "$conf" 'reads versions 1 and 2'
 }
 
 defer expect_no_reports

@@ -32,6 +32,8 @@ TEST(a_key_is_used_only_once_it_is_on_the_disk)
 
 	sem_init(&sync_may_end, 0, 0);
 	cluster_init(&cluster, loop, "n1", &ops, NULL);
+	cluster.roster = &(struct roster){};
+	cluster.keys = &keys;
 	key_format((u8[KEY_SIZE]){ 7 }, text);
 	for (int repeat = 0; repeat < 2; repeat++)
 		ASSERT_EQ(-EINPROGRESS, handle_rekey(&rekey, &request));
