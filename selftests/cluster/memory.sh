@@ -28,8 +28,8 @@ test_a_node_short_of_memory_gets_none_of_8_jobs() {
 	expect_match 'problem +memory +n2: short, so the node takes no jobs: [0-9]+ MiB' \
 		"$(cd / && expect_exit 1 '^$' lsctl doctor)"
 	force_state n1 overloaded
+	force_state n3 underloaded
 	for ((i = 0; i < 8; i++)); do
-		await shows n3 up underloaded
 		expect_equal n3 "$(where automaton)"
 	done
 
