@@ -20,7 +20,9 @@ test_users_on_different_nodes_take_turns() {
 	for _ in 1 2 3; do
 		as tester "${submit[@]}" "echo tester >>$order"
 	done
-	as rival lsctl run -n --on n2 sh -c '"$@" && "$@"' - "${submit[@]}" "echo rival >>$order"
+	# From root's job, since n3 could still count one of the rival's as held when the turns begin.
+	on n2 setpriv --reuid rival --regid 2000 --clear-groups \
+		sh -c '"$@" && "$@"' - "${submit[@]}" "echo rival >>$order"
 	lsctl kill "$first"
 	await has_lines $order 6
 	# The rival has two turns in a row if the tester has used more lately.
