@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 #
 # --bring between real machines, with cgroups and NFS. faults/bring.sh has the details.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 
 source ./nodes.sh
 

@@ -8,10 +8,11 @@ source ../lib/slurm_cases.sh
 
 PATH=$(realpath ../../sanitized/slurm):$PATH
 
-# start_lab [SETTING]...: the three nodes of slurm_cases.sh.
+# start_lab MEMORY: the three nodes of slurm_cases.sh.
 start_lab() {
-	local size=(node.cpus=4 node.memory=1000M "$@") node
+	local size=(node.cpus=4 "node.memory=$1") node
 
+	# shellcheck disable=SC2119
 	own_cluster
 	configure n1 "${size[@]}" node.labels=fast
 	configure n2 "${size[@]}" 'node.labels=fast gpu' jobs.gpus=0,1

@@ -19,5 +19,5 @@ test_queries_and_control() {
 }
 
 ip link set lo up
-start_lab
+start_lab 1000M
 run_tests

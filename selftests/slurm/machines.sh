@@ -74,5 +74,5 @@ for node in n1 n2 n3; do
 	echo "$(host_of $node) $node"
 done | cat /etc/hosts - >"$scratch/hosts"
 mount --bind "$scratch/hosts" /etc/hosts
-start_lab
+start_lab 1000M
 run_tests

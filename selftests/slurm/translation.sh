@@ -27,7 +27,7 @@ test_each_unsupported_option_is_refused_by_name() {
 	for command in "${commands[@]}"; do
 		for name in $(options_of "$command" Refused); do
 			[[ $command == s@(batch|run|alloc) ]] && status=255 || status=1
-			expect_exit $status "${name%=} is not supported by loadshare" "$command" "${name/%=/=1}" true
+			expect_exit "$status" "${name%=} is not supported by loadshare" "$command" "${name/%=/=1}" true
 			count=$((count + 1))
 		done
 	done
@@ -237,5 +237,5 @@ test_an_interrupted_salloc_leaves_the_queue() {
 }
 
 ip link set lo up
-start_lab
+start_lab 1000M
 run_tests

@@ -12,6 +12,7 @@ source ../lib/slurm.sh
 workflows=$(realpath ../../../selftests/slurm_peers/clients)
 USER=$(id -un)
 export USER PYTHONDONTWRITEBYTECODE=1
+# shellcheck disable=SC2034 # for await
 await_timeout_s=300
 
 # run_pytest COUNT ARGUMENT...: COUNT tests pass, and leave no job.
@@ -68,5 +69,5 @@ ip -batch - <<-EOF
 	address add 192.0.2.1/24 dev eth0 label eth0:scheduler
 	address add 192.0.2.2/24 dev eth0 label eth0:worker
 EOF
-start_lab node.memory=8G
+start_lab 8G
 run_tests

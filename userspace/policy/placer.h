@@ -128,6 +128,8 @@ struct placement {
 	bool advised;
 	/* It runs, and found its node busy. */
 	bool was_forced;
+	/* During a decision: another node than this one is free, and has the job's files. */
+	bool has_free_sharer;
 	enum placement_stage stage;
 	u64 hold_until_ns, longest_hold_until_ns, expected_memory;
 	/* Once it runs. */
@@ -138,8 +140,6 @@ struct placement {
 	unsigned int advice;
 	/* During a decision: the lowest score of a free node, or NAN if there is none. */
 	double best_score;
-	/* During a decision: another node than this one is free, and has the job's files. */
-	bool has_free_sharer;
 	struct decision decision;
 	struct placement *prev, *next;
 };

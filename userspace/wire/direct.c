@@ -150,11 +150,11 @@ static int start_tunnel(struct direct *direct, int fd)
 				   .environment = (char *[]){ NULL },
 				   .fd_count = 3,
 				   .passes_subreaper = direct->is_subreaper };
-	int memory = map_memory(direct), pair[2], err;
+	int memory = map_memory(direct), pair[2], err = 0;
 
-	err = memory < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) ? -errno :
-											  0;
-	if (!err) {
+	if (memory < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair)) {
+		err = -errno;
+	} else {
 		send(pair[0], direct->key, sizeof(direct->key), MSG_NOSIGNAL);
 		tunnel.fds[0] = pair[1];
 		tunnel.fds[1] = fd;

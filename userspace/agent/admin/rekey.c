@@ -49,11 +49,19 @@ static int finish_write(struct rekey *rekey, struct error *error)
 	return 0;
 }
 
+/* A node's own key and its invite never change. */
+static bool are_same(const struct keys *a, const struct keys *b)
+{
+	return a->count == b->count && !memcmp(a->key, b->key, sizeof(a->key)) &&
+	       a->has_node_key == b->has_node_key &&
+	       a->listens_with_node_key == b->listens_with_node_key;
+}
+
 static int change_keys(struct rekey *rekey, const struct keys *keys, struct error *error)
 {
 	int code;
 
-	if (!memcmp(keys, rekey->keys, sizeof(*keys)))
+	if (are_same(keys, rekey->keys))
 		return 0;
 	rekey->written = *keys;
 	code = pthread_create(&rekey->writer, NULL, write_keys, rekey);

@@ -44,10 +44,9 @@ static int compare_node_key(const struct setup *setup, const struct keys *old,
 	own = roster_find(&roster, key_pairs_derive(old->node_key).curve_public);
 	if (!found && !own && *old->invite)
 		found = HAS_ANOTHER_KEY;
-	else if (own && own->is_member && roster_find(&roster, terms->issuer.data) &&
-		 !strcmp(own->admission->users, terms->users))
-		found = HAS_THAT_KEY;
-	else if (!own && key_is(terms->issuer, key_pairs_derive(old->node_key).curve_public))
+	else if (own ? own->is_member && roster_find(&roster, terms->issuer.data) &&
+				 !strcmp(own->admission->users, terms->users) :
+		       key_is(terms->issuer, key_pairs_derive(old->node_key).curve_public))
 		found = HAS_THAT_KEY;
 	roster_close(&roster);
 	return found;

@@ -23,7 +23,8 @@ static u32 room_on(const struct plan *plan, size_t index)
 {
 	const struct job_node *node = &plan->nodes->node[index];
 	const json_t *request = plan->request;
-	u32 room = (node->cpus - (plan->is_alone ? 0 : node->busy_cpus)) / plan->cpus_per_task;
+	u32 room = (node->cpus - (plan->is_alone ? 0 : node->busy_cpus)) /
+		   (plan->cpus_per_task ?: 1);
 	u32 gpus = __builtin_popcountll(free_gpus(plan, node));
 
 	if (index < count_at(request, "relative") || gpus < count_at(request, "gpus") ||

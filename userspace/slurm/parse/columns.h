@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 /* A table of them ends in an empty one. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of a table's row. */
 struct field {
 	/* Zero and NULL if it has none. */
 	char letter;

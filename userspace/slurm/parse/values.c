@@ -7,7 +7,7 @@
 #include "base/words.h"
 
 #define DAY_S 86400
-#define MINUTES_MAX (3650 * 24 * 60ULL)
+#define MINUTES_MAX (3650ULL * 24 * 60ULL)
 
 /* Steps over a number of up to 12 digits. */
 static bool take_number(const char **text, u64 *number)

@@ -97,13 +97,19 @@ static u64 count_tasks(const struct size *size, u64 nodes)
 	return max(gpus * size->tasks_per_gpu, nodes);
 }
 
+/* The most that one node has. */
+static u64 share_of(u64 total, u32 nodes)
+{
+	return divide_up(total, nodes ?: 1);
+}
+
 static struct shape shape_on(const struct size *size, u32 nodes)
 {
-	u64 tasks = min(count_tasks(size, nodes), (u64)COUNT_MAX), each = divide_up(tasks, nodes);
+	u64 tasks = min(count_tasks(size, nodes), (u64)COUNT_MAX), each = share_of(tasks, nodes);
 	struct shape shape = { .nodes = nodes, .tasks = tasks };
 
 	shape.gpus = max(each * size->gpus_per_task, (u64)size->gpus_per_node);
-	shape.gpus = max(shape.gpus, (u64)divide_up(size->gpus, nodes));
+	shape.gpus = max(shape.gpus, share_of(size->gpus, nodes));
 	shape.cpus = (size->overcommits ? 1 : each) * (size->cpus_per_task ?: 1);
 	shape.cpus = max(shape.cpus, shape.gpus * size->cpus_per_gpu);
 	shape.cpus = max(shape.cpus, (u64)size->least_cpus);
@@ -178,7 +184,7 @@ json_t *size_of_step(const struct options *options, u32 job_nodes)
 	}
 	gpus = is_typed(options, "gres") || is_typed(options, "gpus-per-node") ?
 		       size.gpus_per_node :
-	       is_typed(options, "gpus") ? divide_up(size.gpus, nodes) :
+	       is_typed(options, "gpus") ? share_of(size.gpus, nodes) :
 					   0;
 	return json_pack("{si sI si si si si si so so sb}", "nodes", nodes, "tasks",
 			 (json_int_t)min(count_tasks(&size, nodes), (u64)COUNT_MAX),
