@@ -210,40 +210,7 @@ void message_send(int fd, json_t *message)
 	json_decref(message);
 }
 
-struct reader {
-	int fd;
-	/* How many bytes the parser has been shown, and how many of those have left the socket. */
-	size_t shown, taken;
-};
-
-static void take_up_to(struct reader *reader, size_t position)
-{
-	char block[BUFSIZ];
-
-	if (position > reader->taken)
-		recv(reader->fd, block, position - reader->taken, MSG_WAITALL);
-	reader->taken = position;
-}
-
-static size_t show_more(void *buffer, size_t size, void *context)
-{
-	struct reader *reader = context;
-	ssize_t count;
-
-	take_up_to(reader, reader->shown);
-	count = recv(reader->fd, buffer, min(size, (size_t)BUFSIZ), MSG_PEEK);
-	reader->shown += max(count, (ssize_t)0);
-	return count;
-}
-
-/* The next message stays in the socket, as with json_loadfd(), which reads a byte at a time. */
 json_t *message_receive(int fd)
 {
-	struct reader reader = { .fd = fd };
-	json_error_t end;
-	json_t *message = json_load_callback(show_more, &reader, JSON_DISABLE_EOF_CHECK, &end);
-
-	if (message)
-		take_up_to(&reader, end.position);
-	return message;
+	return json_loadfd(fd, JSON_DISABLE_EOF_CHECK, NULL);
 }
