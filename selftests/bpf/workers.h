@@ -7,10 +7,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../lib/child.h"
 #include "base/base.h"
 
 #define ANY_CPU (-1)
@@ -62,12 +62,11 @@ static inline void workers_init(void)
 /* The worker sleeps once @work returns. */
 static inline pid_t start_worker(void (*work)(void), int cpu)
 {
-	pid_t pid = fork();
+	pid_t pid = fork_child();
 
 	require(pid >= 0 && worker_count < ARRAY_SIZE(workers), "start a worker");
 	if (pid)
 		return workers[worker_count++] = pid;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	/* A copy of a BPF link would keep it attached. */
 	closefrom(STDERR_FILENO + 1);
 	if (cpu != ANY_CPU)

@@ -74,7 +74,7 @@ TEST_F(module, is_atomic)
 	ASSERT_EQ(0, pipe(barrier));
 	runqueue(self->agent, CPUS, 0);
 	for (int i = 0; i < ADMITTERS; i++) {
-		children[i] = fork();
+		children[i] = fork_child();
 		ASSERT_GE(children[i], 0);
 		if (!children[i]) {
 			admit_many(barrier, tokens[i]);

@@ -12,6 +12,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "../lib/child.h"
 #include "request.h"
 
 #define SYSFS "/sys/kernel/loadshare/"
@@ -235,7 +236,7 @@ static inline bool is_polling(pid_t pid)
  */
 static inline pid_t fork_poller(const char *expected)
 {
-	pid_t child = fork();
+	pid_t child = fork_child();
 
 	require(child >= 0, "fork");
 	if (!child) {

@@ -28,10 +28,10 @@ static void *keep_forking(void *argument)
 	while (!storm->is_over) {
 		bool stays = storm->births++ % 4 == 0 && storm->kept_count < KEPT_MAX - FORKERS;
 		pthread_t thread = spawn_thread(return_at_once, NULL);
-		pid_t child = fork();
+		pid_t child = fork_child();
 
 		require(child >= 0, "fork");
-		if (!child && stays && !prctl(PR_SET_PDEATHSIG, SIGKILL))
+		if (!child && stays)
 			sleep_for_ever(NULL);
 		if (!child)
 			_exit(0);
@@ -244,12 +244,11 @@ TEST_F(module, a_cpu_goes_and_comes_back)
 /* Runs until it is killed. It is above the gang, which would otherwise hold it up. */
 static pid_t start_hotplug(_Atomic int *rounds)
 {
-	pid_t child = fork();
+	pid_t child = fork_child();
 
 	require(child >= 0, "fork");
 	if (child)
 		return child;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	rise_above_gangs();
 	while (set_online("0") && set_online("1"))
 		++*rounds;

@@ -63,7 +63,7 @@ TEST_F(module, during_requests)
 
 	ASSERT_EQ(0, pipe(running));
 	for (int cycle = 0; cycle < CYCLES; cycle++) {
-		pid_t user = fork();
+		pid_t user = fork_child();
 
 		ASSERT_GE(user, 0);
 		if (!user)
