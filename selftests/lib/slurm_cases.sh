@@ -85,6 +85,7 @@ run_case() (
 	((status == 0)) || echo "[exit $status]"
 	scancel -u "$(id -un)"
 	await prints '' squeue -h
+	await prints idle sinfo -h -p all -o %t
 )
 
 # transcribe FILE: prints FILE with what its cases print here.

@@ -30,6 +30,8 @@ test_dask_jobqueue() {
 # Its package lacks the conftest.py that names the cluster and gives the fixtures.
 test_dask_jobqueues_own_slurm_tests() {
 	cp -r "$clients"/lib/python3.12/site-packages/dask_jobqueue/tests/{__init__.py,test_slurm.py,slurm_runner} .
+	# Its authors' containers all have this directory.
+	sed -i "s|/shared_space|$PWD|" slurm_runner/basic.py
 	printf '%s\n' 'import dask_jobqueue' \
 		'from distributed.utils_test import cleanup, loop, loop_in_thread' >conftest.py
 	run_pytest "$(grep -c '^def test_' test_slurm.py)" test_slurm.py
