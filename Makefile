@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Everything for people. The module's own rules, for kbuild and DKMS, are in Kbuild.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 # The kernel that "module" and "guest" build for: one of those that tools/vm boots.
 KERNEL ?= 6.12
 HOST_HEADERS := /lib/modules/$(shell uname -r)/build

@@ -93,9 +93,17 @@ deb:
 # The guest's release of Debian.
 SUITE ?= $(shell . /etc/os-release && echo $$VERSION_CODENAME)
 
+# The newest release's packages, as its own scripts make them.
+build/deb-released: tools/release
+	$(Q)cd "$$(tools/release $$(tools/release --list | tail -n 1))" && \
+		$(PACKAGING)/build-debs "$$(sed -n 's/^VERSION := //p' Makefile)" "$(CURDIR)/$@.partial"
+	$(Q)rm -rf $@ && mv $@.partial $@
+
 # The second set is for the upgrade.
 test-deb: deb
 	$(Q)tools/setup test-deb
 	$(Q)$(PACKAGING)/build-debs $(VERSION)+next build/deb-next
 	$(Q)$(PACKAGING)/test/run lifecycle.sh $(SUITE) build/deb build/deb-next
+	$(Q)$(MAKE) build/deb-released
+	$(Q)$(PACKAGING)/test/run from_release.sh $(SUITE) build/deb-released build/deb
 	$(Q)[ $(SUITE) != bookworm ] || $(PACKAGING)/test/run old_system.sh bullseye build/deb

@@ -80,6 +80,33 @@ property() {
 	root "systemctl show --value --property $1 ${2:-loadshare}"
 }
 
+upgrade_packages() {
+	local started=$SECONDS version
+
+	version=$(dpkg-deb --field "$machine"/packages/new/loadshare_*.deb Version)
+	root 'apt-get -qy install ./packages/new/*.deb'
+	figure "installing $version took $((SECONDS - started)) s"
+	expect_equal "loadshare/$version, $(root 'uname -r'), x86_64: installed" "$(root 'dkms status')"
+	expect_equal "loadshared $version" "$(root "/proc/$(property MainPID)/exe --version")"
+}
+
+# hold NAME [OPTION]...: an attached job as $client, which says "released" and exits with 7 after
+# "release NAME". Sets $cgroup.
+hold() {
+	owner "mkfifo $1"
+	# "|| exit" keeps the expected status from counting as a failure.
+	owner "lsctl run -n ${*:2} sh -c 'cut -c 4- /proc/self/cgroup; cat $1; exit 7'" >"$1" || exit &
+	client=$!
+	await test -s "$1"
+	cgroup=$(<"$1")
+}
+
+release() {
+	owner "timeout 60 sh -c 'echo released >$1'"
+	expect_status 7 "$client"
+	expect_equal released "$(tail -n 1 "$1")"
+}
+
 # owners_share CLASS: the owner's percentage of the CPU time that the owner's spinner and another
 # user's job of CLASS get together.
 owners_share() {
