@@ -9,6 +9,8 @@ source ../lib/joining.sh
 source ../lib/own_disks.sh
 
 install -D -t "$scratch/bin" ../lib/false_peer
+slurm=$scratch/slurm
+cp -a ../../sanitized/slurm "$slurm"
 
 start_lab() {
 	found
@@ -21,6 +23,10 @@ start_lab() {
 # as_ada_at NODE ARGUMENT...
 as_ada_at() {
 	"${as_ada[@]}" lsctl --socket "$nodes/$1.sock" "${@:2}"
+}
+
+state_of() {
+	lsctl jobs --json "$1" | jq -r '.[0].state'
 }
 
 test_a_laptop_works_for_its_owner_and_no_one_else() {
@@ -44,6 +50,16 @@ test_a_laptop_works_for_its_owner_and_no_one_else() {
 	expect_json '.[0].user == "ada" and .[0].origin != "n3"' < <(lsctl jobs --json "$id")
 	as_ada_at n2 release "$id"
 	as_ada_at n2 wait "$id"
+}
+
+test_commands_for_all_nodes_leave_out_anothers_laptop() {
+	start_lab
+	expect_json 'map(.serves_caller) == [true, true, false]' < <(lsctl nodes --json)
+	expect_equal $'n1: n1\nn2: n2' "$(lsctl each printenv LOADSHARE_NODE | sort)"
+	expect_match 'n3: n3' "$(as_ada_at n1 each printenv LOADSHARE_NODE)"
+	expect_equal 'n[1-2]' "$("$slurm/sinfo" -h -o %N)"
+	expect_json 'map(select(any(.nodes[]; . == "n3") and (.check | test("^(user|direct|directory)$"))) |
+		.status) == ["skipped"]' < <(lsctl doctor --json || true)
 }
 
 test_doctor_warns_of_a_workstation_that_is_fully_trusted() {
@@ -96,6 +112,17 @@ test_others_jobs_are_lost_when_their_node_joins_again_for_one_user() {
 	expect_exit 125 lost timeout 60 lsctl wait "$id"
 }
 
+test_a_revoked_node_loses_the_files_that_its_job_brought() {
+	start_lab
+	enter_as_ada /home/ada/work
+	id=$(on n1 "${as_ada[@]}" lsctl submit --bring --on n2 sh -c 'while echo >>written; do sleep 0.1; done')
+	await test -s written
+	lsctl revoke n2
+	await prints '' helpers_on n1
+	# Its lease has not ended yet.
+	expect_json '.[0].state == "running"' < <(lsctl jobs --json "$id")
+}
+
 test_each_false_message_is_refused() {
 	start_lab
 	secret=$(lsctl submit --on n1 --name secret-name sh -c 'echo secret-output; sleep 600')
@@ -114,7 +141,11 @@ test_each_false_message_is_refused() {
 	expect_json --arg id "$secret" 'map([.id, .state]) == [[$id, "running"]]' < <(lsctl jobs --all --json --user root)
 	expect_json 'length == 1' < <(at n2 jobs --json)
 	expect_equal 0 "$(lsctl get limits.user_cpus)"
-	lsctl kill "$secret"
+	# Its answer to n1 has no last page, and its answer to n2 fails on the second.
+	for node in n1 n2; do
+		expect_exit 0 'these nodes are down: n3' at $node kill --user root
+	done
+	await prints killed state_of "$secret"
 
 	# Only the honest messages had an effect.
 	sort <<-'EOF' | diff -u - <(sort -u "$scratch/heard")
@@ -124,6 +155,7 @@ test_each_false_message_is_refused() {
 		n1 offer 1 for ada: admitted
 		n1 offer 2 for ada: not admitted
 		n1 offer 3 for ada: not admitted
+		n1 offer 4 for ada: not admitted
 		n1 refuses ada's DRAIN
 		n1 refuses ada's JOBS
 		n1 refuses ada's LOGS
@@ -132,6 +164,7 @@ test_each_false_message_is_refused() {
 		n1 refuses ada's job 2
 		n1 refuses ada's job 3
 		n1 refuses ada's job 4
+		n1 refuses ada's job 6
 		n1 refuses root's CONTROL
 		n1 refuses root's JOBS
 		n1 refuses root's LOGS

@@ -37,7 +37,7 @@ test_a_node_keeps_no_secret_of_its_invitation() {
 	try_to_join n3 <invitation
 	await_all_up n1 n2 n3
 	cp "$nodes/n3/cluster.key" before
-	set_up n3 join invitation
+	expect_exit 0 'keeps the key that it has' set_up n3 join invitation
 	cmp before "$nodes/n3/cluster.key"
 }
 
@@ -59,19 +59,30 @@ test_any_server_invites_and_revokes_while_the_others_are_down() {
 }
 
 test_a_revocation_closes_connections_reaches_an_absent_node_and_lasts() {
+	local kept client
+
 	found
 	enlist n2 n1
 	enlist n3 n1
 	enlist n4 n1
 	await_all_up n1 n2 n3 n4
 	start_sleeper n4 n2
+	spawn lsctl run -n --on n4 sh -c 'echo started; exec sleep 600' >output 2>errors
+	client=$!
+	await test -s output
 	stop_agent n3
+	kept=$(connections n2 n1 | awk 'NR == 1 { print $3 }')
 	lsctl revoke n4
 	await is_gone "$(<sleeper)"
+	expect_status 125 $client
+	grep 'n4 has been revoked' errors
 	for node in n1 n2; do
 		await prints 'n1:up n2:up n3:down' health $node
 		await prints '' connections $node n4
+		await prints '' connections n4 $node
 	done
+	# In a large cluster, making every connection again overloads the nodes.
+	expect_match " $kept " "$(connections n2 n1)"
 	await prints 'n1:down n2:down n3:down n4:up' health n4
 	stop_agent n1
 	start_agent n3
@@ -90,6 +101,42 @@ test_a_revocation_closes_connections_reaches_an_absent_node_and_lasts() {
 	set_up n1 invite >invitation
 	try_to_join n4 --force <invitation
 	await_all_up n1 n2 n3 n4
+}
+
+# With n2 gone too, n1 cannot tell whether it is itself cut off.
+test_a_job_on_a_revoked_node_runs_again_as_on_a_forgotten_one() {
+	found
+	stop_agent n1
+	printf '%s\n' '[cluster]' 'lease_s = 10' >>"$nodes/n1/conf"
+	start_agent n1
+	enlist n2 n1
+	enlist n3 n1
+	await_all_up n1 n2 n3
+	id=$(lsctl submit --retries 1 --require 'name != "n1" && name != "n2"' \
+		sh -c 'echo $LOADSHARE_NODE >>ran; [ $LOADSHARE_NODE = n4 ] || sleep 600')
+	await test -s ran
+	lsctl revoke n3
+	lsctl revoke n2
+	enlist n4 n1
+	timeout 60 lsctl wait "$id"
+	expect_equal $'n3\nn4' "$(<ran)"
+}
+
+test_the_roster_of_a_removed_key_does_no_harm() {
+	found
+	stop_agent n1
+	cp "$nodes/n1/cluster.key.roster" stale
+	rm "$nodes/n1/cluster.key"
+	set_up n1 init --name n1 --shared-key &>/dev/null
+	test ! -e "$nodes/n1/cluster.key.roster"
+	# As when a shared key is copied over the node's own.
+	cp stale "$nodes/n1/cluster.key.roster"
+	start_agent n1
+	enlist n2 n1
+	lsctl rekey --node-keys
+	stop_agent n1
+	start_agent n1
+	await_all_up n1 n2
 }
 
 test_a_revoked_server_can_invite_no_one() {
@@ -121,6 +168,9 @@ test_an_invitation_can_be_for_one_node_or_for_a_time() {
 	await_all_up n1 n2
 	try_to_join n3 <once
 	await has_logged n3 'n1 does not admit this node: its invitation was good for one node'
+	at n3 doctor >report || true
+	expect_no_match 'does not call back' "$(<report)"
+	grep 'does not admit this node' report
 	stop_agent n3
 
 	set_up n1 invite --expires 3s >brief

@@ -114,9 +114,15 @@ static Wire__Peer offer_of(char *user)
 	return offer_with(user, 1, spec_of(false));
 }
 
+static char *long_text(size_t length)
+{
+	return memset(allocate_array(char, length + 1), 'x', length);
+}
+
 static void send_false_offers(void)
 {
-	Wire__JobSpec *array = spec_of(false), *gang = spec_of(true);
+	Wire__JobSpec *array = spec_of(false), *gang = spec_of(true), *large = spec_of(false);
+	Wire__Peer no_id = offer_with("ada", 4, spec_of(false));
 
 	array->array = &(Wire__Array)WIRE(array);
 	gang->parallel = &(Wire__Parallel)WIRE(parallel, .ranks = 1, .cpus = 1);
@@ -125,6 +131,10 @@ static void send_false_offers(void)
 	send_as("n3", 0, offer_of("ada"));
 	send_as("n3", 0, offer_with("ada", 2, array));
 	send_as("n3", 0, offer_with("ada", 3, gang));
+	no_id.job_msg->job = 0;
+	send_as("n3", 0, no_id);
+	large->summary = long_text(1 << 20);
+	send_as("n3", 0, offer_with("ada", 5, large));
 }
 
 static void ask_to_hand_over(u32 number, char *user, char *owner, u64 id, Wire__Array *array)
@@ -133,6 +143,7 @@ static void ask_to_hand_over(u32 number, char *user, char *owner, u64 id, Wire__
 				   .detached = true);
 
 	record.spec->array = array;
+	record.summary = long_text(number == 6 ? SUMMARY_SIZE : 1);
 	tell(0, .handover = &(Wire__Handover)WIRE(handover, .job = id, .user = user,
 						  .number = number, .record = &record));
 }
@@ -156,6 +167,7 @@ static void send_false_jobs(void)
 	/* Its tasks would have the ids of those of root's array. */
 	ask_to_hand_over(4, "ada", "ada", roots_job | 1ULL << 62, &(Wire__Array)WIRE(array));
 	ask_to_hand_over(5, "ada", "ada", 1002, NULL);
+	ask_to_hand_over(6, "ada", "ada", 1003, NULL);
 }
 
 /* For root, an agent would answer each of these that it has gone. */
@@ -268,7 +280,7 @@ static void print_answer(const char *node, const Wire__Rpc *rpc)
 	has_finished[0] = answered == BIT(ARRAY_SIZE(queries)) - 1;
 }
 
-/* With root's job as done, which must be ignored; or with an error, which must fail nothing. */
+/* With root's job as done, an error or endless pages. None may have any effect. */
 static void answer(int to, const Wire__Rpc *rpc)
 {
 	Wire__Record ended = WIRE(record, .job = roots_job, .user = "root", .origin = "n3",
@@ -277,6 +289,10 @@ static void answer(int to, const Wire__Rpc *rpc)
 	Wire__Answer reply = WIRE(answer, .records = (Wire__Record *[]){ &ended }, .n_records = 1,
 				  .error = to ? EIO : 0);
 
+	if (rpc->query->topic == TOPIC(CONTROL)) {
+		reply.cursor = rpc->query->cursor + 1;
+		reply.error = to && rpc->query->cursor ? EIO : 0;
+	}
 	tell(to, .rpc = &(Wire__Rpc)WIRE(rpc, .id = rpc->id, .answer = &reply));
 }
 

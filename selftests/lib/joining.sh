@@ -4,6 +4,9 @@
 # Sets up the machines of network.sh with init and join, as an administrator does.
 
 : "${nodes:?source cluster.sh first}"
+# These nodes listen on the default port.
+# shellcheck disable=SC2034
+port=7401
 
 # prepare NODE: writes only the settings that let several agents share this machine.
 prepare() {

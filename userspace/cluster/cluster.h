@@ -177,6 +177,8 @@ static inline bool member_is_shut_out(const struct member *member)
 	return cluster_has_node_keys(member->cluster) && !member->admitted;
 }
 
+bool member_is_revoked(const struct member *member);
+
 /* It speaks for some users only, or for none. That holds too before our own move has finished. */
 static inline bool member_is_limited(const struct member *member)
 {
@@ -218,10 +220,10 @@ static inline bool member_is_listed(const struct member *member)
 	return member->up || member->health != WIRE__PROFILE__HEALTH__FORGOTTEN;
 }
 
-/* An administrator has taken it off the list. A name from the journal alone is not forgotten. */
+/* An administrator has forgotten or revoked it. A name from the journal alone is neither. */
 static inline bool member_is_forgotten(const struct member *member)
 {
-	return member->version && !member_is_listed(member);
+	return (member->version && !member_is_listed(member)) || member_is_revoked(member);
 }
 
 static inline bool member_is_watched(const struct member *member)

@@ -33,6 +33,8 @@ bool address_is_on_link(const char *address);
 bool peer_error_report(struct peer_error *peer_error, const char *topic, const char *remedy);
 /* The dialer for @member's own address. Call this for each message, since idle ones are closed. */
 struct dialer *member_dialer(struct member *member);
+/* The roster's member of that name, or NULL. Only a name that is new to us needs a search. */
+const struct roster_node *cluster_find_admitted(const struct cluster *cluster, const char *name);
 /* Has @dialer use the key that the node @name listens with, which has the id @key_id. */
 void dialer_use_key_of(const struct cluster *cluster, struct dialer *dialer, const char *name,
 		       u64 key_id);

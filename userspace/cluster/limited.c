@@ -2,6 +2,8 @@
 #include "cluster/limited.h"
 
 #define FIELD(name) offsetof(Wire__Peer, name)
+/* Servers pass a job's record and spec on, and a message that is too large breaks a connection. */
+#define DESCRIPTION_SIZE_MAX (32U << 10)
 
 typedef bool rule_fn(const struct member *member, void *content);
 
@@ -18,6 +20,11 @@ static void lower_queued(Wire__Queued *queued)
 		queued->priority_is_global = false;
 }
 
+static bool is_small(const void *message)
+{
+	return !message || protobuf_c_message_get_packed_size(message) <= DESCRIPTION_SIZE_MAX;
+}
+
 static bool is_own_job(const struct member *member, void *content)
 {
 	return member_speaks_for(member, ((const Wire__JobMsg *)content)->user);
@@ -31,7 +38,8 @@ static bool sends_job_msg(const struct member *member, void *content)
 		lower_spec(msg->offer->spec);
 		lower_queued(msg->offer->queued);
 	}
-	return is_own_job(member, msg);
+	return is_own_job(member, msg) && is_small(msg->offer) && is_small(msg->report) &&
+	       is_small(msg->notice) && is_small(msg->start ? msg->start->record : NULL);
 }
 
 static bool is_own_pending(const struct member *member, void *content)
@@ -111,7 +119,7 @@ static bool sends_handover(const struct member *member, void *content)
 
 	lower_spec(handover->record ? handover->record->spec : NULL);
 	lower_spec(handover->request);
-	return is_own_handover(member, handover);
+	return is_own_handover(member, handover) && is_small(handover->record);
 }
 
 static bool is_own_mount(const struct member *member, void *content)

@@ -25,6 +25,20 @@ struct member *cluster_find(const struct cluster *cluster, const char *name)
 	return member && member_is_listed(member) ? member : NULL;
 }
 
+const struct roster_node *cluster_find_admitted(const struct cluster *cluster, const char *name)
+{
+	const struct member *member;
+
+	HASH_FIND_STR(cluster->by_name, name, member);
+	return member ? member->admitted : roster_find_member(cluster->roster, name);
+}
+
+bool member_is_revoked(const struct member *member)
+{
+	return member_is_shut_out(member) &&
+	       roster_has_shut_out(member->cluster->roster, member->name);
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	return strverscmp((*(struct member *const *)a)->name, (*(struct member *const *)b)->name);
@@ -65,15 +79,13 @@ void dialer_use_key_of(const struct cluster *cluster, struct dialer *dialer, con
 		       u64 key_id)
 {
 	const struct roster_node *node;
-	const struct member *member;
 
 	if (!cluster->keys->has_node_key ||
 	    (cluster->keys->count && key_id == cluster->shared_key_id)) {
 		dialer_use_key(dialer, key_id);
 		return;
 	}
-	HASH_FIND_STR(cluster->by_name, name, member);
-	node = member ? member->admitted : roster_find_member(cluster->roster, name);
+	node = cluster_find_admitted(cluster, name);
 	dialer_use_node_key(dialer, node ? node->key : NULL);
 }
 

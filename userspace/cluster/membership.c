@@ -155,12 +155,15 @@ struct member *member_merge(struct cluster *cluster, const Wire__Profile *profil
 			!profile->version || cluster->member_count >= MEMBERS_MAX))
 		return NULL;
 	if (cluster_has_node_keys(cluster) && member != cluster->self &&
-	    !(member ? member->admitted : roster_find_member(cluster->roster, profile->name)))
+	    !cluster_find_admitted(cluster, profile->name))
 		return NULL;
 	member = member ?: member_new(cluster, profile->name);
 	if (member_is_limited(member)) {
 		restricted = limited_profile(*profile);
 		profile = &restricted;
+		/* It cannot take itself off the list. */
+		if (*host && health == WIRE__PROFILE__HEALTH__FORGOTTEN)
+			health = WIRE__PROFILE__HEALTH__UP;
 	}
 	is_newer = profile->version > member->version ||
 		   (profile->version == member->version && health > member->health);

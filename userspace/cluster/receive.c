@@ -80,7 +80,7 @@ static void answer_greeting(struct cluster *cluster, const Wire__Peer *greeting,
 /* A limited member may end only our attempts to reach that member itself. */
 static void stop_greeting(struct cluster *cluster, const char *contact, const char *name)
 {
-	const struct roster_node *node = roster_find_member(cluster->roster, name);
+	const struct roster_node *node = cluster_find_admitted(cluster, name);
 
 	if (!node || roster_trusts(node) ||
 	    !strcmp(contact, cluster_contact(cluster, name, contact_address(contact)).text))
@@ -209,8 +209,9 @@ static void deliver(struct cluster *cluster, const Wire__Forward *header,
 	struct path back = {};
 	size_t size;
 	const u8 *bytes = payload_bytes(payload, &size);
-	const struct roster_node *first =
-		came_by_node_key ? roster_find_member(cluster->roster, *header->nodes) : NULL;
+	const struct roster_node *first = came_by_node_key ?
+						  cluster_find_admitted(cluster, *header->nodes) :
+						  NULL;
 
 	if (came_by_node_key && !first)
 		return;

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/program.h"
+#include "cluster/inbound.h"
 #include "cluster/keys/statement.h"
 #include "wire/wire.h"
 
@@ -35,6 +36,7 @@ struct transport {
 	/* What the router was opened with. */
 	struct key_pair listening;
 	transport_refuses_fn *refuses;
+	struct inbound *inbound;
 	transport_receive_fn *receive;
 	transport_forwarded_fn *receive_forwarded;
 	void *context;
@@ -138,6 +140,26 @@ static void authenticate(void *context)
 	}
 }
 
+static void close_refused(struct transport *transport)
+{
+	struct host_port own;
+
+	if (address_parse(transport->address, &own))
+		inbound_close_refused(&transport->inbound, own.port, transport->refuses,
+				      transport->context);
+}
+
+/* A connection that had sent nothing when its key was refused is closed at its first message. */
+static void record_sender(struct transport *transport, const zmq_msg_t *frame,
+			  const u8 key[KEY_SIZE])
+{
+	if (!listens_with_own_key(transport))
+		return;
+	inbound_record(&transport->inbound, zmq_msg_get(frame, ZMQ_SRCFD), key);
+	if (!may_connect(transport, key))
+		close_refused(transport);
+}
+
 /* The descriptor is edge-triggered, so either empty the socket or schedule another batch. */
 static void receive_batch(void *context)
 {
@@ -161,6 +183,8 @@ static void receive_batch(void *context)
 		size_t size = zmq_msg_size(&frames[BODY]);
 
 		sender.key = listens_with_own_key(transport) ? key : NULL;
+		if (has_key)
+			record_sender(transport, &frames[BODY], key);
 		if (has_key && count == BODY + 1)
 			transport->receive(transport->context, bytes, size, sender);
 		else if (has_key && count == PAYLOAD + 1 && transport->receive_forwarded)
@@ -208,6 +232,7 @@ static void close_router(struct transport *transport)
 	watch_stop(&transport->more);
 	zmq_close(transport->router);
 	transport->router = NULL;
+	inbound_clear(&transport->inbound);
 }
 
 static const struct key_pair *wanted_pair(const struct transport *transport)
@@ -266,11 +291,10 @@ u64 transport_update_keys(struct transport *transport)
 	return wanted_pair(transport)->id;
 }
 
-void transport_refuse(struct transport *transport, transport_refuses_fn *refuses, bool closes)
+void transport_refuse(struct transport *transport, transport_refuses_fn *refuses)
 {
 	transport->refuses = refuses;
-	if (closes)
-		watch_after(&transport->relisten, 0);
+	close_refused(transport);
 }
 
 struct transport *transport_new(struct event_base *loop, const struct keys *keys,

@@ -46,8 +46,8 @@ struct transport *transport_new(struct event_base *loop, const struct keys *keys
 				struct error *error);
 /* Without this, forwarded messages are dropped, as they are by releases that have no gateways. */
 void transport_accept_forwarded(struct transport *transport, transport_forwarded_fn *receive);
-/* With @closes it closes all connections to us, and those that are not refused are made again. */
-void transport_refuse(struct transport *transport, transport_refuses_fn *refuses, bool closes);
+/* Closes the connections of the keys that @refuses names. Call it again when there are more. */
+void transport_refuse(struct transport *transport, transport_refuses_fn *refuses);
 /* Free the transport's dialers first. */
 void transport_free(struct transport *transport);
 

@@ -56,7 +56,7 @@ void trust_review(struct cluster *cluster)
 			member->admitted = NULL;
 	}
 	if (has_lost_one)
-		transport_refuse(cluster->transport, is_refused, true);
+		transport_refuse(cluster->transport, is_refused);
 }
 
 static int save(struct cluster *cluster, struct error *error)
@@ -161,7 +161,7 @@ int trust_init(struct cluster *cluster, struct error *error)
 	int err = 0;
 
 	cluster->shared_key_id = keys->count ? key_id(keys->key[0]) : 0;
-	transport_refuse(cluster->transport, is_refused, false);
+	transport_refuse(cluster->transport, is_refused);
 	if (!keys->has_node_key)
 		return 0;
 	for (struct roster_entry *entry = cluster->roster->entries; entry; entry = entry->hh.next)
@@ -382,8 +382,9 @@ bool trust_sender(struct cluster *cluster, const u8 *key, const Wire__Peer *mess
 	if (*message->refusal && voucher && !own_node(cluster)) {
 		error_set(&cluster->peer_error.what, EPERM, "%s does not admit this node: %s",
 			  message->from, message->refusal);
-		peer_error_report(&cluster->peer_error, "key",
-				  "run 'sudo lsctl invite' on a member, and join with that");
+		peer_error_report(
+			&cluster->peer_error, "key",
+			"if its invitation is the cause, run 'sudo lsctl invite' on a member and join with that");
 	}
 	if (message->invite && !roster_find(cluster->roster, key) &&
 	    cluster_has_node_keys(cluster) && roster_trusts(cluster->self->admitted))

@@ -290,12 +290,14 @@ static void report_peer(void *context, const char *address, enum reach reach)
 				    "start the agent there, and check its cluster.listen and firewall" },
 		[REACH_CONNECTED] = { "peers", "takes a connection but says nothing",
 				      "see that it is an agent's port, and restart that agent" },
-		[REACH_KEY_REFUSED] = { "key", "has another cluster key, or is no agent",
+		[REACH_KEY_REFUSED] = { "key",
+					"has another cluster key, has revoked this node, or is no agent",
 					"run 'sudo lsctl invite' on a member, and 'sudo lsctl join --force' on the node that is wrong" },
 		[REACH_KEY_TAKEN] = { "peers", "has our key, but does not call back",
 				      "open our own port in the firewall; if it is open, run 'lsctl doctor' there" },
 	};
 	struct peers *peers = context;
+	const struct peer_error *peer_error = cluster_peer_error(peers->cluster);
 	const char *name = NULL;
 
 	for (unsigned int i = 1; i < peers->cluster->member_count; i++) {
@@ -308,6 +310,9 @@ static void report_peer(void *context, const char *address, enum reach reach)
 			return;
 		name = member->name;
 	}
+	/* It has answered, and said why it does not admit us. */
+	if (reach == REACH_KEY_TAKEN && !name && peer_error && !strcmp(peer_error->topic, "key"))
+		return;
 	/* A seed is tried with one node's key after another, so a refusal of one proves nothing. */
 	if (reach == REACH_KEY_REFUSED && !name && has_peers_with_keys(peers->cluster))
 		return;
@@ -392,10 +397,16 @@ int handle_doctor(void *part, struct request *request)
 	json_array_append_new(findings, check_memory(local));
 	json_array_append_new(findings, check_journal(local));
 	json_array_append_new(findings, check_trust(local->cluster));
-	json_array_append_new(findings, check_user(local, user, &rights));
+	json_array_append_new(
+		findings,
+		member_serves(request->from, user) ?
+			check_user(local, user, &rights) :
+			finding_skipped("user", "one of the two nodes is limited to other users"));
 	report = json_pack("{ss sI sb sb sb so}", "version", VERSION, "time_ms",
 			   (json_int_t)wall_clock_ms(), "takes_jobs",
-			   profile_takes_jobs(&local->cluster->self->profile), "in_reach",
+			   profile_takes_jobs(&local->cluster->self->profile) &&
+				   member_serves(request->from, request->user),
+			   "in_reach",
 			   (asked && asked->any_directory) || member_shares_machine(request->from),
 			   "caller_may_run", may_run_jobs(local, request), "findings", findings);
 	return answer_json_data(request, report);

@@ -94,16 +94,18 @@ static json_t *describe_member(const struct member *member)
 }
 
 /* With what this node has learned of it. */
-static json_t *describe_node(const struct origin *origin, const struct member *member)
+static json_t *describe_node(const struct origin *origin, const struct member *member,
+			     const char *caller)
 {
 	json_t *node = describe_member(member);
 	char why[TEXT_SIZE];
 	bool is_suspect = learning_describe_suspect(&origin->learning, member, why);
 
 	json_object_update_new(
-		node, json_pack("{sf so}", "speed",
-				round(100 * placer_speed(&origin->placer, member->index)) / 100,
-				"suspect", is_suspect ? json_text(why) : json_null()));
+		node,
+		json_pack("{sb sf so}", "serves_caller", member_serves(member, caller), "speed",
+			  round(100 * placer_speed(&origin->placer, member->index)) / 100,
+			  "suspect", is_suspect ? json_text(why) : json_null()));
 	return node;
 }
 
@@ -173,7 +175,8 @@ int handle_nodes(void *part, struct request *request)
 	qsort(chosen, count, sizeof(*chosen), compare_scores);
 	nodes = json_array();
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(nodes, describe_node(origin, chosen[i].member));
+		json_array_append_new(nodes,
+				      describe_node(origin, chosen[i].member, request->user));
 	free(chosen);
 	return answer_json_text(request, nodes);
 }
@@ -201,7 +204,8 @@ int handle_candidates(void *part, struct request *request)
 	for (unsigned int i = 0; i < count; i++)
 		if (members[i]->fresh && profile_takes_jobs(&members[i]->profile) &&
 		    constraints_allow(&constraints, members[i]))
-			json_array_append_new(nodes, describe_node(origin, members[i]));
+			json_array_append_new(nodes,
+					      describe_node(origin, members[i], request->user));
 	free(members);
 	constraints_exit(&constraints);
 	return answer_json_text(request, nodes);

@@ -12,6 +12,7 @@
  *   finish  It forgets the shared key.
  */
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "agent/admin/admin.h"
 #include "base/words.h"
@@ -131,6 +132,20 @@ static int check_ready(const struct cluster *cluster, struct error *error)
 		       0;
 }
 
+/* A roster that is there already is left from another key, which the shared one replaced. */
+static int make_node_key(struct rekey *rekey, struct error *error)
+{
+	struct keys keys = *rekey->keys;
+
+	if (keys.has_node_key)
+		return 0;
+	if (ftruncate(rekey->cluster->roster->fd, 0))
+		return error_set(error, errno, "cannot empty %s" ROSTER_SUFFIX ": %m", rekey->path);
+	arc4random_buf(keys.node_key, KEY_SIZE);
+	keys.has_node_key = true;
+	return change_keys(rekey, &keys, error);
+}
+
 static int take_move_step(struct rekey *rekey, const char *step, struct error *error)
 {
 	struct keys keys = *rekey->keys;
@@ -139,14 +154,10 @@ static int take_move_step(struct rekey *rekey, const char *step, struct error *e
 		return 0;
 	if (!strcmp(step, "check"))
 		return check_move(rekey, error);
-	if (!strcmp(step, "make")) {
-		if (!keys.has_node_key)
-			arc4random_buf(keys.node_key, KEY_SIZE);
-		keys.has_node_key = true;
-		return check_move(rekey, error)			?:
-			       change_keys(rekey, &keys, error) ?:
-			       trust_admit_self(rekey->cluster, error);
-	}
+	if (!strcmp(step, "make"))
+		return check_move(rekey, error)		   ?:
+			       make_node_key(rekey, error) ?:
+							     trust_admit_self(rekey->cluster, error);
 	if (!keys.has_node_key)
 		return error_set(error, EINVAL,
 				 "it has no key of its own yet; run the command again");

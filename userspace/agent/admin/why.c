@@ -34,7 +34,7 @@ int handle_why(void *part, struct request *request)
 
 	/* A task that has yet to be made waits for what its array does. */
 	job = job ?: origin_job_find(part, task_array(args->job), args->user);
-	if (err || !job || !origin_job_is_waiting(job))
+	if (err || !job || job->spec->part_of || !origin_job_is_waiting(job))
 		return err ?: error_set(&request->error, ESTALE, "the job waits no longer");
 	queued = workflow_explain(job, text);
 	if (queued)

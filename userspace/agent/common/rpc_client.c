@@ -251,9 +251,10 @@ void rpc_receive_answer(struct rpc_client *rpcs, struct member *from, const Wire
 	if (!rpc || !message->answer)
 		return;
 	answer = *message->answer;
-	/* Nor must its error fail another user's query to all nodes, so it counts as missing. */
-	if ((answer.error || *answer.error_name) && rpc->query->everywhere &&
-	    !member_speaks_for(from, rpc->user))
+	answer.is_untrusted = !member_speaks_for(from, rpc->user);
+	/* Nor must its error fail a query to all nodes, on any page, so it counts as missing. */
+	if ((answer.error || *answer.error_name) && answer.is_untrusted &&
+	    (rpc->query->everywhere || rpc->query->cursor))
 		answer = (Wire__Answer)WIRE(answer, .error = EHOSTDOWN, .text = answer.text);
 	for (unsigned int i = rpc->count; i--;)
 		if (rpc->nodes[i] == from)

@@ -117,7 +117,8 @@ static bool has_room(struct exec *exec, struct member *from, const Wire__JobMsg 
 	if (replaces_part_of(msg, spec))
 		return find_part(exec, msg->user, replaces_part_of(msg, spec));
 	if (spec->parallel)
-		return true;
+		return !exec->local->cluster->self->profile.draining &&
+		       ledger_allows(&exec->local->ledger, msg->user, 0);
 	return !gangs_why_closed(exec->gangs, true) &&
 	       local_node_has_room(exec->local, &demand, from);
 }
@@ -193,7 +194,8 @@ static void answer_new_offer(struct exec *exec, struct member *from, const Wire_
 					      .serial = journal->next_serial);
 	Wire__OfferReply reply = WIRE(offer_reply, .position = spec->detached ? &position : NULL);
 	struct error why;
-	int err = check_job(exec, msg->user, spec, &why);
+	int err = msg->job ? check_job(exec, msg->user, spec, &why) :
+			     error_set(&why, EINVAL, "the offer has no id");
 
 	/* A detached job has been acknowledged, so it waits for a full disk to be cleared. */
 	if (err && (err != -ENOSPC || !spec->detached)) {

@@ -88,6 +88,7 @@ static struct origin_job *find_job(const struct files *files, u64 id, const char
 	struct origin_job *job = origin_job_find(files->origin, id, user);
 
 	return job && origin_job_is_admitted(job) && job->node == node &&
+			       member_serves(node, user) &&
 			       constraints_brings_to(&job->constraints, node) ?
 		       job :
 		       NULL;
@@ -108,7 +109,8 @@ static void check_use(void *context)
 	struct files_end *server = context;
 
 	note_use(server, server->job);
-	if (clock_ns() - server->used_ns > UNUSED_MAX_NS)
+	if (clock_ns() - server->used_ns > UNUSED_MAX_NS ||
+	    !member_serves(server->peer, server->key.user))
 		link_tell(server->link,
 			  .files = &(Wire__FilesMsg)WIRE(files_msg,
 							 .closing = "its job has ended"));

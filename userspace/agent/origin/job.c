@@ -423,7 +423,11 @@ static void check_lease(void *context)
 	u32 lease_s = job->origin->config->lease_s;
 	char why[TEXT_SIZE];
 
-	if (silence_ns >= lease_ns(job)) {
+	/* A job with retries waits out the lease, so that two attempts never run at once. */
+	if (!job->spec->detached && !job->entry.record.retries && member_is_revoked(job->node)) {
+		format_into(why, "%s has been revoked", job->node->name);
+		origin_job_lose(job, why);
+	} else if (silence_ns >= lease_ns(job)) {
 		format_into(why, "%s %s silent for %u s", job->node->name,
 			    job->spec->detached ? "was" : "has been", lease_s);
 		job->silent_node = job->node;

@@ -6,6 +6,11 @@
 
 void origin_member_changed(struct origin *origin, const struct member *member)
 {
+	/* A job's direct connection to a revoked node must not last until the lease ends. */
+	for (struct origin_job *job = member_is_revoked(member) ? origin->jobs : NULL; job;
+	     job = job->hh.next)
+		if (job->node == member && job->state == ORIGIN_RUNNING && !job->spec->detached)
+			watch_after(&job->lease, 0);
 	cluster_view_member_changed(&origin->view, member);
 	origin_queue_member_changed(origin, member);
 	if (origin->queue.classes || cluster_view_is_stale(&origin->view))

@@ -253,7 +253,7 @@ static void timed_out(void *context)
 	}
 	follow_rename(handover);
 	if (member_is_forgotten(handover->heir))
-		lose(job, "was forgotten");
+		lose(job, "was forgotten or revoked");
 	else if (handover->heir->up)
 		flush_and_give(handover);
 	else

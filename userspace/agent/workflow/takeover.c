@@ -75,7 +75,10 @@ static int check_limited(const struct origin *origin, const Wire__Handover *mess
 	Wire__JobSpec *spec = message->record->spec;
 
 	if (spec->part_of || spec->step_of || spec->takes_part_of || spec->constraints->bring ||
-	    spec->constraints->resources->gang || spec->is_requeuing ||
+	    spec->constraints->resources->gang || spec->is_requeuing || !spec->detached ||
+	    origin->cluster->self->profile.role != ROLE_SERVER ||
+	    strlen(message->record->summary) >= SUMMARY_SIZE ||
+	    (message->request && message->request->command.len > WIRE_COMMAND_MAX) ||
 	    (spec->array ? message->job >= JOB_NUMBER_END : message->n_tasks) ||
 	    (*message->silent_node && !cluster_find(origin->cluster, message->silent_node)) ||
 	    (message->request && !spec->array != !message->request->array))
@@ -197,7 +200,7 @@ void takeovers_take(struct takeovers *takeovers, struct member *from, const Wire
 	int taken;
 
 	if (!origin->journal->database || !is_whole(give) || !give->admission || !give->request ||
-	    !give->request->constraints ||
+	    !give->request->constraints || (job && job->spec->part_of) ||
 	    (give->request->array && !array_is_valid(give->request->array)))
 		return;
 	if (give->journal != origin->journal->id) {

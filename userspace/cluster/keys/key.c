@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -75,6 +76,7 @@ int keys_write(int fd, const struct keys *keys)
 int key_create(const char *path, const struct keys *keys, struct error *error)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), err;
+	char roster[PATH_MAX + sizeof(ROSTER_SUFFIX)];
 
 	if (fd < 0 && errno == EEXIST)
 		return error_set(
@@ -84,6 +86,9 @@ int key_create(const char *path, const struct keys *keys, struct error *error)
 	if (fd < 0)
 		return error_set(error, errno, "cannot create %s: %m", path);
 
+	/* It would be left from a key that has been removed. */
+	format_into(roster, "%s" ROSTER_SUFFIX, path);
+	unlink(roster);
 	err = fchmod(fd, 0600) ? -errno : keys_write(fd, keys);
 	if (err) {
 		error_set(error, -err, "cannot write %s: %m", path);

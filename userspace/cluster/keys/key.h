@@ -10,6 +10,8 @@
 
 #define DEFAULT_KEY_FILE "/etc/loadshare/cluster.key"
 #define KEY_SIZE 32
+/* Added to the name of a key file. */
+#define ROSTER_SUFFIX ".roster"
 #define KEY_TEXT_SIZE (2 * KEY_SIZE + 1)
 
 /* For a packed Invite, as text. */

@@ -27,6 +27,14 @@ struct roster_node *roster_find_member(const struct roster *roster, const char *
 	return NULL;
 }
 
+bool roster_has_shut_out(const struct roster *roster, const char *name)
+{
+	for (const struct roster_node *node = roster->nodes; node; node = node->hh.next)
+		if (node->is_shut_out && !strcmp(roster_name(node), name))
+			return true;
+	return false;
+}
+
 struct roster_node *roster_issuer(const struct roster *roster, const struct roster_node *node)
 {
 	return roster_find(roster, node->admission->issuer.data);

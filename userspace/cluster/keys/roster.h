@@ -25,8 +25,6 @@
 
 #include "cluster/keys/statement.h"
 
-#define ROSTER_SUFFIX ".roster"
-
 struct roster_node {
 	u8 key[KEY_SIZE];
 	/* Its ADMIT, and the statement that gave it its present name. */
@@ -82,6 +80,8 @@ struct roster_entry *roster_add(struct roster *roster, const Wire__Signed *messa
 struct roster_node *roster_find(const struct roster *roster, const u8 key[KEY_SIZE]);
 /* NULL unless a member has the name. */
 struct roster_node *roster_find_member(const struct roster *roster, const char *name);
+/* Whether a key of that name has been shut out. */
+bool roster_has_shut_out(const struct roster *roster, const char *name);
 /* The node itself, if it made the cluster or moved from a shared key. */
 struct roster_node *roster_issuer(const struct roster *roster, const struct roster_node *node);
 

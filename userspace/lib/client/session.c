@@ -8,6 +8,9 @@
 
 #include "lib/client/parent.h"
 
+/* For how long a limited node may go on giving pages to someone that it does not speak for. */
+#define UNTRUSTED_PAGING_NS (5 * NSEC_PER_SEC)
+
 int out_of_memory(struct loadshare *handle)
 {
 	return error_set(&handle->error, ENOMEM, "out of memory");
@@ -265,11 +268,17 @@ static int take_first_page(void *context, const Wire__Answer *answer)
 {
 	struct pager *pager = context;
 	Wire__Query query = *pager->query;
+	u64 start_ns = clock_ns();
 	int err = take_page(pager, answer);
 
 	query.everywhere = false;
 	query.node = answer->node;
 	while (!err && pager->cursor > query.cursor) {
+		if (answer->is_untrusted && clock_ns() - start_ns > UNTRUSTED_PAGING_NS)
+			return take_page(pager,
+					 &(Wire__Answer)WIRE(answer, .error = EHOSTDOWN,
+							     .node = answer->node,
+							     .text = "its answer does not end"));
 		query.cursor = pager->cursor;
 		err = session_ask(pager->handle, &query, pager->args, take_page, pager);
 	}

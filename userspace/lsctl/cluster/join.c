@@ -32,21 +32,27 @@ enum key_file {
 	HAS_ANOTHER_KEY
 };
 
-/* A key that was never admitted is of no use, and a member of the inviter's cluster keeps its own.
- */
+/* Whether the invitation is to the cluster that @own is in, and for the same users. */
+static bool is_member_on(const struct roster *roster, const struct roster_node *own,
+			 const Wire__Statement *terms)
+{
+	return own->is_member && roster_find(roster, terms->issuer.data) &&
+	       !strcmp(own->admission->users, terms->users);
+}
+
+/* A key that was never admitted is of no use. A member of the inviter's cluster keeps its own. */
 static int compare_node_key(const struct setup *setup, const struct keys *old,
 			    const Wire__Statement *terms, struct error *error)
 {
-	const struct roster_node *own;
+	struct key_pairs pairs = key_pairs_derive(old->node_key);
 	struct roster roster;
 	int found = roster_open(&roster, setup->key_file, old, false, error);
+	const struct roster_node *own = roster_find(&roster, pairs.curve_public);
 
-	own = roster_find(&roster, key_pairs_derive(old->node_key).curve_public);
 	if (!found && !own && *old->invite)
 		found = HAS_ANOTHER_KEY;
-	else if (own ? own->is_member && roster_find(&roster, terms->issuer.data) &&
-				 !strcmp(own->admission->users, terms->users) :
-		       key_is(terms->issuer, key_pairs_derive(old->node_key).curve_public))
+	else if (own ? is_member_on(&roster, own, terms) :
+		       key_is(terms->issuer, pairs.curve_public))
 		found = HAS_THAT_KEY;
 	roster_close(&roster);
 	return found;
@@ -130,6 +136,8 @@ static int configure(struct setup *setup, struct invitation *invitation, struct 
 	wire__statement__free_unpacked(terms, NULL);
 	if (found < 0)
 		return found;
+	if (found == HAS_THAT_KEY && *invitation->invite)
+		say("this node keeps the key that it has; if that has been revoked, join with --force");
 	invitation_accept(invitation, &keys);
 	answers = invitation_keep_reachable(invitation);
 	peers = invitation_peers(invitation, " ");

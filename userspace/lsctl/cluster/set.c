@@ -89,7 +89,7 @@ static int run(struct invocation *invocation)
 const struct command command_set = {
 	.name = "set",
 	.synopsis = "[--on NODE | --all] [--save] KEY VALUE",
-	.summary = "Change a load or placement setting while the agent runs",
+	.summary = "Change a setting while the agent runs",
 	.help = "It needs root or node.admin_group on each node that it changes.\n\n"
 		"  --on NODE  on NODE, rather than here\n"
 		"  --all      on every node\n"

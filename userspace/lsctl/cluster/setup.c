@@ -221,6 +221,9 @@ void print_invitation(const struct invocation *invocation, struct setup *setup,
 			"Keep it secret: whoever has it can run jobs as %s.\n",
 			setup->once ? "the" : "each",
 			*setup->users ? setup->users : "any user of the cluster");
+		if (keys_are_node_keys(keys) && !*setup->users)
+			fputs("For a laptop, make one with 'sudo lsctl invite --user NAME' instead.\n",
+			      stderr);
 		puts(word);
 	}
 	free(word);

@@ -149,6 +149,7 @@ static json_t *choose_nodes(json_t *nodes, const char *key)
 		value = json_string_value(json_object_get(node, key ?: "name"));
 		best = json_object_get(by_value, value);
 		if (strcmp(text_of(node, "role"), "client") != 0 &&
+		    !json_is_false(json_object_get(node, "serves_caller")) &&
 		    (!best || node_score(node) > node_score(best)))
 			json_object_set(by_value, value, node);
 	}

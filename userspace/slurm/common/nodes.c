@@ -20,7 +20,8 @@ const json_t *nodes_all(void)
 	names = json_array();
 	by_name = json_object();
 	json_array_foreach(all, i, node) {
-		if (!strcmp(text_at(node, "role"), "client"))
+		if (!strcmp(text_at(node, "role"), "client") ||
+		    json_is_false(json_object_get(node, "serves_caller")))
 			continue;
 		json_array_append(names, json_object_get(node, "name"));
 		json_object_set(by_name, text_at(node, "name"), node);
