@@ -95,7 +95,7 @@ SUITE ?= $(shell . /etc/os-release && echo $$VERSION_CODENAME)
 
 # The newest release's packages, as its own scripts make them.
 build/deb-released: tools/release
-	$(Q)cd "$$(tools/release $$(tools/release --list | tail -n 1))" && \
+	$(Q)cd "$$(tools/release $$(tools/release --list | tail -n 1))" && tools/setup deb && \
 		$(PACKAGING)/build-debs "$$(sed -n 's/^VERSION := //p' Makefile)" "$(CURDIR)/$@.partial"
 	$(Q)rm -rf $@ && mv $@.partial $@
 
