@@ -424,7 +424,8 @@ static void check_lease(void *context)
 	char why[TEXT_SIZE];
 
 	/* A job with retries waits out the lease, so that two attempts never run at once. */
-	if (!job->spec->detached && !job->entry.record.retries && member_is_revoked(job->node)) {
+	if (origin_job_is_admitted(job) && !job->spec->detached && !job->entry.record.retries &&
+	    member_is_revoked(job->node)) {
 		format_into(why, "%s has been revoked", job->node->name);
 		origin_job_lose(job, why);
 	} else if (silence_ns >= lease_ns(job)) {
