@@ -3,7 +3,7 @@
  * pager FILE: a rank that makes page faults of known kinds, and prints its totals by getrusage().
  *
  * It makes 3,000 times its number plus one while computing, 1,000 in I/O and 500 in communication.
- * Rank 0 also reads FILE through 50 major faults.
+ * Rank 0 also reads FILE through 50 major faults. The last number is of those before main().
  */
 #include <err.h>
 #include <fcntl.h>
@@ -41,8 +41,9 @@ int main(int argc, char **argv)
 	long rank = strtol(getenv("LOADSHARE_RANK") ?: "0", NULL, 10), pages = 3000 * (rank + 1);
 	volatile char *memory = map(pages, -1, MADV_NOHUGEPAGE);
 	int fd = open(argv[argc - 1], O_RDONLY), ends[2];
-	struct rusage usage;
+	struct rusage before, usage;
 
+	getrusage(RUSAGE_SELF, &before);
 	if (fd < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
 		err(EXIT_FAILURE, "open");
 	for (long i = 0; i < pages; i++)
@@ -56,6 +57,6 @@ int main(int argc, char **argv)
 			(void)memory[i * PAGE];
 	}
 	getrusage(RUSAGE_SELF, &usage);
-	printf("%ld %ld %ld\n", rank, usage.ru_minflt, usage.ru_majflt);
+	printf("%ld %ld %ld %ld\n", rank, usage.ru_minflt, usage.ru_majflt, before.ru_majflt);
 	return EXIT_SUCCESS;
 }

@@ -23,7 +23,8 @@ test_faults_are_told_apart_by_rank_and_kind() {
 	while read -r rank minor major; do
 		read -ra own <<<"$(grep "^$rank " "$scratch/usage")"
 		expect_between $((own[1] - 200)) $((own[1] + 50)) "$minor"
-		expect_equal "${own[2]}" "$major"
+		# Until its exec is over a process has no rank, and its faults are the helpers'.
+		expect_between $((own[2] - own[3])) "${own[2]}" "$major"
 		expect_between $((rank ? 0 : 50)) $((rank ? 49 : 99)) "$major"
 		expect_between $((3000 * rank + 4500)) $((3000 * rank + 5020)) "$minor"
 	done <table
