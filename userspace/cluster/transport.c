@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/program.h"
-#include "cluster/inbound.h"
+#include "cluster/keys/inbound.h"
 #include "cluster/keys/statement.h"
 #include "wire/wire.h"
 
@@ -35,7 +35,7 @@ struct transport {
 	struct key_pair pairs[2], own;
 	/* What the router was opened with. */
 	struct key_pair listening;
-	transport_refuses_fn *refuses;
+	key_refused_fn *refuses;
 	struct inbound *inbound;
 	transport_receive_fn *receive;
 	transport_forwarded_fn *receive_forwarded;
@@ -291,7 +291,7 @@ u64 transport_update_keys(struct transport *transport)
 	return wanted_pair(transport)->id;
 }
 
-void transport_refuse(struct transport *transport, transport_refuses_fn *refuses)
+void transport_refuse(struct transport *transport, key_refused_fn *refuses)
 {
 	transport->refuses = refuses;
 	close_refused(transport);

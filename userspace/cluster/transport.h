@@ -13,7 +13,7 @@
 
 #include "base/loop.h"
 #include "cluster/address.h"
-#include "cluster/keys/key.h"
+#include "cluster/keys/inbound.h"
 
 struct transport;
 struct dialer;
@@ -38,7 +38,6 @@ typedef void transport_receive_fn(void *context, const u8 *bytes, size_t size,
 				  struct sender sender);
 typedef void transport_forwarded_fn(void *context, const u8 *header, size_t header_size,
 				    const struct payload *payload, struct sender sender);
-typedef bool transport_refuses_fn(void *context, const u8 key[KEY_SIZE]);
 
 /* @address is numeric, as is a dialer's. @keys stay the caller's. This starts threads. */
 struct transport *transport_new(struct event_base *loop, const struct keys *keys,
@@ -47,7 +46,7 @@ struct transport *transport_new(struct event_base *loop, const struct keys *keys
 /* Without this, forwarded messages are dropped, as they are by releases that have no gateways. */
 void transport_accept_forwarded(struct transport *transport, transport_forwarded_fn *receive);
 /* Closes the connections of the keys that @refuses names. Call it again when there are more. */
-void transport_refuse(struct transport *transport, transport_refuses_fn *refuses);
+void transport_refuse(struct transport *transport, key_refused_fn *refuses);
 /* Free the transport's dialers first. */
 void transport_free(struct transport *transport);
 

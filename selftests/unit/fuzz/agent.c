@@ -69,7 +69,7 @@ void dialer_refresh(struct dialer *dialer)
 {
 }
 
-void transport_refuse(struct transport *transport, transport_refuses_fn *refuses)
+void transport_refuse(struct transport *transport, key_refused_fn *refuses)
 {
 }
 

@@ -303,7 +303,7 @@ u64 transport_update_keys(struct transport *transport)
 	return 1;
 }
 
-void transport_refuse(struct transport *transport, transport_refuses_fn *refuses)
+void transport_refuse(struct transport *transport, key_refused_fn *refuses)
 {
 }
 

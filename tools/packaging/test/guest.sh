@@ -98,6 +98,7 @@ hold() {
 	owner "lsctl run -n ${*:2} sh -c 'cut -c 4- /proc/self/cgroup; cat $1; exit 7'" >"$1" || exit &
 	client=$!
 	await test -s "$1"
+	# shellcheck disable=SC2034 # for the caller
 	cgroup=$(<"$1")
 }
 

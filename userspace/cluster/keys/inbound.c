@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cluster/inbound.h"
+#include "cluster/keys/inbound.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -53,8 +53,7 @@ static void shut_down(int fd, u32 port)
 	close(copy);
 }
 
-void inbound_close_refused(struct inbound **table, u32 port, transport_refuses_fn *refuses,
-			   void *context)
+void inbound_close_refused(struct inbound **table, u32 port, key_refused_fn *refuses, void *context)
 {
 	for (struct inbound *connection = *table; connection; connection = connection->hh.next)
 		if (refuses(context, connection->key)) {
