@@ -346,7 +346,12 @@ static void review_job(struct parallel *parallel)
 	is_due = may_gather(parallel) && is_first_of_user(parallel);
 	if (!is_due || must_begin_again(parallel))
 		drop_parts(parallel, false);
-	if (is_due && !parallel->parts && !parallel_lacks_nodes(job))
+	/* A job that was ready may have lost a named node together with its part. */
+	if (!parallel->parts && (!is_due || parallel_lacks_nodes(job))) {
+		set_ready(parallel, false);
+		return;
+	}
+	if (!parallel->parts)
 		make_parts(parallel);
 	for (size_t i = 1; !parallel->has_all && may_have_all(parallel) && i < parallel->count; i++)
 		submit_part(parallel, &parallel->parts[i]);
