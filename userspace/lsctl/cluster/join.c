@@ -185,7 +185,7 @@ static int await_peer(struct loadshare *handle, struct error *error)
 static int run(struct invocation *invocation)
 {
 	static const struct option options[] = { SETUP_OPTIONS, FORCE_OPTION, {} };
-	struct invitation invitation;
+	struct invitation invitation = {};
 	struct setup setup;
 	struct error error;
 	const char *path;
