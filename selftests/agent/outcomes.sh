@@ -35,13 +35,8 @@ run_batch() {
 
 test_a_broken_node_gets_few_jobs_is_named_and_comes_back() {
 	break_n3
-	for node in n1 n2 n3; do
-		lsctl drain $node
-	done
-	seq 100 | xargs -n 1 lsctl submit ./work >ids
-	for node in n3 n2 n1; do
-		lsctl undrain $node
-	done
+	seq 100 | xargs -n 1 lsctl submit --hold ./work >ids
+	xargs lsctl release <ids
 	await no_jobs_are_left
 	expect_equal 100 "$(wc -l <ran)"
 	expect_between 3 10 "$(runs_on n3)"

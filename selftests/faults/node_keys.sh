@@ -168,7 +168,7 @@ test_an_invitation_can_be_for_one_node_or_for_a_time() {
 	await_all_up n1 n2
 	try_to_join n3 <once
 	await has_logged n3 'n1 does not admit this node: its invitation was good for one node'
-	at n3 doctor >report || true
+	expect_exit 1 '^$' at n3 doctor >report
 	expect_no_match 'does not call back' "$(<report)"
 	grep 'does not admit this node' report
 	stop_agent n3
