@@ -25,10 +25,6 @@ as_ada_at() {
 	"${as_ada[@]}" lsctl --socket "$nodes/$1.sock" "${@:2}"
 }
 
-state_of() {
-	lsctl jobs --json "$1" | jq -r '.[0].state'
-}
-
 test_a_laptop_works_for_its_owner_and_no_one_else() {
 	start_lab
 	expect_json '[.[].users] == [null, null, ["ada"]]' < <(lsctl nodes --json)
@@ -145,7 +141,7 @@ test_each_false_message_is_refused() {
 	for node in n1 n2; do
 		expect_exit 0 'these nodes are down: n3' at $node kill --user root
 	done
-	await prints killed state_of "$secret"
+	await_state "$secret" killed
 
 	# Only the honest messages had an effect.
 	sort <<-'EOF' | diff -u - <(sort -u "$scratch/heard")
