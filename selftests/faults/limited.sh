@@ -54,6 +54,8 @@ test_commands_for_all_nodes_leave_out_anothers_laptop() {
 	expect_equal $'n1: n1\nn2: n2' "$(lsctl each printenv LOADSHARE_NODE | sort)"
 	expect_match 'n3: n3' "$(as_ada_at n1 each printenv LOADSHARE_NODE)"
 	expect_equal 'n[1-2]' "$("$slurm/sinfo" -h -o %N)"
+	printf '%s\n' task,node,mean 1,n2,100 1,n3,1 >"$scratch/times.csv"
+	expect_json '.makespan == 100' < <(lsctl batch --dry-run --json --estimates "$scratch/times.csv" <<<true)
 	expect_json 'map(select(any(.nodes[]; . == "n3") and (.check | test("^(user|direct|directory)$"))) |
 		.status) == ["skipped"]' < <(lsctl doctor --json || true)
 }

@@ -3,6 +3,7 @@
 
 #include "batch/planner.h"
 #include "batch/tasks.h"
+#include "lib/client/node_list.h"
 #include "plan/problem.h"
 
 static u64 fit(const json_t *node, const char *key, u64 need)
@@ -16,8 +17,7 @@ static u32 count_slots(const struct batch *batch, const json_t *node)
 	const char *wanted = batch->job->constraints.node;
 	u64 slots = min(fit(node, "cpus", resources->cpus), batch->waiting_count);
 
-	if (strcmp(text_at(node, "health"), "up") != 0 ||
-	    !strcmp(text_at(node, "role"), "client") ||
+	if (strcmp(text_at(node, "health"), "up") != 0 || !node_takes_callers_jobs(node) ||
 	    (wanted && strcmp(text_at(node, "name"), wanted) != 0))
 		return 0;
 	slots = min(slots, fit(node, "memory", resources->memory));

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "lib/client/node_list.h"
 #include "lsctl/common/launch.h"
 
 /* A longer line is broken. */
@@ -148,9 +149,7 @@ static json_t *choose_nodes(json_t *nodes, const char *key)
 	json_array_foreach(nodes, i, node) {
 		value = json_string_value(json_object_get(node, key ?: "name"));
 		best = json_object_get(by_value, value);
-		if (strcmp(text_of(node, "role"), "client") != 0 &&
-		    !json_is_false(json_object_get(node, "serves_caller")) &&
-		    (!best || node_score(node) > node_score(best)))
+		if (node_takes_callers_jobs(node) && (!best || node_score(node) > node_score(best)))
 			json_object_set(by_value, value, node);
 	}
 	json_object_foreach(by_value, value, node)

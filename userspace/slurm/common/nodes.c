@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "lib/client/node_list.h"
 #include "slurm/parse/hostlist.h"
 
 #define HOST_FILE_MAX (1U << 20)
@@ -20,8 +21,7 @@ const json_t *nodes_all(void)
 	names = json_array();
 	by_name = json_object();
 	json_array_foreach(all, i, node) {
-		if (!strcmp(text_at(node, "role"), "client") ||
-		    json_is_false(json_object_get(node, "serves_caller")))
+		if (!node_takes_callers_jobs(node))
 			continue;
 		json_array_append(names, json_object_get(node, "name"));
 		json_object_set(by_name, text_at(node, "name"), node);
