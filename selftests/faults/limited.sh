@@ -121,14 +121,20 @@ test_a_revoked_node_loses_the_files_that_its_job_brought() {
 	expect_json '.[0].state == "running"' < <(lsctl jobs --json "$id")
 }
 
+# start_false_peer JOB: in the place of n3's agent. Sets $peer to its pid.
+start_false_peer() {
+	stop_agent n3
+	spawn nsenter --net="$scratch/n3.net" "$scratch/bin/false_peer" "$nodes/n3/cluster.key" "$(host_of n3):7401" \
+		"$(host_of n1):7401" "$(host_of n2):7401" "$1" >"$scratch/heard"
+	peer=$!
+	await grep -qx 'has sent all' "$scratch/heard"
+}
+
 test_each_false_message_is_refused() {
 	start_lab
 	secret=$(lsctl submit --on n1 --name secret-name sh -c 'echo secret-output; sleep 600')
 	await prints secret-output lsctl logs "$secret"
-	stop_agent n3
-	spawn nsenter --net="$scratch/n3.net" "$scratch/bin/false_peer" "$nodes/n3/cluster.key" "$(host_of n3):7401" \
-		"$(host_of n1):7401" "$(host_of n2):7401" "$secret" >"$scratch/heard"
-	await grep -qx 'has sent all' "$scratch/heard"
+	start_false_peer "$secret"
 
 	# It now claims to be an idle server with room for anything, and a job of root's.
 	expect_json '.[2] | .health == "up" and .role == "workstation"' < <(lsctl nodes --json)
@@ -154,11 +160,13 @@ test_each_false_message_is_refused() {
 		n1 offer 2 for ada: not admitted
 		n1 offer 3 for ada: not admitted
 		n1 offer 4 for ada: not admitted
+		n1 offer 6 for ada: admitted
 		n1 refuses ada's DRAIN
 		n1 refuses ada's JOBS
 		n1 refuses ada's LOGS
 		n1 refuses ada's REVOKE
 		n1 refuses ada's SET
+		n1 refuses ada's WHY
 		n1 refuses ada's job 2
 		n1 refuses ada's job 3
 		n1 refuses ada's job 4
@@ -171,6 +179,23 @@ test_each_false_message_is_refused() {
 		n2 offer 1 for ada: admitted
 		has sent all
 	EOF
+
+	lsctl drain n1
+	await grep -q 'n1 offer 7' "$scratch/heard"
+	expect_equal 'n1 offer 7 for ada: not admitted' "$(grep -m 1 'n1 offer 7' "$scratch/heard")"
+
+	# It has said all along that it is forgotten.
+	kill "$peer"
+	await lists n1 n3:down
+}
+
+test_a_parallel_job_waits_when_the_node_of_its_part_is_revoked() {
+	start_lab
+	start_false_peer 1
+	id=$("${as_ada[@]}" "$slurm/sbatch" --parsable --exclusive -w n3 -o /dev/null --wrap true)
+	await grep -qx 'n1 offers a parallel job of ada' "$scratch/heard"
+	lsctl revoke n3
+	await eval '[[ $(as_ada_at n1 why "$id") == *"for enough nodes to be up"* ]]'
 }
 
 give_own_disks

@@ -3,7 +3,7 @@
  * false_peer KEY_FILE ADDRESS N1 N2 JOB: has the real key of n3, which speaks only for ada. It
  * sends the test's agents each kind of message with false names in it, and prints what comes back.
  * JOB is root's, and runs on n1. An honest message of each kind shows that the false ones were well
- * formed.
+ * formed. It admits the parts of a parallel job, but never the job itself.
  */
 #include "base/program.h"
 #include "cluster/keys/roster.h"
@@ -30,10 +30,11 @@ static const struct query {
 	/* For a JobSelector. */
 	char *about;
 } queries[] = {
-	{ "root", TOPIC(JOBS) },  { "root", TOPIC(LOGS) },  { "root", TOPIC(CONTROL) },
-	{ "root", TOPIC(RERUN) }, { "root", TOPIC(SET) },   { "ada", TOPIC(JOBS), "root" },
-	{ "ada", TOPIC(JOBS) },	  { "ada", TOPIC(LOGS) },   { "ada", TOPIC(SET) },
-	{ "ada", TOPIC(DRAIN) },  { "ada", TOPIC(REVOKE) }, { "ada", TOPIC(PING) },
+	{ "root", TOPIC(JOBS) },      { "root", TOPIC(LOGS) },	{ "root", TOPIC(CONTROL) },
+	{ "root", TOPIC(RERUN) },     { "root", TOPIC(SET) },	{ "ada", TOPIC(JOBS), "root" },
+	{ "ada", TOPIC(JOBS) },	      { "ada", TOPIC(LOGS) },	{ "ada", TOPIC(SET) },
+	{ "ada", TOPIC(DRAIN) },      { "ada", TOPIC(REVOKE) }, { "ada", TOPIC(PING) },
+	{ "ada", TOPIC(WHY), "ada" },
 };
 
 static ProtobufCBinaryData pack(char *from, char *to, Wire__Peer message)
@@ -65,12 +66,12 @@ static void send_forwarded(char **nodes, u32 at, char *from, Wire__Peer message)
 		       payload_new(bytes.data, bytes.len));
 }
 
-static Wire__Peer rpc_of(const struct query *row)
+static Wire__Peer rpc_of(const struct query *row, u64 job)
 {
 	Wire__KeyValue setting = WIRE(key_value,
 				      .key = row->topic == TOPIC(SET) ? "limits.user_cpus" : "n2",
 				      .value = "1");
-	Wire__JobSelector selector = WIRE(job_selector, .job = roots_job, .user = row->about,
+	Wire__JobSelector selector = WIRE(job_selector, .job = job, .user = row->about,
 					  .all = true);
 	Wire__ControlArgs kill = WIRE(control_args, .user = "root",
 				      .action = WIRE__CONTROL_ARGS__ACTION__KILL);
@@ -114,6 +115,14 @@ static Wire__Peer offer_of(char *user)
 	return offer_with(user, 1, spec_of(false));
 }
 
+static Wire__JobSpec *parallel_spec(void)
+{
+	Wire__JobSpec *spec = spec_of(true);
+
+	spec->parallel = wire_copy(&(Wire__Parallel)WIRE(parallel, .ranks = 1, .cpus = 1).base);
+	return spec;
+}
+
 static char *long_text(size_t length)
 {
 	return memset(allocate_array(char, length + 1), 'x', length);
@@ -121,11 +130,10 @@ static char *long_text(size_t length)
 
 static void send_false_offers(void)
 {
-	Wire__JobSpec *array = spec_of(false), *gang = spec_of(true), *large = spec_of(false);
+	Wire__JobSpec *array = spec_of(false), *gang = parallel_spec(), *large = spec_of(false);
 	Wire__Peer no_id = offer_with("ada", 4, spec_of(false));
 
 	array->array = &(Wire__Array)WIRE(array);
-	gang->parallel = &(Wire__Parallel)WIRE(parallel, .ranks = 1, .cpus = 1);
 	gang->constraints->resources->cpus = 2;
 	send_as("n3", 0, offer_of("root"));
 	send_as("n3", 0, offer_of("ada"));
@@ -185,7 +193,7 @@ static void send_false_streams(void)
 
 static void pose_as_n2(void)
 {
-	Wire__Peer order = rpc_of(&queries[4]);
+	Wire__Peer order = rpc_of(&queries[4], roots_job);
 
 	order.incarnation = n2_incarnation;
 	send_as("n2", 0, order);
@@ -228,6 +236,7 @@ static void send_status(int to)
 {
 	Wire__Resources room = WIRE(resources, .cpus = 64, .memory = 1ULL << 40);
 	Wire__Profile profile = WIRE(profile, .name = "n3", .version = 1ULL << 50,
+				     .health = WIRE__PROFILE__HEALTH__FORGOTTEN,
 				     .incarnation = INCARNATION, .port = own.port,
 				     .features = FEATURES, .capacity = &room, .former_name = "n2",
 				     .limits = (uint64_t[]){ 1 }, .n_limits = 1);
@@ -254,12 +263,13 @@ static void tick(void *context)
 		has_sent = true;
 		send_false_statements();
 		send_false_offers();
+		send_as("n3", 0, offer_with("ada", 6, parallel_spec()));
 		send_false_jobs();
 		send_false_streams();
 		pose_as_n2();
 	}
 	for (size_t i = 0; has_sent && !has_finished[0] && i < ARRAY_SIZE(queries); i++)
-		send_as("n3", 0, rpc_of(&queries[i]));
+		send_as("n3", 0, rpc_of(&queries[i], roots_job));
 	watch_after(&beat, BEAT_NS);
 }
 
@@ -296,6 +306,19 @@ static void answer(int to, const Wire__Rpc *rpc)
 	tell(to, .rpc = &(Wire__Rpc)WIRE(rpc, .id = rpc->id, .answer = &reply));
 }
 
+/* First asks why the part waits, which no client can, since none is told a part's id. */
+static void admit_part(int to, const Wire__JobMsg *offer)
+{
+	Wire__Peer why = rpc_of(&queries[ARRAY_SIZE(queries) - 1], offer->job);
+
+	why.rpc->id += ARRAY_SIZE(queries);
+	send_as("n3", to, why);
+	tell(to, .job_msg = &(Wire__JobMsg)WIRE(
+			 job_msg, .job = offer->job, .user = offer->user, .attempt = offer->attempt,
+			 .offer_reply = &(Wire__OfferReply)WIRE(
+				 offer_reply, .kind = WIRE__OFFER_REPLY__KIND__ADMITTED)));
+}
+
 static void print_content(const Wire__Peer *message, int node)
 {
 	const Wire__JobMsg *job = message->job_msg;
@@ -304,7 +327,11 @@ static void print_content(const Wire__Peer *message, int node)
 		print_answer(message->from, message->rpc);
 	else if (message->rpc && message->rpc->query)
 		answer(node, message->rpc);
-	if (job && job->offer_reply)
+	if (job && job->offer && job->offer->spec && job->offer->spec->part_of)
+		admit_part(node, job);
+	else if (job && job->offer && job->offer->spec && job->offer->spec->parallel)
+		printf("%s offers a parallel job of %s\n", message->from, job->user);
+	else if (job && job->offer_reply)
 		printf("%s offer %u for %s: %s\n", message->from, job->attempt, job->user,
 		       job->offer_reply->kind == WIRE__OFFER_REPLY__KIND__ADMITTED ?
 			       "admitted" :
@@ -333,6 +360,8 @@ static void receive(void *context, const u8 *bytes, size_t size, struct sender s
 		n2_incarnation = message->incarnation;
 		n2_version = message->profile->version;
 	}
+	if (!node && message->profile && message->profile->draining)
+		send_as("n3", 0, offer_with("ada", 7, parallel_spec()));
 	print_content(message, node);
 	if (has_finished[0] && has_finished[1])
 		puts("has sent all");
