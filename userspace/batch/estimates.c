@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 
+#include "base/node_list.h"
 #include "batch/planner.h"
 #include "batch/tasks.h"
-#include "lib/client/node_list.h"
 #include "plan/problem.h"
 
 static u64 fit(const json_t *node, const char *key, u64 need)

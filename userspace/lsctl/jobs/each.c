@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/loop.h"
-#include "lib/client/node_list.h"
+#include "base/node_list.h"
 #include "lsctl/common/launch.h"
 
 /* A longer line is broken. */

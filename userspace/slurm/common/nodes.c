@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "lib/client/node_list.h"
+#include "base/node_list.h"
 #include "slurm/parse/hostlist.h"
 
 #define HOST_FILE_MAX (1U << 20)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Reads an element of the JSON array that loadshare_nodes() gives. */
-#ifndef LOADSHARE_LIB_CLIENT_NODE_LIST_H
-#define LOADSHARE_LIB_CLIENT_NODE_LIST_H
+#ifndef LOADSHARE_BASE_NODE_LIST_H
+#define LOADSHARE_BASE_NODE_LIST_H
 
 #include "base/json.h"
 
