@@ -37,6 +37,15 @@ static const struct query {
 	{ "ada", TOPIC(WHY), "ada" },
 };
 
+static const struct query *query_by(const char *user, Wire__Query__Topic topic)
+{
+	const struct query *row = queries;
+
+	while (row->topic != topic || strcmp(row->user, user) != 0)
+		row++;
+	return row;
+}
+
 static ProtobufCBinaryData pack(char *from, char *to, Wire__Peer message)
 {
 	message.version = message.oldest = 1;
@@ -193,7 +202,7 @@ static void send_false_streams(void)
 
 static void pose_as_n2(void)
 {
-	Wire__Peer order = rpc_of(&queries[4], roots_job);
+	Wire__Peer order = rpc_of(query_by("root", TOPIC(SET)), roots_job);
 
 	order.incarnation = n2_incarnation;
 	send_as("n2", 0, order);
@@ -309,7 +318,7 @@ static void answer(int to, const Wire__Rpc *rpc)
 /* First asks why the part waits, which no client can, since none is told a part's id. */
 static void admit_part(int to, const Wire__JobMsg *offer)
 {
-	Wire__Peer why = rpc_of(&queries[ARRAY_SIZE(queries) - 1], offer->job);
+	Wire__Peer why = rpc_of(query_by("ada", TOPIC(WHY)), offer->job);
 
 	why.rpc->id += ARRAY_SIZE(queries);
 	send_as("n3", to, why);
@@ -319,17 +328,25 @@ static void admit_part(int to, const Wire__JobMsg *offer)
 				 offer_reply, .kind = WIRE__OFFER_REPLY__KIND__ADMITTED)));
 }
 
-static void print_content(const Wire__Peer *message, int node)
+static void respond(int node, const Wire__Peer *message)
+{
+	const Wire__JobMsg *job = message->job_msg;
+
+	if (!node && message->profile && message->profile->draining)
+		send_as("n3", 0, offer_with("ada", 7, parallel_spec()));
+	if (message->rpc && message->rpc->query)
+		answer(node, message->rpc);
+	if (job && job->offer && job->offer->spec && job->offer->spec->part_of)
+		admit_part(node, job);
+}
+
+static void print_content(const Wire__Peer *message)
 {
 	const Wire__JobMsg *job = message->job_msg;
 
 	if (message->rpc && message->rpc->answer)
 		print_answer(message->from, message->rpc);
-	else if (message->rpc && message->rpc->query)
-		answer(node, message->rpc);
-	if (job && job->offer && job->offer->spec && job->offer->spec->part_of)
-		admit_part(node, job);
-	else if (job && job->offer && job->offer->spec && job->offer->spec->parallel)
+	if (job && job->offer && job->offer->spec && job->offer->spec->parallel)
 		printf("%s offers a parallel job of %s\n", message->from, job->user);
 	else if (job && job->offer_reply)
 		printf("%s offer %u for %s: %s\n", message->from, job->attempt, job->user,
@@ -338,7 +355,6 @@ static void print_content(const Wire__Peer *message, int node)
 			       "not admitted");
 	else if (job && strcmp(job->user, "ada") != 0)
 		printf("%s tells of a job of %s\n", message->from, job->user);
-	has_finished[1] |= job && job->offer_reply && node;
 	if (message->handover)
 		printf("%s %s %s's job %u\n", message->from,
 		       message->handover->step == WIRE__HANDOVER__STEP__WILLING ?
@@ -360,9 +376,9 @@ static void receive(void *context, const u8 *bytes, size_t size, struct sender s
 		n2_incarnation = message->incarnation;
 		n2_version = message->profile->version;
 	}
-	if (!node && message->profile && message->profile->draining)
-		send_as("n3", 0, offer_with("ada", 7, parallel_spec()));
-	print_content(message, node);
+	respond(node, message);
+	print_content(message);
+	has_finished[1] |= node && message->job_msg && message->job_msg->offer_reply;
 	if (has_finished[0] && has_finished[1])
 		puts("has sent all");
 	fflush(stdout);
