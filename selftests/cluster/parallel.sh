@@ -51,8 +51,7 @@ test_jobs_wait_for_all_their_nodes_oldest_first_and_keep_what_they_hold() {
 	await prints '[0,0,0]' spare_cpus
 	expect_equal 'queued 3' "$(job_state "$newer") $(job_field "$newer" ranks)"
 	lsctl release "$older"
-	await holds "$older" 2
-	await holds "$newer" 0
+	await eval 'holds "$newer" 0 && holds "$older" 2'
 	await clock_has_passed n1 "$newer"
 	later=$(submit sh -c 'echo later >>$0' $log)
 	touch $log.go
