@@ -221,6 +221,8 @@ call_round() {
 
 # expect_tunnels MOST CALLERS [PREFIX]...: PREFIX runs the callers.
 expect_tunnels() {
+	local count
+
 	own_machines
 	LOADSHARE_SOCKET=$nodes/n2.sock spawn nsenter --net="$scratch/n2.net" "$actor" answer sink yes >calls
 	await prints sink:0@n2 services n1
@@ -229,7 +231,9 @@ expect_tunnels() {
 	for _ in 1 2 3; do
 		call_round "$2"
 	done
-	expect_equal "$1" "$(tunnels n2 | wc -l)"
+	# On a busy machine a tunnel may be given up. Later calls replace it.
+	await eval "count=\$(tunnels n2 | wc -l); ((count >= $1)) || { call_round $2; false; }"
+	expect_equal "$1" "$count"
 }
 
 test_a_process_has_at_most_16_tunnels() {
