@@ -180,16 +180,6 @@ TEST_F(meter, idle_sleepers_hide_no_task)
 	EXPECT_EQ(1, fewest_runnable(self->meter.telemetry));
 }
 
-static u64 cpu_time_ns(pid_t pid)
-{
-	struct timespec used;
-	clockid_t clock;
-
-	require(!clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &used),
-		"read a worker's CPU time");
-	return used.tv_sec * NSEC_PER_SEC + used.tv_nsec;
-}
-
 /*
  * Returns when it has run in @cgroup, since a job's idle tasks count on a CPU only from then on.
  * On Linux 7.3 an idle task in an idle cgroup can wait for most of a second.
@@ -197,11 +187,13 @@ static u64 cpu_time_ns(pid_t pid)
 static pid_t spin_in(const char *cgroup, int cpu)
 {
 	pid_t worker = start_worker(spin, cpu);
+	clockid_t cpu_time;
 	char pid[16];
 
+	require(!clock_getcpuclockid(worker, &cpu_time), "find a worker's CPU clock");
 	snprintf(pid, sizeof(pid), "%d", worker);
 	write_file(cgroup, "cgroup.procs", pid);
-	for (u64 used_ns = cpu_time_ns(worker); cpu_time_ns(worker) == used_ns;)
+	for (u64 used_ns = read_clock_ns(cpu_time); read_clock_ns(cpu_time) == used_ns;)
 		usleep(1000);
 	return worker;
 }

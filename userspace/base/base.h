@@ -56,21 +56,23 @@ typedef unsigned long long u64;
 #define NODE_NAME_SIZE 64
 #define USER_NAME_SIZE 256
 
-static inline u64 clock_ns(void)
+static inline u64 read_clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-/* Only for display. No timeout uses it, since it can be wrong or jump. */
+static inline u64 clock_ns(void)
+{
+	return read_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* For dates and ages. No timeout uses it, since it can be wrong or jump. */
 static inline u64 wall_clock_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / NSEC_PER_MSEC;
+	return read_clock_ns(CLOCK_REALTIME) / NSEC_PER_MSEC;
 }
 
 #endif

@@ -8,10 +8,7 @@
 /* Unlike clock_ns(), this counts the time for which the machine has slept. */
 static u64 boot_clock_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	return read_clock_ns(CLOCK_BOOTTIME);
 }
 
 /* A pause that has ended since the last heartbeat, or zero. Other callbacks may run before it. */

@@ -19,10 +19,7 @@ double cpus_quota(u32 cpus, const char *directory);
 
 static inline u64 thread_cpu_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	return read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 #endif

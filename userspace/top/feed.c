@@ -24,12 +24,10 @@ static void *ask(void *context)
 {
 	struct feed *feed = context;
 	u8 index = feed - feed->top->feeds;
-	struct timespec used;
 
 	feed->status = fetch(feed->handle, loadshare_status);
 	feed->answer = feed->status ? fetch(feed->handle, views[index].ask) : NULL;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	feed->cpu_ns = used.tv_sec * NSEC_PER_SEC + used.tv_nsec;
+	feed->cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (write(feed->top->answered[1], &index, 1) != 1)
 		abort();
 	return NULL;
